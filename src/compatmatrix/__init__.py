@@ -1,0 +1,4 @@
+"""Test across a matrix of package versions.
+
+The public interface is the command line and `compatmatrix.testing`. Every other module is private.
+"""

@@ -1,0 +1,69 @@
+"""The cell that this process runs in, or the plain environment outside one."""
+
+import json
+import os
+import platform
+import sys
+from typing import Any, Dict, Optional
+
+from ._conditions import holds, normalise, with_short_names
+
+SETTINGS_VARIABLE = "COMPATMATRIX_SETTINGS"
+
+
+class Cell:
+    """What a test may ask about its environment. Use the instance `cell`."""
+
+    def __init__(self) -> None:
+        self._loaded: Optional[Dict[str, Any]] = None
+        self._packages: Optional[Dict[str, str]] = None
+        self._search_from = [os.getcwd()]
+
+    @property
+    def id(self) -> Optional[str]:
+        """The cell's id, or None under plain pytest."""
+        return self._settings.get("id")
+
+    @property
+    def axes(self) -> Dict[str, str]:
+        """The cell's axis values. Under plain pytest, those that are set as variables."""
+        return dict(self._settings["axes"])
+
+    @property
+    def packages(self) -> Dict[str, str]:
+        """Every installed distribution, by normalised name, with its version."""
+        if self._packages is None:
+            from ._installed import installed
+
+            # A stale egg-info in the checkout says nothing of what is installed.
+            self._packages = installed(p for p in sys.path if p != os.getcwd())
+        return dict(self._packages)
+
+    def version(self, name: str) -> Optional[str]:
+        """The version of a package, of `python`, or an axis's value. None if it is absent."""
+        return self._facts().get(normalise(name))
+
+    def matches(self, *conditions: str) -> bool:
+        """Whether all the conditions hold here."""
+        return holds(conditions, self._facts())
+
+    def _facts(self) -> Dict[str, str]:
+        facts = with_short_names(self.packages, self._settings["aliases"])
+        facts.update(self._settings["variables"])
+        facts.update(python=platform.python_version(), platform=sys.platform)
+        return facts
+
+    @property
+    def _settings(self) -> Dict[str, Any]:
+        if self._loaded is None:
+            if SETTINGS_VARIABLE in os.environ:
+                with open(os.environ[SETTINGS_VARIABLE], encoding="utf-8") as file:
+                    self._loaded = json.load(file)
+            else:
+                from ._plain import settings_from_files
+
+                self._loaded = settings_from_files(self._search_from)
+        return self._loaded
+
+
+cell = Cell()

@@ -1,0 +1,32 @@
+"""Where the matrix file and its registry are, for the command line and for plain pytest."""
+
+import os
+import re
+from typing import List, Optional, Sequence
+
+DEFAULT_REGISTRY = "known-bugs.toml"
+_TOOL_TABLE = re.compile(rb"^\s*\[+\s*tool\s*\.\s*compatmatrix\b", re.MULTILINE)
+
+
+def find_matrix_file(start: str) -> Optional[str]:
+    folder = os.path.abspath(start)
+    while True:
+        for parts in (["compatmatrix.toml"], ["matrix", "compatmatrix.toml"]):
+            path = os.path.join(folder, *parts)
+            if os.path.isfile(path):
+                return path
+        path = os.path.join(folder, "pyproject.toml")
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                if _TOOL_TABLE.search(file.read().decode("utf-8-sig", "replace").encode()):
+                    return path
+        if os.path.dirname(folder) == folder:
+            return None
+        folder = os.path.dirname(folder)
+
+
+def registry_files(root: str, listed: Optional[Sequence[str]]) -> List[str]:
+    if listed is None:
+        default = os.path.join(root, DEFAULT_REGISTRY)
+        return [default] if os.path.isfile(default) else []
+    return [os.path.join(root, name) for name in listed]

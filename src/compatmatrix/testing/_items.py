@@ -1,0 +1,34 @@
+"""What compatmatrix knows of a collected pytest item."""
+
+import os
+from typing import Any, Dict, List
+
+from ._coverage import names_test
+from ._current import cell
+from ._guards import GUARD_KEY
+
+
+def file_id(path: Any) -> str:
+    return os.path.relpath(str(path), cell._settings["root"]).replace(os.sep, "/")
+
+
+def node_id(node: Any) -> str:
+    """pytest's id, but relative to the matrix file, wherever pytest puts its root."""
+    _, separator, inside = node.nodeid.partition("::")
+    return file_id(getattr(node, "path", None) or node.fspath) + separator + inside
+
+
+def marked_bugs(item: Any) -> List[str]:
+    return [bug_id for mark in item.iter_markers("known_bug") for bug_id in mark.args]
+
+
+def guards(item: Any) -> List[Dict[str, Any]]:
+    """The skip decorators on an item, each with `fires` settled for this very case."""
+    route = getattr(getattr(item, "callspec", None), "params", {}).get("route")
+    found = [m.kwargs[GUARD_KEY] for m in item.iter_markers("skipif") if GUARD_KEY in m.kwargs]
+    return [dict(g, fires=g["route"] == route) if g["route"] else g for g in found]
+
+
+def bugs_naming(item: Any, bugs: List[Dict[str, Any]]) -> List[Dict[str, Any]]:
+    test_id, marks = node_id(item), marked_bugs(item)
+    return [bug for bug in bugs if names_test(bug["id"], bug["tests"], test_id, marks)]
