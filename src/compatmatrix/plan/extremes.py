@@ -1,0 +1,91 @@
+"""The oldest and the newest feasible row."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from compatmatrix.plan.feasibility import (
+    DEFAULT_BUDGET,
+    Answer,
+    Budget,
+    Conflicts,
+    Constraints,
+    Feasibility,
+    OutOfBudget,
+    Row,
+    bits,
+)
+
+_OLDEST, _NEWEST = 1, -1
+
+
+class UnsureExtremes(Exception):
+    """A row further out than those found may be feasible."""
+
+    def __init__(self, rows: tuple[Row, ...], unanswered: tuple[Row, ...]) -> None:
+        super().__init__(rows, unanswered)
+        self.rows = rows
+        """The furthest rows that were confirmed, oldest first; perhaps none."""
+        self.unanswered = unanswered
+        """The rows answered UNKNOWN. If there is none, the budget ran out."""
+
+    def __str__(self) -> str:
+        cause = "the resolver gave no answer" if self.unanswered else "the search budget ran out"
+        return f"cannot tell which cells are the oldest and the newest: {cause}"
+
+
+def extremes(
+    sizes: Sequence[int], constraints: Constraints, *, budget: Budget = DEFAULT_BUDGET
+) -> tuple[Row, ...]:
+    """The first and the last feasible row, where earlier axes count most.
+
+    One row if they are the same, and none if nothing is feasible. Raises `UnsureExtremes` when
+    UNKNOWN answers or the budget leave either end in doubt.
+    """
+    known = Feasibility(sizes, constraints, budget)
+    sure = [_reach(known, direction) for direction in (_OLDEST, _NEWEST)]
+    found = sorted(map(known.axes.row, known.confirmed))
+    rows = tuple(dict.fromkeys(found[:1] + found[-1:]))
+    if not all(sure):
+        raise UnsureExtremes(rows, tuple(sorted(map(known.axes.row, known.unanswered))))
+    return rows
+
+
+def _reach(known: Feasibility, direction: int) -> bool:
+    """Confirm the furthest row that can be; True if nothing beyond it can be feasible."""
+    sure = True
+    with suppress(OutOfBudget):
+        for _ in known.attempts():
+            row = _furthest(known, direction, known.proven if sure else known.avoided)
+            if row is None:
+                return sure
+            answer = known.check(row)
+            if answer is Answer.YES:
+                return sure
+            sure = sure and answer is Answer.NO
+    return False
+
+
+def _furthest(known: Feasibility, direction: int, conflicts: Conflicts) -> int | None:
+    """The furthest row clear of `conflicts`.
+
+    The axes are settled one by one, since the search picks its own order of axes to stay fast.
+    """
+
+    def rank(bit: int, chosen: int) -> tuple[float, ...]:
+        return (direction * bit,)
+
+    row = known.complete(0, rank, conflicts)
+    if row is None:
+        return None
+    settled = 0
+    for span in known.axes.spans:
+        for bit in list(bits(span))[::direction]:
+            if row >> bit & 1:
+                break
+            if further := known.complete(settled | 1 << bit, rank, conflicts):
+                row = further
+                break
+        settled |= row & span
+    return row

@@ -1,0 +1,217 @@
+"""Few rows that between them have every pair of values that any feasible row has.
+
+Rows are first built greedily and confirmed one at a time, which also uncovers the conflicts. With
+those known, a local search proposes a smaller table, and its rows are confirmed in turn.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from random import Random
+
+from compatmatrix.plan.covering import fewer_rows
+from compatmatrix.plan.feasibility import (
+    DEFAULT_BUDGET,
+    Answer,
+    Axes,
+    Budget,
+    Constraints,
+    Feasibility,
+    OutOfBudget,
+    Pair,
+    Row,
+    bits,
+)
+
+# A proposal can run into conflicts of three or more values that no row had met. Each further
+# one costs about a resolver run a row.
+_PROPOSALS = 4
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """Every pair is in a row, or impossible, or undecided, and only one of the three."""
+
+    rows: tuple[Row, ...]
+    """Each confirmed by the resolver: the kept rows in their order, then the new ones sorted."""
+
+    impossible: tuple[Pair, ...]
+    """Proven to be in no feasible row."""
+
+    undecided: tuple[Pair, ...]
+    """Left open by UNKNOWN answers or by the budget."""
+
+    unanswered: tuple[Row, ...] = ()
+    """Rows answered UNKNOWN. With one axis there are no pairs, and only this shows a gap."""
+
+
+def pairwise(
+    sizes: Sequence[int],
+    constraints: Constraints,
+    keep: Sequence[Row] = (),
+    *,
+    budget: Budget = DEFAULT_BUDGET,
+) -> Coverage:
+    """Cover every feasible pair. The rows of `keep` that are still feasible all stay."""
+    known = Feasibility(sizes, constraints, budget)
+    axes = known.axes
+    previous = [axes.mask(row) for row in dict.fromkeys(keep)]
+    for first, second in axes.pairs():
+        pair = 1 << first | 1 << second
+        if not pair & known.proven.values:
+            known.allows(pair)
+    kept = [row for row in previous if known.check(row) is Answer.YES]
+    if len(sizes) < 2:
+        every = [1 << value for value in range(sizes[0])] if sizes else [0]
+        new = [row for row in every if row not in previous and known.check(row) is Answer.YES]
+    else:
+        new = _cover(known, kept)
+
+    impossible: list[Pair] = []
+    undecided: list[Pair] = []
+    for pair in _Gaps(axes, kept + new).pairs():
+        first, second = bits(pair)
+        verdict = impossible if _is_impossible(known, pair) else undecided
+        verdict.append((axes.places[first], axes.places[second]))
+    return Coverage(
+        rows=(*map(axes.row, kept), *sorted(map(axes.row, new))),
+        impossible=tuple(sorted(impossible)),
+        undecided=tuple(sorted(undecided)),
+        unanswered=tuple(sorted(map(axes.row, known.unanswered))),
+    )
+
+
+class _Gaps:
+    """The pairs that no row has yet."""
+
+    def __init__(self, axes: Axes, rows: Iterable[int]) -> None:
+        self._axes = axes
+        self._partners = [axes.everything & ~span for span in axes.span_of]
+        self._turn = lru_cache(maxsize=1)(lambda chosen: sum(axes.row(chosen)))
+        for row in rows:
+            self.close(row)
+
+    def close(self, mask: int) -> None:
+        for bit in bits(mask):
+            self._partners[bit] &= ~mask
+
+    def __contains__(self, pair: int) -> bool:
+        return bool(self._partners[pair.bit_length() - 1] & pair)
+
+    def pairs(self) -> Iterable[int]:
+        """The pairs still open when their turn comes, those of the widest axes first."""
+        axes = self._axes
+
+        def order(pair: tuple[int, int]) -> tuple[int, int, int]:
+            first, second = (axes.places[bit][0] for bit in pair)
+            return -axes.sizes[first] * axes.sizes[second], first, second
+
+        for first, second in sorted(axes.pairs(), key=order):
+            if self._partners[first] >> second & 1:
+                yield 1 << first | 1 << second
+
+    def rank(self, bit: int, chosen: int) -> tuple[float, ...]:
+        partners = self._partners[bit]
+        axis, value = self._axes.places[bit]
+        # Breaking ties in rotation yields a Latin square, which is the best there is for three
+        # axes and which local search is slow to find when they are wide.
+        turn = (value - self._turn(chosen)) % self._axes.sizes[axis]
+        return -(partners & chosen).bit_count(), -partners.bit_count(), turn
+
+
+def _cover(known: Feasibility, kept: list[int]) -> list[int]:
+    rows = _fill(known, kept)
+    rows += _retry(known, kept + rows)
+    best = rows
+    for _ in range(_PROPOSALS):
+        proposal = fewer_rows(known, rows, kept)
+        if len(proposal) >= len(best):
+            break
+        rows = [row for row in dict.fromkeys(proposal) if known.check(row) is Answer.YES]
+        held = len(rows) == len(proposal)
+        if not held:
+            rows += _fill(known, kept + rows, only_seen=True)
+        best = min(best, rows, key=len)
+        if held:
+            break
+    # A proposal that lost may by luck have had a pair that was undecided until then.
+    return best + _fill(known, kept + best, only_seen=True)
+
+
+def _fill(known: Feasibility, rows: list[int], *, only_seen: bool = False) -> list[int]:
+    """Confirmed rows for the pairs that `rows` lack, or for those of them known to be feasible."""
+    gaps = _Gaps(known.axes, rows)
+    if only_seen:
+        for pair in gaps.pairs():
+            if known.witness(pair) is None:
+                gaps.close(pair)
+    added = []
+    for pair in gaps.pairs():
+        row = _find(known, pair, gaps) or known.witness(pair)
+        # A hopeless pair is closed too, or it would go on drawing its values into other rows.
+        gaps.close(row or pair)
+        if row:
+            added.append(row)
+    return added
+
+
+def _find(known: Feasibility, pair: int, gaps: _Gaps) -> int | None:
+    with suppress(OutOfBudget):
+        for attempt in known.attempts():
+            row = known.complete(pair, gaps.rank, known.avoided)
+            # The resolver may see at once what would take a refusal for each value of a third axis.
+            if row is None or (attempt == 2 and known.refutes(pair)):
+                break
+            if known.check(row) is Answer.YES:
+                return row
+    return None
+
+
+def _retry(known: Feasibility, rows: list[int]) -> list[int]:
+    """Rows for the pairs that were passed over to avoid an UNKNOWN, which may have been chance."""
+    gaps = _Gaps(known.axes, rows)
+    random = Random(0).random
+    retries = known.budget.retries
+    unknowns: Counter[int] = Counter()
+    added = []
+
+    def rank(bit: int, chosen: int) -> tuple[float, ...]:
+        row = chosen | 1 << bit
+        return bool(known.avoided.through(bit, row)), known.witness(1 << bit) is None, random()
+
+    waiting = [pair for pair in gaps.pairs() if not _is_impossible(known, pair)]
+    # One row for each pair in turn, so that a hopeless pair cannot use up the budget.
+    while waiting and retries > 0:
+        pair = waiting.pop(0)
+        # A release that fails to build would fail again, slowly, for each of its many pairs.
+        doubt = known.avoided.within(pair) or pair
+        if pair not in gaps or unknowns[doubt] >= known.budget.tries:
+            continue
+        try:
+            row = known.complete(pair, rank, known.proven, unasked=True)
+        except OutOfBudget:
+            retries -= 1
+            continue
+        if row is None:
+            continue
+        answer = known.check(row, explain_unknown=False)
+        if answer is Answer.YES:
+            gaps.close(row)
+            added.append(row)
+        else:
+            retries -= 1
+            unknowns[doubt] += answer is Answer.UNKNOWN
+            if not known.proven.within(pair) and not known.refutes(pair):
+                waiting.append(pair)
+    return added
+
+
+def _is_impossible(known: Feasibility, pair: int) -> bool:
+    try:
+        return known.complete(pair, lambda bit, chosen: (), known.proven) is None
+    except OutOfBudget:
+        return False
