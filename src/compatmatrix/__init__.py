@@ -2,3 +2,5 @@
 
 The public interface is the command line and `compatmatrix.testing`. Every other module is private.
 """
+
+__version__ = "0.1.0"

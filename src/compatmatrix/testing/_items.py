@@ -15,7 +15,8 @@ def file_id(path: Any) -> str:
 def node_id(node: Any) -> str:
     """pytest's id, but relative to the matrix file, wherever pytest puts its root."""
     _, separator, inside = node.nodeid.partition("::")
-    return file_id(getattr(node, "path", None) or node.fspath) + separator + inside
+    whole: str = file_id(getattr(node, "path", None) or node.fspath) + separator + inside
+    return whole.encode("utf-8", "replace").decode("utf-8")
 
 
 def marked_bugs(item: Any) -> List[str]:

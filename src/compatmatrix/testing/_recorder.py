@@ -7,8 +7,10 @@ writes its own. Marks on standard error cut the process's output into one piece 
 import faulthandler
 import json
 import os
+import re
 import signal
 import sys
+import time
 from typing import Any, Dict, Generator, List, Optional
 
 import pytest
@@ -22,17 +24,20 @@ from .plugin import collection_error
 
 # Bound now, because tests patch these.
 _dumps, _write, _getpid = json.dumps, os.write, os.getpid
+_clock = (time.monotonic,)  # In a tuple, where freezegun does not look.
 
 with open(os.environ["COMPATMATRIX_ATTEMPT"], encoding="utf-8") as _file:
     _attempt = json.load(_file)
 _events = os.open(_attempt["events"], os.O_WRONLY | os.O_APPEND | getattr(os, "O_BINARY", 0))
 _stderr = os.dup(2)
 _ids: Dict[str, str] = {}
+_select = set(_attempt["select"])
 _reads = Reads(_attempt["not_inputs"])
 
 
 def _emit(event: str, **fields: Any) -> None:
-    _write(_events, (_dumps(dict(fields, event=event, pid=_getpid())) + "\n").encode("ascii"))
+    line = _dumps(dict(fields, event=event, pid=_getpid()), ensure_ascii=False, default=str)
+    _write(_events, (line + "\n").encode("utf-8", "replace"))
 
 
 def _mark(action: str) -> None:
@@ -47,18 +52,18 @@ class _Step:
     """The test or file in hand."""
 
     n = 0
+    started = 0.0
     failed = False
 
     @classmethod
     def start(cls, event: str, step_id: str) -> None:
-        cls.n, cls.failed = cls.n + 1, False
-        _mark("+")
+        cls.n, cls.failed, cls.started = cls.n + 1, False, _clock[0]()
         _emit(event, id=step_id, piece="{}.{}".format(_getpid(), cls.n))
 
     @classmethod
     def finish(cls) -> None:
         _mark("=" if cls.failed else "-")
-        _emit("finish")
+        _emit("finish", seconds=_clock[0]() - cls.started)
 
 
 def _failure(error: Optional[BaseException], details: str) -> Dict[str, Any]:
@@ -75,6 +80,17 @@ def _skip_reason(report: Any) -> str:
         return "xfail: {}".format(report.wasxfail)
     reason = str(report.longrepr[2] if isinstance(report.longrepr, tuple) else report.longrepr)
     return reason[len("Skipped: ") :] if reason.startswith("Skipped: ") else reason
+
+
+def _is_selected(test_id: str) -> bool:
+    """Selecting a file, a folder or a class selects what is in it."""
+    if not _select or test_id in _select:
+        return True
+    return any(test_id[: end.start()] in _select for end in re.finditer("::|/", test_id))
+
+
+def _wants_file(path: str) -> bool:
+    return _is_selected(path) or any(test_id.startswith(path + "::") for test_id in _select)
 
 
 InstalledFirst(_attempt["installed_first"]).install()
@@ -100,10 +116,12 @@ def pytest_load_initial_conftests() -> Generator[None, Any, None]:
 def pytest_make_collect_report(collector: Any) -> Generator[None, Any, None]:
     is_session = isinstance(collector, pytest.Session)
     node_id = _items.node_id(collector)
-    if node_id in _attempt["ignore"]:
+    unwanted = isinstance(collector, pytest.File) and not _wants_file(node_id)
+    if node_id in _attempt["ignore"] or (unwanted and not isinstance(collector, pytest.Package)):
         collector.collect = list
     if not is_session:
         _Step.start("collect", node_id)
+        _mark("+")
     report = (yield).get_result()
     if report.failed:
         if is_session:
@@ -120,17 +138,10 @@ def pytest_make_collect_report(collector: Any) -> Generator[None, Any, None]:
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(config: Any, items: List[Any]) -> None:
     _ids.update((item.nodeid, _items.node_id(item)) for item in items)
-    done, select = set(_attempt["done"]), set(_attempt["select"])
-
-    def wanted(test_id: str) -> bool:
-        path = test_id.split("::")[0]
-        inside = (
-            test_id in select or path in select or any(path.startswith(s + "/") for s in select)
-        )
-        return test_id not in done and (not select or inside)
-
-    config.hook.pytest_deselected(items=[item for item in items if not wanted(_ids[item.nodeid])])
-    items[:] = [item for item in items if wanted(_ids[item.nodeid])]
+    done = set(_attempt["done"])
+    wanted = {n: _is_selected(i) and i not in done for n, i in _ids.items()}
+    config.hook.pytest_deselected(items=[item for item in items if not wanted[item.nodeid]])
+    items[:] = [item for item in items if wanted[item.nodeid]]
 
 
 def pytest_collection_finish(session: Any) -> None:
@@ -144,23 +155,40 @@ def pytest_collection_finish(session: Any) -> None:
 def pytest_runtest_protocol(item: Any) -> Generator[None, Any, None]:
     _Step.start("test", _ids.get(item.nodeid) or _items.node_id(item))
     outcome = yield
-    if outcome.excinfo:  # pytest.exit() or KeyboardInterrupt: the test never finished.
-        _Step.failed = True
-        _emit("report", outcome="failed", failure=_failure(outcome.excinfo[1], ""))
-    _Step.finish()
+    if not outcome.excinfo:  # After pytest.exit() or a KeyboardInterrupt it has not finished.
+        _Step.finish()
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-def pytest_runtest_makereport(call: Any) -> Generator[None, Any, None]:
+def pytest_runtest_setup() -> Generator[None, Any, None]:
+    _mark("+")
+    yield
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_runtest_makereport(item: Any, call: Any) -> Generator[None, Any, None]:
     report = (yield).get_result()
+    fixtures = getattr(item, "funcargs", None) or {}
+    if call.when == "setup" and ("tmp_path" in fixtures or "tmpdir" in fixtures):
+        _emit("temp", path=str(fixtures.get("tmp_path") or fixtures["tmpdir"]))
     if report.failed:
         error = call.excinfo.value if call.excinfo else None
         report.compatmatrix_failure = _failure(error, str(report.longrepr))
 
 
-def pytest_runtest_logreport(report: Any) -> None:
-    if report.nodeid not in _ids:  # xdist's controller, which collects nothing.
-        return
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_logreport(report: Any) -> Generator[None, Any, None]:
+    ours = report.nodeid in _ids  # Not so in xdist's controller, which collects nothing.
+    if ours:
+        _record(report)
+    if ours and report.failed:  # The "F" that pytest is about to print is not the test's output.
+        _mark("=")
+    yield
+    if ours and report.failed:
+        _mark("+")
+
+
+def _record(report: Any) -> None:
     if report.failed:
         _Step.failed = True
         failure = getattr(report, "compatmatrix_failure", None)

@@ -1,0 +1,161 @@
+"""Mistakes in a matrix file that show only when one key is held against another, or the disk."""
+
+import functools
+import shlex
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from typing import Any
+
+from compatmatrix.config import requirements, values
+from compatmatrix.config.models import AxisTable, Build, Changes, Matrix, MatrixFile
+from compatmatrix.config.shapes import Problems
+from compatmatrix.errors import suggestion
+from compatmatrix.testing._conditions import normalise, parse
+from compatmatrix.testing._plain import alias_table
+
+
+def check_file(file: MatrixFile, table: dict[str, Any], root: Path, problems: Problems) -> None:
+    if not file.matrix and not problems.lines:
+        problems.add("matrix", "is missing; add a [matrix.NAME] table, or run `compatmatrix init`")
+    for name in file.default:
+        if name not in file.matrix:
+            advice = suggestion(name, file.matrix, "matrices")
+            problems.add("default", f"no matrix is named {name!r}; {advice}")
+    _check_twins("packages", file.packages, problems)
+    _check_twins("matrix", file.matrix, problems)
+    for name, matrix in file.matrix.items():
+        _MatrixCheck(file, name, table["matrix"][name], root, problems).run(matrix)
+
+
+def missing_tests(tests: Iterable[str], root: Path) -> Iterable[str]:
+    for test in tests:
+        path = root / test.split("::")[0]
+        if not path.exists():
+            beside = sorted(entry.name for entry in path.parent.glob("[!.]*"))
+            yield f"{test!r} does not exist; {suggestion(path.name, beside, 'entries there')}"
+
+
+def aliases_of(file: MatrixFile) -> dict[str, list[str]]:
+    aliases: dict[str, list[str]] = {}
+    for short, package in file.packages.items():
+        aliases |= alias_table(short, package.dist or [short], package.provides)
+    return aliases
+
+
+class _MatrixCheck:
+    def __init__(
+        self, file: MatrixFile, name: str, written: dict[str, Any], root: Path, problems: Problems
+    ) -> None:
+        self.key, self.written = f"matrix.{name}", written
+        self.root, self.problems = root, problems
+        self.aliases = aliases_of(file)
+
+    def run(self, matrix: Matrix) -> None:
+        self._changes(self.key, matrix)
+        if matrix.project is not None:
+            find = functools.partial(requirements.project, root=self.root)
+            self.problems.check(f"{self.key}.project", find, matrix.project)
+        _check_twins(f"{self.key}.axes", matrix.axes, self.problems)
+        for name, axis in matrix.axes.items():
+            self._spelling(f"{self.key}.axes.{name}", name, ["python", *self.aliases], matrix.axes)
+            self._axis(name, axis)
+        # An axis that was rejected still has its name, so rules on it are not mistakes too.
+        axes = self.written.get("axes")
+        declared = [normalise(name) for name in (axes if isinstance(axes, dict) else ())]
+        variables = {
+            normalise(name)
+            for name, axis in matrix.axes.items()
+            if isinstance(axis, AxisTable) and axis.env
+        }
+        for number, cell in enumerate(matrix.cells):
+            key = f"{self.key}.cells[{number}]"
+            self._changes(key, cell)
+            _check_twins(key, cell.rest, self.problems)
+            for name, value in cell.rest.items():
+                if normalise(name) not in declared:
+                    known = ["python", *declared, *self.aliases]
+                    self._spelling(f"{key}.{name}", name, known, cell.rest)
+                if normalise(name) not in variables:
+                    self._value(f"{key}.{name}", name, value)
+        cells = self.written.get("cells")
+        tables = [c for c in cells if isinstance(c, dict)] if isinstance(cells, list) else []
+        self._rules(matrix, [*declared, *(normalise(name) for c in tables for name in c)])
+
+    def _rules(self, matrix: Matrix, axes: list[str]) -> None:
+        names = [*axes, "python", "platform"]
+        names += [dist for axis in axes for dist in self.aliases.get(axis, ())]
+        names += [short for short, dists in self.aliases.items() if set(dists) & set(axes)]
+        for number, rule in enumerate(matrix.rules):
+            key = f"{self.key}.rules[{number}]"
+            self._changes(key, rule)
+            for name in (parse(condition).name for condition in rule.when):
+                if name not in names:
+                    advice = suggestion(name, names, "names that rules see")
+                    self.problems.add(f"{key}.when", f"{name!r} is not an axis here; {advice}")
+
+    def _axis(self, name: str, axis: tuple[str | Build, ...] | AxisTable) -> None:
+        key, written = f"{self.key}.axes.{name}", self.written["axes"][name]
+        if not isinstance(axis, AxisTable):
+            if written == []:
+                self.problems.add(key, "has no values; add one, or remove the axis")
+            for number, value in enumerate(axis):
+                self._value(f"{key}[{number}]", name, value)
+        elif "env" in written:
+            if normalise(name) == "python" or {"range", "pick", "last"} & set(written):
+                self.problems.add(key, "an axis with env installs nothing; give it only values")
+        elif "values" in written:
+            self.problems.add(key, 'values needs env = "NAME"; for a package, write a plain list')
+        elif not written:
+            self.problems.add(key, 'is empty; write a list, or a range such as { range = ">=1" }')
+
+    def _value(self, key: str, name: str, value: str | Build) -> None:
+        if normalise(name) == "python":
+            text = value if isinstance(value, str) else value.requirement
+            self.problems.check(key, values.python_version, text)
+        elif normalise(name) == "platform":
+            self.problems.add(key, "platform is the machine that runs the cell; use it in rules")
+        elif isinstance(value, Build):
+            find = functools.partial(requirements.local, root=self.root)
+            self.problems.check(f"{key}.requirement", find, value.requirement)
+        else:
+            self.problems.check(key, values.axis_specifier, value)
+
+    def _changes(self, key: str, changes: Changes | Matrix) -> None:
+        for line in changes.deps:
+            read = functools.partial(requirements.read_deps, root=self.root)
+            self.problems.check(f"{key}.deps", read, [line])
+        for program, *_ in changes.setup:
+            if " " in program and not (self.root / program).exists():
+                words = str([shlex.split(program, posix=False)]).replace("'", '"')
+                self.problems.add(f"{key}.setup", f"there is no shell; write it as {words}")
+
+    def _spelling(self, key: str, name: str, known: list[str], beside: Collection[str]) -> None:
+        """Any name could be a real package, so only a slip of the fingers counts as a mistake."""
+        present = {normalise(other) for other in beside}
+        for other in known if normalise(name) not in known else ():
+            if other not in present and _is_slip(normalise(name), other):
+                self.problems.add(
+                    key, f"did you mean {other!r}? If not, add `{name} = {{}}` to [packages]"
+                )
+                return
+
+
+def _is_slip(typed: str, meant: str) -> bool:
+    """Two letters swapped, one left out or one doubled; boto and boto3 are different packages."""
+    places = [n for n, letter in enumerate(meant) if letter.isalpha()] if len(meant) > 4 else []
+    return typed != meant and any(
+        typed
+        in (
+            meant[:n] + meant[n + 1 : n + 2] + meant[n] + meant[n + 2 :],
+            meant[:n] + meant[n + 1 :] if n else None,
+            meant[:n] + meant[n] + meant[n:],
+        )
+        for n in places
+    )
+
+
+def _check_twins(key: str, names: Iterable[str], problems: Problems) -> None:
+    seen: dict[str, str] = {}
+    for name in names:
+        if (first := seen.setdefault(normalise(name), name)) != name:
+            problems.add(f"{key}.{name}", f"is another spelling of {first!r}; keep one")

@@ -1,0 +1,103 @@
+"""Finds the matrix file and turns it, with its registry and requirements files, into one value."""
+
+import os
+from pathlib import Path
+
+import msgspec
+
+from compatmatrix.config import requirements, shapes
+from compatmatrix.config.checks import aliases_of, check_file, missing_tests
+from compatmatrix.config.models import AxisTable, Bug, Build, Changes, Matrix, MatrixFile, Package
+from compatmatrix.config.registry import read_registry
+from compatmatrix.config.requirements import Deps, Local
+from compatmatrix.config.toml_file import read_toml
+from compatmatrix.errors import UsageError
+from compatmatrix.testing._conditions import normalise
+from compatmatrix.testing._discovery import find_matrix_file, registry_files
+
+
+class Config(msgspec.Struct, frozen=True):
+    """Everything that planning needs. Package and axis names are normalised."""
+
+    path: Path
+    matrices: dict[str, Matrix]
+    default: tuple[str, ...]
+    packages: dict[str, Package]
+    aliases: dict[str, list[str]]
+    bugs: dict[str, Bug]
+    deps: dict[tuple[str, ...], Deps]
+    """Each `deps` list of the file, with its files read."""
+    locals: dict[str, Local | None]
+    """Each `project` and build requirement of the file, with its path if it has one."""
+
+    @property
+    def root(self) -> Path:
+        return self.path.parent
+
+
+def find_config(given: str | None) -> Path:
+    found = given if given and not os.path.isdir(given) else find_matrix_file(given or ".")
+    if found is None:
+        raise UsageError(
+            "no compatmatrix.toml in this folder or above it; "
+            "write one with `compatmatrix init`, or name one with --config"
+        )
+    path = Path(found).absolute()
+    return path.parent.resolve() / path.name
+
+
+def load_config(path: Path) -> Config:
+    problems = shapes.Problems()
+    table = read_toml(path, problems)
+    problems.raise_any()
+    if path.name == "pyproject.toml":
+        table, problems.prefix = table.get("tool", {}).get("compatmatrix", {}), "tool.compatmatrix."
+    file = shapes.read(MatrixFile, table, problems)
+    check_file(file, table, path.parent, problems)
+    if problems.lines:
+        # Alone, a missing test folder stops only `run`: cells can be listed and locked without it.
+        for name, matrix in file.matrix.items():
+            for message in missing_tests(matrix.tests, path.parent):
+                problems.add(f"matrix.{name}.tests", message)
+    bugs = read_registry(map(Path, registry_files(str(path.parent), file.known_bugs)), problems)
+    problems.raise_any()
+    return assemble(path, file, bugs)
+
+
+def assemble(path: Path, file: MatrixFile, bugs: dict[str, Bug]) -> Config:
+    """A config from a valid file's model."""
+    matrices = {name: _normalised(matrix) for name, matrix in file.matrix.items()}
+    deps: dict[tuple[str, ...], Deps] = {}
+    local: dict[str, Local | None] = {}
+    for matrix in matrices.values():
+        holders: list[Matrix | Changes] = [matrix, *matrix.rules, *matrix.cells]
+        for lines in {holder.deps for holder in holders} - set(deps):
+            deps[lines] = requirements.read_deps(lines, path.parent)
+        if matrix.project is not None:
+            local[matrix.project] = requirements.project(matrix.project, path.parent)
+        values = [v for a in matrix.axes.values() if not isinstance(a, AxisTable) for v in a]
+        for value in values + [v for cell in matrix.cells for v in cell.rest.values()]:
+            if isinstance(value, Build):
+                local[value.requirement] = requirements.local(value.requirement, path.parent)
+    return Config(
+        path=path,
+        matrices=matrices,
+        default=file.default or tuple(matrices),
+        packages={normalise(name): package for name, package in file.packages.items()},
+        aliases=aliases_of(file),
+        bugs=bugs,
+        deps=deps,
+        locals=local,
+    )
+
+
+def _normalised(matrix: Matrix) -> Matrix:
+    replace = msgspec.structs.replace
+    return replace(
+        matrix,
+        axes={normalise(name): axis for name, axis in matrix.axes.items()},
+        cells=tuple(
+            replace(cell, rest={normalise(name): value for name, value in cell.rest.items()})
+            for cell in matrix.cells
+        ),
+    )

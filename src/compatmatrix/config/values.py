@@ -1,0 +1,114 @@
+"""The small languages inside a matrix file. Each parser raises ValueError with advice."""
+
+import datetime
+import re
+
+from packaging.version import InvalidVersion, Version
+
+from compatmatrix.errors import suggestion
+
+NONE, LATEST, PRE, RELEASE = "none", "latest", "pre", "release"
+
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400, "": 1}
+_BYTES = {"b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9, "tb": 10**12}
+_BYTES |= {f"{p}{s}": 1024**n for n, p in enumerate("kmgt", 1) for s in ("", "i", "ib")}
+
+
+def seconds(text: str | float) -> float:
+    parts = re.findall(r"(\d+(?:\.\d+)?)\s*([a-z]*)\s*", str(text).strip().lower())
+    spelt = "".join(number + unit for number, unit in parts) == re.sub(r"\s", "", str(text).lower())
+    if spelt and all(unit in _SECONDS for _, unit in parts):
+        total = sum(float(number) * _SECONDS[unit] for number, unit in parts)
+        if total > 0:
+            return total
+    raise ValueError(f'{text!r} is not a duration; write it like "90s", "15m" or "1h30m"')
+
+
+def size(text: str) -> int:
+    match = re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*([a-z]+)\s*", text.lower())
+    if not match or match[2] not in _BYTES:
+        raise ValueError(f'{text!r} is not a size; write it like "500MB" or "4GiB"')
+    return int(float(match[1]) * _BYTES[match[2]])
+
+
+def cut_off(text: str) -> datetime.datetime:
+    """The last instant that counts. A date includes its whole day, in UTC on every machine."""
+    try:
+        moment = datetime.datetime.fromisoformat(text)
+    except ValueError:
+        raise ValueError(f'{text!r} is not a date; write it like "2024-06-01"') from None
+    if len(text) <= len("2024-06-01"):
+        moment += datetime.timedelta(days=1, microseconds=-1)
+    return moment.astimezone(datetime.UTC) if moment.tzinfo else moment.replace(tzinfo=datetime.UTC)
+
+
+def as_of(text: str) -> None:
+    if text != RELEASE:
+        cut_off(text)
+
+
+def specifier(text: str) -> None:
+    from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
+    try:
+        SpecifierSet(text)
+    except InvalidSpecifier:
+        raise ValueError(f'{text!r} is not a specifier; write it like ">=1.26,<3"') from None
+
+
+def axis_specifier(text: str) -> str | None:
+    """What an axis value asks of its package; None for "none"."""
+    if text in (NONE, LATEST, PRE):
+        return {NONE: None, LATEST: "", PRE: ">=0.dev0"}[text]
+    if text[:1] in tuple("<>=!~"):
+        specifier(text)
+        return text.replace(" ", "")
+    if re.fullmatch(r"\d+(\.\d+)?", text):
+        return f"=={text}.*"
+    if re.fullmatch(r"\d+(\.\d+)*\.\*", text):
+        return f"=={text}"
+    try:
+        return f"=={Version(text)}"
+    except InvalidVersion:
+        words = suggestion(text, (NONE, LATEST, PRE), "words allowed")
+        raise ValueError(f"{text!r} is not a version or a specifier; {words}") from None
+
+
+def python_version(text: str) -> None:
+    if not re.fullmatch(r"3\.\d+(\.\d+)?", text) or int(text.split(".")[1]) < 6:
+        raise ValueError(f'{text!r} is not a Python from 3.6 on; write it like "3.11" or "3.11.7"')
+
+
+def name(text: str) -> None:
+    if not re.fullmatch(r"[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?", text):
+        raise ValueError(f"{text!r} is not a name; use letters and digits, with . _ - inside")
+
+
+def variable_name(text: str) -> None:
+    if not re.fullmatch(r"[^=\0\s]+", text):
+        raise ValueError(f"{text!r} is not a variable name; write it like ONNX_OPSET")
+
+
+def requirement(text: str) -> None:
+    from packaging.requirements import InvalidRequirement, Requirement
+
+    try:
+        Requirement(text)
+    except InvalidRequirement:
+        raise ValueError(f'{text!r} is not a requirement; write it like "numpy==1.26.4"') from None
+
+
+def pattern(text: str) -> None:
+    try:
+        matches_anything = re.compile(text).search("") is not None
+    except re.error as error:
+        raise ValueError(
+            f"{text!r} is not a regular expression ({error}); put a backslash before ( [ * + ?"
+        ) from None
+    if matches_anything:
+        raise ValueError(f"{text!r} matches every error; quote a part of the real message")
+
+
+def link(text: str) -> None:
+    if not re.fullmatch(r"https?://\S+", text):
+        raise ValueError(f"{text!r} is not a link; give the report's whole https:// address")
