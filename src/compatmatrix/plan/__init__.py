@@ -1,0 +1,1 @@
+"""Models to cells: axes, rules, coverage and selection. Nothing here does I/O."""

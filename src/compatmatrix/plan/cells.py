@@ -1,0 +1,58 @@
+"""A cell, and what its environment needs."""
+
+import msgspec
+
+from compatmatrix.config.requirements import Local
+
+
+class Want(msgspec.Struct, frozen=True, order=True):
+    """One axis package, which the cell must have at the version on its label."""
+
+    dist: str
+    specifier: str = ""
+    extras: tuple[str, ...] = ()
+    url: str = ""
+    pre: bool = False
+
+    @property
+    def floats(self) -> bool:
+        """Whether the index has a say in the version."""
+        exact = self.specifier.startswith("==") and not set("*,") & set(self.specifier)
+        return not self.url and not exact
+
+    def requirement(self) -> str:
+        extras = f"[{','.join(self.extras)}]" if self.extras else ""
+        return f"{self.dist}{extras}" + (f" @ {self.url}" if self.url else self.specifier)
+
+
+class Needs(msgspec.Struct, frozen=True):
+    """All that decides a lock. Cells with equal needs share a lock and an environment."""
+
+    python: str
+    wants: tuple[Want, ...] = ()
+    requirements: tuple[str, ...] = ()
+    constraints: tuple[str, ...] = ()
+    force: tuple[str, ...] = ()
+    excludes: tuple[str, ...] = ()
+    locals: tuple[Local, ...] = ()
+    as_of: str | None = None
+    hashes: bool = False
+    index_options: tuple[tuple[str, str], ...] = ()
+
+
+class Cell(msgspec.Struct, frozen=True):
+    id: str
+    matrix: str
+    axes: dict[str, str]
+    """The labels, as the matrix file spells them."""
+    variables: dict[str, str]
+    """The axes that install nothing."""
+    facts: dict[str, str]
+    """What rules see."""
+    lock_name: str
+    needs: Needs
+    tests: tuple[str, ...]
+    env: dict[str, str]
+    setup: tuple[tuple[str, ...], ...]
+    allow_failure: bool
+    reasons: tuple[str, ...]
