@@ -1,0 +1,1 @@
+"""Indexes, interpreters, locks and environments. The only place that knows uv."""

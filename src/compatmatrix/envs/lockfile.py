@@ -1,0 +1,117 @@
+"""A lock, and its text: a requirements file that pip can install, under a header of comments."""
+
+import re
+
+import msgspec
+
+from compatmatrix.config.requirements import logical_lines
+from compatmatrix.errors import UsageError
+from compatmatrix.testing._conditions import normalise
+
+FORMAT = 1
+_PIN = re.compile(r"([A-Za-z0-9][\w.-]*)(?:==([\w.!+]+)| @ ([a-z+]+://\S+))")
+
+
+class Lock(msgspec.Struct, frozen=True, kw_only=True):
+    python: str
+    platform: str
+    inputs: str = ""
+    """A digest of all that it was resolved from."""
+    as_of: str | None = None
+    forced: tuple[str, ...] = ()
+    excluded: tuple[str, ...] = ()
+    locals: tuple[str, ...] = ()
+    pins: dict[str, str] = {}
+    """Normalised name to version."""
+    urls: dict[str, str] = {}
+    """Packages from git or a direct address, whose version is known only once installed."""
+    hashes: dict[str, tuple[str, ...]] = {}
+    conflict: str = ""
+    """Set where there is no resolution."""
+    derivation: str = ""
+    """The resolver's own account of the conflict."""
+
+    def lines(self) -> list[str]:
+        named = {name: f"{name}=={version}" for name, version in self.pins.items()}
+        named |= {name: f"{name} @ {url}" for name, url in self.urls.items()}
+        return [
+            " \\\n    --hash=".join([named[name], *self.hashes.get(name, ())])
+            for name in sorted(named)
+        ]
+
+    def text(self) -> str:
+        header = [
+            ("format", str(FORMAT)),
+            ("python", self.python),
+            ("platform", self.platform),
+            ("as-of", self.as_of or "none"),
+            *(("forced", pin) for pin in self.forced),
+            *(("excluded", name) for name in self.excluded),
+            *(("local", path) for path in self.locals),
+            ("inputs", self.inputs),
+            ("conflict", self.conflict),
+            ("derivation", self.derivation),
+        ]
+        usage = "" if self.conflict else " Install it with `pip install --no-deps -r`."
+        comments = [f"# {key}: {value}" for key, value in header if value]
+        return "\n".join([f"# A compatmatrix lock.{usage}", *comments, *self.lines(), ""])
+
+
+def parse_lock(text: str, where: str) -> Lock:
+    """Refuses any line that is not a pin, so that a lock cannot pass options to an installer."""
+    header: dict[str, list[str]] = {}
+    for key, value in re.findall(r"^# ([a-z-]+): (.*?)\s*$", text, re.MULTILINE):
+        header.setdefault(key, []).append(value)
+
+    def one(key: str) -> str:
+        return header.get(key, [""])[0]
+
+    if not one("format").isdigit():
+        raise UsageError(f"{where}: not a compatmatrix lock; delete it and run `compatmatrix lock`")
+    if int(one("format")) > FORMAT:
+        raise UsageError(
+            f"{where}: a lock of format {one('format')}, and this compatmatrix reads up to format "
+            f"{FORMAT}; upgrade compatmatrix"
+        )
+    pins, urls, hashes = parse_pins(text, where)
+    return Lock(
+        python=one("python"),
+        platform=one("platform"),
+        inputs=one("inputs"),
+        as_of=None if one("as-of") in ("", "none") else one("as-of"),
+        forced=tuple(header.get("forced", ())),
+        excluded=tuple(header.get("excluded", ())),
+        locals=tuple(header.get("local", ())),
+        pins=pins,
+        urls=urls,
+        hashes=hashes,
+        conflict=one("conflict"),
+        derivation=one("derivation"),
+    )
+
+
+def parse_pins(
+    text: str, where: str
+) -> tuple[dict[str, str], dict[str, str], dict[str, tuple[str, ...]]]:
+    pins, urls = {}, {}
+    for number, line in logical_lines(text):
+        if not (match := _PIN.fullmatch(line)):
+            raise UsageError(
+                f"{where}, line {number}: {line[:80]!r} is not a name==version pin; "
+                "delete the lock and run `compatmatrix lock`"
+            )
+        if match[2]:
+            pins[normalise(match[1])] = match[2]
+        else:
+            urls[normalise(match[1])] = match[3]
+    hashed = re.findall(r"^([\w.-]+)[= ].*?((?:[\s\\]+--hash=\w+:\w+)+)", text, re.MULTILINE)
+    hashes = {normalise(name): tuple(re.findall(r"=(\S+)", found)) for name, found in hashed}
+    return pins, urls, hashes
+
+
+def pin_changes(old: dict[str, str], new: dict[str, str]) -> list[str]:
+    return [
+        f"{name} {old.get(name, 'absent')} -> {new.get(name, 'absent')}"
+        for name in sorted(old.keys() | new.keys())
+        if old.get(name) != new.get(name)
+    ]

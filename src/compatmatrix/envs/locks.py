@@ -1,0 +1,128 @@
+"""The lock files: `locks/MATRIX/PLATFORM/NAME.txt`, or `NAME.conflict` where nothing resolves."""
+
+import difflib
+import os
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+import msgspec
+
+from compatmatrix.envs.cache import Once
+from compatmatrix.envs.lockfile import Lock, parse_lock, pin_changes
+from compatmatrix.envs.tools import LOCKS_FOLDER, Tools
+from compatmatrix.files import read_text, write_whole
+from compatmatrix.plan.cells import Cell
+from compatmatrix.testing._conditions import holds
+
+_SUFFIXES = (".txt", ".conflict")
+
+
+class Upgrade(msgspec.Struct, frozen=True):
+    packages: frozenset[str] = frozenset()
+    """Empty for all of them."""
+
+    def covers(self, dist: str) -> bool:
+        return not self.packages or dist in self.packages
+
+
+class Change(msgspec.Struct, frozen=True):
+    name: str
+    path: str
+    new: Lock
+    old: Lock | None
+    """What it started from: its earlier self, or its twin of another platform."""
+
+    @property
+    def broke(self) -> bool:
+        return bool(self.new.conflict and self.old and not self.old.conflict)
+
+    def describe(self) -> str:
+        old, new = self.old, self.new
+        if new.conflict:
+            return f"{'no longer resolves' if self.broke else 'conflict'}: {new.conflict}"
+        if old is None or old.conflict:
+            return f"{'resolves now' if old else 'new'}, {len(new.lines())} packages"
+        moved = ", ".join(pin_changes(old.pins | old.urls, new.pins | new.urls)) or "the same pins"
+        return moved if old.platform == new.platform else f"from {old.platform}: {moved}"
+
+
+class Locks:
+    def __init__(self, tools: Tools, upgrade: Upgrade | None = None) -> None:
+        self._tools, self._upgrade, self._once = tools, upgrade, Once()
+        self.changes: list[Change] = []
+
+    def folder(self, matrix: str) -> Path:
+        return self._tools.root / LOCKS_FOLDER / matrix / self._tools.platform
+
+    def stored(self, cell: Cell) -> Lock | None:
+        """This platform's lock, up to date or not."""
+        return _read(self.folder(cell.matrix), cell.lock_name)
+
+    def nearest(self, cell: Cell) -> Lock | None:
+        """This platform's lock, else another's."""
+        others = sorted(self.folder(cell.matrix).parent.glob("*/"))
+        locks = (_read(folder, cell.lock_name) for folder in others)
+        return self.stored(cell) or next(filter(None, locks), None)
+
+    def current(self, cell: Cell) -> Lock | None:
+        """None if it is missing or out of date. Resolves nothing."""
+        return self._once.get(("current", cell.lock_name, cell.needs), lambda: self._current(cell))
+
+    def ensure(self, cell: Cell) -> Lock:
+        """Resolves and writes the lock where that is needed."""
+        return self._once.get((cell.lock_name, cell.needs), lambda: self._ensure(cell))
+
+    def unused(self, matrix: str, cells: Iterable[Cell]) -> list[Path]:
+        """Our lock files that none of a matrix's cells uses."""
+        names = {cell.lock_name for cell in cells}
+        return [path for path in _files(self.folder(matrix)) if path.stem not in names]
+
+    def _current(self, cell: Cell) -> Lock | None:
+        from compatmatrix.envs.resolver import inputs_digest
+
+        lock = self.stored(cell)
+        if lock is None or lock.inputs != inputs_digest(cell.needs, self._tools.wheels(cell.needs)):
+            return None
+        # An edited or badly merged lock must not put another version under the cell's label.
+        labels = [want.dist + want.specifier for want in cell.needs.wants if not want.url]
+        return lock if lock.conflict or holds(labels, lock.pins) else None
+
+    def _ensure(self, cell: Cell) -> Lock:
+        from compatmatrix.envs.resolver import resolve
+
+        upgrade = self._upgrade
+        if upgrade is None and (lock := self.current(cell)):
+            return lock
+        old = self.nearest(cell)
+        start = old or (self._predecessor(cell) if upgrade and upgrade.packages else None)
+        if start is None or (cell.needs.as_of not in (start.as_of, "release")):
+            start = Lock(python="", platform="")  # Whoever moves the cut-off wants its releases.
+
+        def kept(pins: dict[str, str]) -> dict[str, str]:
+            return {name: v for name, v in pins.items() if not (upgrade and upgrade.covers(name))}
+
+        lock = resolve(self._tools, cell.needs, kept(start.pins), bool(upgrade), kept(start.urls))
+        if lock != old:
+            stem = self.folder(cell.matrix) / cell.lock_name
+            path, other = (Path(f"{stem}{s}") for s in _SUFFIXES[:: -1 if lock.conflict else 1])
+            write_whole(path, lock.text())
+            other.unlink(missing_ok=True)
+            self.changes.append(Change(cell.lock_name, os.path.relpath(path), lock, old))
+        return lock
+
+    def _predecessor(self, cell: Cell) -> Lock | None:
+        """A new release makes a new cell, whose other pins should be those of its neighbour."""
+        folder = self.folder(cell.matrix)
+        names: Collection[str] = [path.stem for path in _files(folder) if path.suffix == ".txt"]
+        close = difflib.get_close_matches(cell.lock_name, names, n=1)
+        return _read(folder, close[0]) if close else None
+
+
+def _files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.glob("*") if path.suffix in _SUFFIXES)
+
+
+def _read(folder: Path, name: str) -> Lock | None:
+    for path in filter(Path.is_file, (folder / f"{name}{suffix}" for suffix in _SUFFIXES)):
+        return parse_lock(read_text(path), os.path.relpath(path))
+    return None

@@ -1,0 +1,267 @@
+"""Makes a plan. What only the index or the resolver can say is locked in `plan.json`."""
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from compatmatrix.config import values
+from compatmatrix.config.load import Config
+from compatmatrix.config.models import Strategy
+from compatmatrix.envs.locks import Locks, Upgrade
+from compatmatrix.envs.tools import Tools
+from compatmatrix.errors import NoVerdictError, UsageError
+from compatmatrix.files import digest, read_text, write_whole
+from compatmatrix.plan.axes import Question, label_of, pick
+from compatmatrix.plan.cells import Cell, Needs
+from compatmatrix.plan.chosen import Chosen, points
+from compatmatrix.plan.planner import Host, Planner, alters, index_options
+from compatmatrix.plan.selection import Selection, check_matrices, select
+from compatmatrix.testing._conditions import with_short_names
+
+if TYPE_CHECKING:
+    from compatmatrix.plan.feasibility import Answer
+
+FORMAT = 1
+
+
+class LockedRows(msgspec.Struct, frozen=True):
+    inputs: str
+    chosen: Chosen
+
+
+class PlanLock(msgspec.Struct, frozen=True):
+    format: int = FORMAT
+    picks: dict[str, tuple[str, ...]] = {}
+    strategies: dict[str, LockedRows] = {}
+
+
+class MatrixPlan(msgspec.Struct, frozen=True):
+    name: str
+    cells: list[Cell]
+    chosen: Chosen | None
+    """None under the full strategy."""
+    warnings: list[str]
+    path: Path
+    old: PlanLock
+    new: PlanLock
+    other_cells: list[Cell]
+    """Those of the other strategies that are locked."""
+
+    def save(self) -> None:
+        if self.new == PlanLock():
+            self.path.unlink(missing_ok=True)
+        elif self.new != self.old or not self.path.exists():
+            write_whole(self.path, msgspec.json.format(msgspec.json.encode(self.new)) + b"\n")
+
+
+class Plan(msgspec.Struct, frozen=True):
+    cells: list[Cell]
+    """The selected ones."""
+    matrices: list[MatrixPlan]
+
+    @property
+    def warnings(self) -> list[str]:
+        return [warning for matrix in self.matrices for warning in matrix.warnings]
+
+    def coverage(self) -> dict[str, dict[str, object]]:
+        """By matrix, the pairs that a strategy could not cover."""
+        return {
+            m.name: {"impossible": m.chosen.impossible, "undecided": m.chosen.undecided}
+            for m in self.matrices
+            if m.chosen
+        }
+
+    def save(self) -> None:
+        for matrix in self.matrices:
+            matrix.save()
+
+
+def make_plan(
+    config: Config,
+    tools: Tools,
+    selection: Selection,
+    strategy: Strategy | None = None,
+    locked: bool = False,
+    upgrade: Upgrade | None = None,
+) -> Plan:
+    """Writes nothing. With `locked`, asks the index nothing either."""
+    check_matrices(selection.matrices, config.matrices)
+    locks = Locks(tools)
+
+    def views(cell: Cell) -> list[dict[str, str]]:
+        lock = locks.nearest(cell)
+        return [cell.facts, cell.axes, with_short_names(lock.pins if lock else {}, config.aliases)]
+
+    def planned(names: Sequence[str]) -> Plan:
+        planners = (
+            _Planning(config, tools, name, locked, upgrade) for name in dict.fromkeys(names)
+        )
+        matrices = [planner.plan(strategy) for planner in planners]
+        return Plan(select([c for m in matrices for c in m.cells], selection, views), matrices)
+
+    if selection.matrices or not selection.ids:
+        return planned(selection.matrices or config.default)
+    # An id may belong to any matrix, but only the ones that it can mean are worth planning.
+    named = [[n for n in config.matrices if part.startswith(f"{n}-")] for part in selection.ids]
+    likely = [name for names in named for name in names or config.default]
+    try:
+        return planned(likely)
+    except UsageError as error:
+        if not str(error).startswith("no cell matches") or set(likely) == set(config.matrices):
+            raise
+    return planned(list(config.matrices))
+
+
+class _Planning:
+    def __init__(
+        self, config: Config, tools: Tools, name: str, locked: bool, upgrade: Upgrade | None
+    ) -> None:
+        self.config, self.tools, self.name = config, tools, name
+        self.locked, self.upgrade = locked, upgrade
+        self.matrix = config.matrices[name]
+        self.options = index_options(config, name)
+        as_of = self.matrix.as_of
+        self.as_of = None if as_of == values.RELEASE else as_of
+        self.path = Locks(tools).folder(name) / "plan.json"
+        others = sorted(self.path.parent.parent.glob("*/plan.json"))
+        self.old = _read(self.path if self.path.is_file() else next(iter(others), None))
+        self.picks: dict[str, tuple[str, ...]] = {}
+        self.answers: dict[Needs, Answer] = {}
+        self.fault = ""
+
+    def plan(self, override: Strategy | None) -> MatrixPlan:
+        host = Host(f"{sys.version_info.major}.{sys.version_info.minor}", sys.platform)
+        planner = Planner(self.config, self.name, host, self._ask)
+        strategy = override or self.matrix.strategy
+        inputs = self._inputs(planner) if strategy != "full" or self.old.strategies else ""
+        strategies = dict(self.old.strategies)
+        chosen, warnings = None, []
+        if not planner.has_product:
+            cells = planner.cells([])
+        elif strategy == "full" or not planner.axes:
+            cells = planner.cells(planner.product())
+        else:
+            chosen = self._choose(planner, strategy, inputs)
+            strategies[strategy] = LockedRows(inputs, chosen)
+            cells = planner.cells(points(planner, chosen.rows))
+            if chosen.undecided:
+                warnings.append(
+                    f"matrix.{self.name}: {len(chosen.undecided)} combinations are undecided, so "
+                    f"{strategy} coverage may have gaps; `compatmatrix lock` lists them"
+                )
+        rows = [row for s in strategies.values() if s.inputs == inputs for row in s.chosen.rows]
+        others = [cell for point in points(planner, rows) if (cell := planner.cell(point))]
+        warnings += planner.idle_rules()
+        # A narrower plan asks fewer questions, and must not drop the answers that others need.
+        picks = (self.old.picks if override else {}) | self.picks
+        new = PlanLock(FORMAT, dict(sorted(picks.items())), strategies)
+        return MatrixPlan(self.name, cells, chosen, warnings, self.path, self.old, new, others)
+
+    def _ask(self, question: Question) -> tuple[str, ...]:
+        key = f"{question}, as of {self.as_of}" if self.as_of else str(question)
+        if key not in self.picks:
+            again = self.upgrade is not None and self.upgrade.covers(question.dist)
+            known = key in self.old.picks and not again
+            self.picks[key] = self.old.picks[key] if known else self._look_up(question)
+        return self.picks[key]
+
+    def _look_up(self, question: Question) -> tuple[str, ...]:
+        from packaging.specifiers import SpecifierSet
+        from packaging.version import Version
+
+        self._must_be_unlocked(f"the versions of {question.dist}")
+        if question.dist == "python":
+            known = self.tools.interpreters.known_versions()
+            versions = list(map(Version, SpecifierSet(question.specifier).filter(known)))
+        else:
+            cut_off = values.cut_off(self.as_of) if self.as_of else None
+            releases = self.tools.releases(self.options)
+            found = releases.available(question.dist, question.specifier, cut_off, question.pre)
+            versions = [r.version for r in found if not question.python or r.suits(question.python)]
+        return tuple(map(str, pick(versions, question.pick, question.last)))
+
+    def _choose(self, planner: Planner, strategy: Strategy, inputs: str) -> Chosen:
+        old = self.old.strategies.get(strategy)
+        if old and old.inputs == inputs and self.upgrade is None:
+            return old.chosen
+        from compatmatrix.plan.strategies import choose
+
+        self._must_be_unlocked(f"the {strategy} cells")
+        keep = old.chosen.rows if old else []
+        chosen = choose(planner, strategy, self._resolves, self._has_file, keep)
+        if self.fault and not chosen.rows:
+            raise NoVerdictError(f"matrix.{self.name}: {self.fault}")
+        return chosen
+
+    def _resolves(self, needs: Needs) -> "Answer":
+        from compatmatrix.envs.resolver import resolve
+        from compatmatrix.plan.feasibility import Answer
+
+        if needs not in self.answers:
+            try:
+                self.answers[needs] = (
+                    Answer.NO if resolve(self.tools, needs).conflict else Answer.YES
+                )
+            except NoVerdictError as error:
+                # A release that fails to build says nothing of the others. A dead index does, and
+                # a plan made without it would silently be a smaller one.
+                if (
+                    "Failed to build" not in error.log
+                    and "Failed to download and build" not in error.log
+                ):
+                    raise
+                self.answers[needs], self.fault = Answer.UNKNOWN, str(error)
+        return self.answers[needs]
+
+    def _has_file(self, dist: str, specifier: str, python: str) -> bool:
+        from packaging.specifiers import SpecifierSet
+
+        def look() -> bool:
+            wanted, releases = SpecifierSet(specifier), self.tools.releases(self.options).of(dist)
+            return any(wanted.contains(r.version, True) and r.suits(python) for r in releases)
+
+        return self.tools.once.get(("file", self.options, dist, specifier, python), look)
+
+    def _inputs(self, planner: Planner) -> str:
+        """All that decides which rows are feasible."""
+        axes = {name: [label_of(value) for value in vs] for name, vs in planner.axes.items()}
+        point = {name: vs[0] for name, vs in planner.axes.items()}
+        rules = [
+            (rule.when, rule.exclude, _digest(planner.needs(point, [rule])))
+            for rule in self.matrix.rules
+            if rule.exclude or alters(rule)
+        ]
+        return digest(axes, rules, _digest(planner.needs(point, [])), self.tools.platform)
+
+    def _must_be_unlocked(self, what: str) -> None:
+        if self.locked:
+            raise UsageError(
+                f"matrix.{self.name}: {what} are not locked, or the lock is out of date; run "
+                "`compatmatrix lock` with the same -m and --strategy, and commit the result"
+            )
+
+
+def _digest(needs: Needs) -> str:
+    from compatmatrix.envs.resolver import inputs_digest
+
+    return digest(inputs_digest(needs, []), [local.path for local in needs.locals])
+
+
+def _read(path: Path | None) -> PlanLock:
+    if path is None:
+        return PlanLock()
+    where = os.path.relpath(path)
+    try:
+        plain = msgspec.json.decode(read_text(path), type=dict)
+        if isinstance(plain.get("format"), int) and plain["format"] > FORMAT:
+            raise UsageError(
+                f"{where}: a plan of format {plain['format']}, and this compatmatrix reads up to "
+                f"format {FORMAT}; upgrade compatmatrix"
+            )
+        return msgspec.convert(plain, PlanLock)
+    except msgspec.DecodeError as error:
+        raise UsageError(f"{where}: {error}; delete it and run `compatmatrix lock`") from None

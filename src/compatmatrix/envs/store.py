@@ -1,0 +1,203 @@
+"""Environments in the cache, shared by every cell and run with the same lock and interpreter.
+
+    envs/KEY.lock              held to build, choose or remove a copy
+    envs/KEY/COPY/venv/
+    envs/KEY/COPY/ready        written last; a copy without it is rubble, or spoilt by a test
+    envs/KEY/COPY/leases/*     one held by each cell that is using the copy
+
+A key has a second copy only while the first is in use and no longer fit.
+"""
+
+import contextlib
+import os
+import shutil
+import threading
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import msgspec
+
+from compatmatrix.envs import install
+from compatmatrix.envs.builds import Wheel
+from compatmatrix.envs.bytecode import Bytecode
+from compatmatrix.envs.cache import exclusive, is_held
+from compatmatrix.envs.contents import Contents, take_stock
+from compatmatrix.envs.interpreters import Interpreter
+from compatmatrix.envs.lockfile import Lock
+from compatmatrix.envs.tools import Tools
+from compatmatrix.errors import NoVerdictError
+from compatmatrix.files import digest, write_whole
+from compatmatrix.plan.cells import Needs
+from compatmatrix.testing._conditions import normalise
+
+
+class _Ready(msgspec.Struct, frozen=True):
+    locals: list[str]
+    contents: Contents
+
+
+class Environment:
+    """A leased copy."""
+
+    def __init__(self, folder: Path, contents: Contents, alone: bool) -> None:
+        self.folder, self.venv, self.contents = folder, folder / "venv", contents
+        self.python = install.python_in(self.venv)
+        self._alone, self._visits = alone, self._count_visits()
+
+    def was_shared(self) -> bool:
+        """Whether another cell has had it at any time during this lease."""
+        return not self._alone or self._count_visits() != self._visits
+
+    def _count_visits(self) -> int:
+        return (self.folder / "visits").stat().st_size
+
+
+class Recipe:
+    """Everything that goes into one environment."""
+
+    def __init__(self, tools: Tools, needs: Needs, lock: Lock, python: Interpreter) -> None:
+        self.tools, self.needs, self.lock, self.python = tools, needs, lock, python
+        self.uv = tools.uv(needs.index_options)
+        self.wheels: list[Wheel] = tools.wheels(needs)
+        self.locals = [digest(wheel.content, str(wheel.path)) for wheel in self.wheels]
+        # Another index, or a file replaced in a folder, may hold other code under the same pin.
+        self.origin = digest(python.identity, self.uv.index.identity(), self._linked_files())
+        self.key = digest(self.origin, lock.lines(), [wheel.name for wheel in self.wheels])
+
+    def _linked_files(self) -> list[tuple[str, int, int]]:
+        pins = tuple(normalise(f"{name}-{version}") for name, version in self.lock.pins.items())
+        folders = [Path(place) for place in self.uv.index.find_links if "://" not in place]
+        files = [
+            f for folder in folders for f in folder.glob("*") if normalise(f.name).startswith(pins)
+        ]
+        return sorted((file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files)
+
+
+@contextlib.contextmanager
+def lease(recipe: Recipe, private: bool = False) -> Iterator[Environment]:
+    """A ready environment. A `private` one is new, and removed afterwards."""
+    home, cancel = recipe.tools.cache / "envs" / recipe.key, recipe.tools.cancel
+    with contextlib.ExitStack() as stack:
+        with exclusive(home.with_suffix(".lock"), cancel):
+            found = None if private else _reuse(recipe, home)
+            folder, ready = found or _build(recipe, home, private)
+            alone = not in_use(folder)
+            held = folder / "leases" / os.urandom(8).hex()
+            if private:
+                stack.callback(shutil.rmtree, folder, ignore_errors=True)
+            stack.enter_context(exclusive(held, cancel))
+            with (folder / "visits").open("ab") as visits:
+                visits.write(b".")
+            environment = Environment(folder, ready.contents, alone)
+        yield environment
+
+
+def prepare(recipe: Recipe) -> None:
+    """Builds it ahead of its cell, if there is none."""
+    home = recipe.tools.cache / "envs" / recipe.key
+    if not any(home.glob("*/ready")):
+        with exclusive(home.with_suffix(".lock"), recipe.tools.cancel):
+            if _reuse(recipe, home) is None:
+                _build(recipe, home, private=False)
+
+
+def settle(recipe: Recipe, environment: Environment) -> list[str] | None:
+    """After a cell: None if the environment is as it was, else what differs (perhaps nothing)."""
+    contents = environment.contents
+    changed = contents.changed()
+    if not changed and not contents.touched():
+        Bytecode(recipe.tools.cache, recipe.python, contents).harvest()
+        return None
+    _retire(recipe, environment.folder, contents)
+    return changed
+
+
+def in_use(copy: Path) -> bool:
+    """Ask while holding the key's lock. Clears the leases of cells that have ended."""
+    leases = list((copy / "leases").glob("*"))
+    ended = [path for path in leases if not is_held(path)]
+    for path in ended:
+        path.unlink(missing_ok=True)
+    return len(ended) < len(leases)
+
+
+def remove_idle(home: Path, cancel: threading.Event) -> None:
+    """Removes the copies of one key that no cell is using."""
+    with exclusive(home.with_suffix(".lock"), cancel):
+        for copy in home.glob("*"):
+            if not in_use(copy):
+                _remove(copy)
+        with contextlib.suppress(OSError):
+            home.rmdir()
+
+
+def _reuse(recipe: Recipe, home: Path) -> tuple[Path, _Ready] | None:
+    fit: list[tuple[Path, _Ready]] = []
+    for copy in sorted(home.glob("*")):
+        ready = _read_ready(copy)
+        if ready and (ready.contents.touched() or ready.contents.changed()):
+            _retire(recipe, copy, ready.contents)
+        elif ready and ready.contents.site.startswith(str(copy)):  # A cache can be moved.
+            fit.append((copy, ready))
+            continue
+        if not in_use(copy):
+            _remove(copy)
+    for copy, ready in sorted(fit, key=lambda pair: pair[1].locals != recipe.locals):
+        if ready.locals == recipe.locals:
+            if (copy / "visits").stat().st_size < 3:  # Others may have compiled since it was built.
+                Bytecode(recipe.tools.cache, recipe.python, ready.contents).seed()
+            return copy, ready
+        if not in_use(copy):
+            (copy / "ready").unlink()
+            return copy, _finish(recipe, copy, private=False)
+    return None
+
+
+def _build(recipe: Recipe, home: Path, private: bool) -> tuple[Path, _Ready]:
+    if failure := recipe.tools.failed_installs.get(recipe.key):
+        raise failure
+    copy = home / os.urandom(3).hex()
+    copy.mkdir(parents=True)
+    (copy / "visits").touch()
+    try:
+        built = recipe.tools.cache / "wheels" / recipe.origin
+        addresses = _addresses(recipe.needs)
+        install.install_lock(recipe.uv, recipe.python, recipe.lock, copy / "venv", built, addresses)
+        return copy, _finish(recipe, copy, private)
+    except BaseException as error:
+        shutil.rmtree(copy, ignore_errors=True)
+        if isinstance(error, NoVerdictError):
+            recipe.tools.failed_installs[recipe.key] = error
+        raise
+
+
+def _finish(recipe: Recipe, copy: Path, private: bool) -> _Ready:
+    install.install_wheels(recipe.uv, recipe.wheels, copy / "venv")
+    ready = _Ready(recipe.locals, take_stock(install.site_packages(copy / "venv")))
+    Bytecode(recipe.tools.cache, recipe.python, ready.contents).seed()
+    if not private:
+        write_whole(copy / "ready", msgspec.msgpack.encode(ready))
+    return ready
+
+
+def _addresses(needs: Needs) -> Sequence[str]:
+    direct = [line.split(" @ ")[1].split()[0] for line in needs.requirements if " @ " in line]
+    return [*direct, *(want.url for want in needs.wants if want.url)]
+
+
+def _read_ready(copy: Path) -> _Ready | None:
+    try:
+        return msgspec.msgpack.decode((copy / "ready").read_bytes(), type=_Ready)
+    except (OSError, msgspec.DecodeError):
+        return None
+
+
+def _retire(recipe: Recipe, copy: Path, contents: Contents) -> None:
+    if spoilt := contents.edited_in_place() & set(recipe.lock.pins):
+        recipe.uv.run(["cache", "clean", *sorted(spoilt)], recipe.tools.root)
+    (copy / "ready").unlink(missing_ok=True)
+
+
+def _remove(copy: Path) -> None:
+    (copy / "ready").unlink(missing_ok=True)
+    shutil.rmtree(copy, ignore_errors=True)

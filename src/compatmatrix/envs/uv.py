@@ -1,0 +1,78 @@
+"""Running uv with our index settings, and none of the user's other ones."""
+
+import os
+import re
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from compatmatrix.envs.index_settings import IndexSettings
+from compatmatrix.redaction import Redactor
+
+_KEPT = re.compile(
+    r"UV_(CACHE_DIR|NO_CACHE|OFFLINE|HTTP_.*|CONCURRENT_.*|NATIVE_TLS|SYSTEM_CERTS|INSECURE_HOST"
+    r"|KEYRING_PROVIDER|CREDENTIALS_DIR|INDEX_.*_(USERNAME|PASSWORD)|LINK_MODE|LOCK_TIMEOUT"
+    r"|PYTHON_(DOWNLOADS.*|INSTALL_DIR|INSTALL_MIRROR))"
+)
+_DROPPED = re.compile(r"UV_.*|PYTHON.*|VIRTUAL_ENV|CONDA_PREFIX|PIP_(TARGET|PREFIX|USER)|RUST_LOG")
+
+
+class Reply(msgspec.Struct, frozen=True):
+    ok: bool
+    output: str
+
+    @property
+    def error(self) -> str:
+        """uv's error and its causes on one line, less warnings, hints and build output."""
+        text = self.output[max(0, self.output.find("error: ")) :].removeprefix("error: ")
+        lines = [line.strip() for line in text.split("\n\n")[0].splitlines()]
+        return " ".join(lines).replace(" cause: ", ": ")
+
+
+class Uv:
+    def __init__(self, index: IndexSettings, cancel: threading.Event) -> None:
+        self.index, self._cancel = index, cancel
+        outer = {
+            n: v for n, v in os.environ.items() if _KEPT.fullmatch(n) or not _DROPPED.fullmatch(n)
+        }
+        # Addresses go by variable, since a command line is visible to the whole machine.
+        addresses = {"UV_DEFAULT_INDEX": index.default, "UV_INDEX": " ".join(index.extra)}
+        self._env = {
+            # Linked files share disk space and modification times, and so their bytecode.
+            "UV_LINK_MODE": "hardlink",
+            **dict(index.transport),
+            **outer,
+            **{name: value for name, value in addresses.items() if value},
+            "UV_INDEX_STRATEGY": index.strategy,
+            "UV_NO_WRAP": "1",
+        }
+        if links := [link for link in index.find_links if "://" in link]:
+            self._env["UV_FIND_LINKS"] = ",".join(links)
+        self.redact = Redactor(outer, index.addresses)
+
+    def run(self, arguments: Sequence[str | Path], cwd: Path) -> Reply:
+        from uv import find_uv_bin
+
+        from compatmatrix.processes.tree import run_to_end
+
+        argv = [
+            find_uv_bin(),
+            "--no-config",
+            "--color=never",
+            "--no-progress",
+            *map(str, arguments),
+        ]
+        code, output = run_to_end(argv, cwd, self._env, self._cancel)
+        return Reply(code == 0, self.redact(output))
+
+    def with_index(self, arguments: Sequence[str | Path], cwd: Path, *links: Path) -> Reply:
+        """For the commands that fetch packages. `links` are further folders of wheels."""
+        folders = [*links, *(Path(p) for p in self.index.find_links if "://" not in p)]
+        # As addresses, because uv splits the value of this option at commas and spaces.
+        places = [folder.as_uri().replace(",", "%2C") for folder in folders]
+        places += self._env.get("UV_FIND_LINKS", "").split(",") if places else []
+        options = [f"--find-links={place}" for place in places if place]
+        options += ["--no-index"] * self.index.no_index
+        return self.run([*arguments, *options, "--no-python-downloads"], cwd)

@@ -1,0 +1,1 @@
+"""Child processes that always end: on request, and when the runner itself is killed."""

@@ -1,0 +1,102 @@
+"""A child process together with everything that it starts."""
+
+import contextlib
+import functools
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import IO, Self
+
+import psutil
+
+from compatmatrix.errors import CancelledError
+from compatmatrix.processes.members import TOKEN_VARIABLE, Members
+
+POLL_SECONDS = 0.1
+_reaper_lock = threading.Lock()
+
+
+class Tree:
+    """Feeds both output streams to `sink`. Leaving the `with` block ends every process."""
+
+    def __init__(
+        self,
+        argv: Sequence[str],
+        cwd: Path,
+        env: Mapping[str, str],
+        sink: Callable[[bytes], object],
+    ) -> None:
+        self.members = Members(os.urandom(8).hex(), set(psutil.pids()))
+        _tell_reaper(self.members.token, "0")
+        self.process = subprocess.Popen(
+            argv,
+            cwd=cwd,
+            env={**env, TOKEN_VARIABLE: self.members.token},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+        self.members.leader = self.process.pid
+        _tell_reaper(self.members.token, str(self.process.pid))
+        # Threads, because Popen.wait(timeout) polls, and so adds up to 50 ms to every process.
+        self._waiter = threading.Thread(target=self.process.wait, daemon=True)
+        self._reader = threading.Thread(
+            target=_drain, args=(self.process.stdout, sink), daemon=True
+        )
+        self._waiter.start()
+        self._reader.start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.members.kill()
+        self._waiter.join()
+        # Something out of reach, such as a daemon of another user, may still hold the pipe.
+        self._reader.join(2)
+        _tell_reaper(self.members.token, "-")
+
+    def ended_within(self, seconds: float) -> bool:
+        self._waiter.join(seconds)
+        return not self._waiter.is_alive()
+
+
+def run_to_end(
+    argv: Sequence[str], cwd: Path, env: Mapping[str, str], cancel: threading.Event
+) -> tuple[int, str]:
+    """The exit code and output of a tool that is trusted to print little."""
+    chunks: list[bytes] = []
+    with Tree(argv, cwd, env, chunks.append) as tree:
+        while not tree.ended_within(POLL_SECONDS):
+            if cancel.is_set():
+                raise CancelledError("interrupted")
+    return tree.process.returncode, b"".join(chunks).decode(errors="replace")
+
+
+def _drain(pipe: IO[bytes], sink: Callable[[bytes], object]) -> None:
+    with pipe:
+        while chunk := os.read(pipe.fileno(), 1 << 16):
+            sink(chunk)
+
+
+@functools.cache
+def _reaper() -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", "compatmatrix.processes.reaper"],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        bufsize=0,
+        start_new_session=True,
+    )
+
+
+def _tell_reaper(token: str, leader: str) -> None:
+    with _reaper_lock, contextlib.suppress(BrokenPipeError):
+        pipe = _reaper().stdin
+        assert pipe is not None
+        pipe.write(f"{token} {leader}\n".encode())
