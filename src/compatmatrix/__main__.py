@@ -1,0 +1,3 @@
+from compatmatrix.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""Finding causes: bisection and the known-bug checks."""

@@ -1,0 +1,1 @@
+"""Running cells. The only place that starts tests."""

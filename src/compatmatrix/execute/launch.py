@@ -1,0 +1,129 @@
+"""The variables and command line with which a cell's processes start."""
+
+import functools
+import os
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+import msgspec
+
+import compatmatrix
+from compatmatrix.envs.store import Environment, Recipe
+from compatmatrix.execute.job import Job
+from compatmatrix.files import digest
+from compatmatrix.redaction import Redactor
+from compatmatrix.testing._current import SETTINGS_VARIABLE
+
+# What describes the machine: its programs, locale, certificates, proxies and hardware.
+_INHERITED = re.compile(
+    r"PATH|HOME|USER|LOGNAME|SHELL|LANG|LANGUAGE|LC_\w+|TZ|CI|CC|CXX|(C|CXX|CPP|LD)FLAGS"
+    r"|(DY)?LD_LIBRARY_PATH|PKG_CONFIG\w*|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE"
+    r"|NODE_EXTRA_CA_CERTS|(HTTPS?|ALL|NO)_PROXY|OPENBLAS_(CORETYPE|L2_SIZE)|CUDA_VISIBLE_DEVICES"
+    r"|SYSTEMROOT|SYSTEMDRIVE|WINDIR|COMSPEC|PATHEXT|USERPROFILE|USERNAME|(LOCAL)?APPDATA"
+    r"|PROGRAM(DATA|FILES.*)|PROCESSOR_ARCHITECTURE|NUMBER_OF_PROCESSORS",
+    re.IGNORECASE,
+)
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+_PACKAGE = Path(compatmatrix.__file__).parent
+
+
+def inherited_variables() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if _INHERITED.fullmatch(name)}
+
+
+class Launch:
+    """`temp` is the cell's private folder, and `folder` the one that is kept with the run."""
+
+    def __init__(
+        self, job: Job, recipe: Recipe, environment: Environment, temp: Path, folder: Path
+    ) -> None:
+        self.job, self.recipe, self.environment = job, recipe, environment
+        self.root, self.temp, self.folder = recipe.tools.root, temp, folder
+        self.shim = _shim(recipe.tools.cache)
+        (temp / "tmp").mkdir(exist_ok=True)
+        (temp / "settings.json").write_bytes(msgspec.json.encode(self._settings()))
+        self.env = self._variables()
+        self.redact = Redactor(inherited_variables() | job.env, recipe.uv.index.addresses)
+
+    def pytest(self, *options: str) -> list[str]:
+        """Through `-m`, because some suites look at argv[0]."""
+        return [
+            *(str(self.environment.python), "-m", "pytest", "-p", "compatmatrix.testing.plugin"),
+            *("-o", f"cache_dir={self.temp / 'pytest-cache'}", *options),
+            *self.job.cell.tests,
+            *self.job.pytest_args,
+        ]
+
+    def modules_under_test(self) -> tuple[list[str], list[str]]:
+        """The top-level modules of the project and the axes; and those that must come from the
+        environment, which is all but the ones whose checkout holds the tests themselves."""
+        contents = self.environment.contents
+        dists = [w.name for w in self.recipe.wheels] + [w.dist for w in self.job.cell.needs.wants]
+        names = {name for dist in dists for name in contents.modules(dist)}
+        names -= {"test", "tests", "conftest", "setup"}
+        targets = [(self.root / t.split("::")[0]).resolve() for t in self.job.cell.tests or ["."]]
+
+        def holds_tests(name: str) -> bool:
+            packages = [p for t in targets for p in (t, *t.parents) if p.name == name]
+            below = [p for t in targets for p in (t / name, t / "src" / name) if p.is_dir()]
+            inside = any((package / "__init__.py").is_file() for package in packages)
+            return inside or any(any(folder.rglob("test_*.py")) for folder in below)
+
+        return sorted(names), sorted(name for name in names if not holds_tests(name))
+
+    def _settings(self) -> dict[str, object]:
+        job = self.job
+        return {
+            "id": job.cell.id,
+            "root": str(self.root),
+            "axes": job.cell.axes,
+            "variables": job.cell.variables,
+            "aliases": job.aliases,
+            "bugs": [{"id": i, **msgspec.structs.asdict(bug)} for i, bug in job.bugs.items()],
+            "audit": job.audit,
+        }
+
+    def _variables(self) -> dict[str, str]:
+        job, tmp = self.job, str(self.temp / "tmp")
+        env = {
+            **inherited_variables(),
+            **dict.fromkeys(_THREAD_LIMITS if job.threads else (), str(job.threads)),
+            **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), tmp),
+            "XDG_CACHE_HOME": str(self.temp / "cache"),
+            "COVERAGE_FILE": str(self.folder / ".coverage"),
+            "PYTHONIOENCODING": "utf-8",
+            "PYTHONUNBUFFERED": "1",
+            **job.env,
+            "PYTHONHASHSEED": str(job.hash_seed),
+            "PYTHONNOUSERSITE": "1",
+            "PYTHONFAULTHANDLER": "1",
+            "VIRTUAL_ENV": str(self.environment.venv),
+            "COMPATMATRIX_CELL": job.cell.id,
+            "COMPATMATRIX_CELL_TMP": tmp,
+            SETTINGS_VARIABLE: str(self.temp / "settings.json"),
+        }
+        for name, first in (("PATH", self.environment.python.parent), ("PYTHONPATH", self.shim)):
+            env[name] = os.pathsep.join(filter(None, [str(first), env.get(name)]))
+        if os.name == "posix" and not {"LANG", "LC_ALL", "LC_CTYPE"} & set(env):
+            env["LANG"] = "C.UTF-8"  # Or Python 3.6 cannot open a path with an accent.
+        return env
+
+
+@functools.cache
+def _shim(cache: Path) -> Path:
+    """A folder that holds `compatmatrix.testing` and nothing else, for the cell's path."""
+    files = [_PACKAGE / "__init__.py", *sorted((_PACKAGE / "testing").glob("*.py"))]
+    folder = cache / "plugin" / digest([file.read_bytes() for file in files])
+    if not folder.is_dir():
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        partial = Path(tempfile.mkdtemp(dir=folder.parent, prefix="partial-"))
+        (partial / "compatmatrix" / "testing").mkdir(parents=True)
+        for file in files:
+            shutil.copy(file, partial / file.relative_to(_PACKAGE.parent))
+        try:
+            partial.rename(folder)
+        except OSError:  # Another cell or run got there first.
+            shutil.rmtree(partial)
+    return folder

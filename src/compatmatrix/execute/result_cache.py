@@ -1,0 +1,106 @@
+"""Green results, kept under a key made of everything that can change them."""
+
+import contextlib
+import functools
+import os
+import time
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+import compatmatrix
+from compatmatrix.envs import sources
+from compatmatrix.envs.store import Recipe
+from compatmatrix.envs.tools import Tools
+from compatmatrix.execute.job import Job
+from compatmatrix.execute.launch import inherited_variables
+from compatmatrix.files import digest, write_whole
+from compatmatrix.results.record import GREEN_STATUSES, CellResult
+
+_PYTEST_FILES = ["pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml"]
+_PYTEST_FILES += ["tox.ini", "setup.cfg", "conftest.py"]
+
+
+class _Stored(msgspec.Struct, frozen=True):
+    result: CellResult
+    log: str
+    reads: dict[bytes, str]
+    """What the tests were seen to read outside the sources, with its content at the time."""
+
+
+class CacheEntry:
+    def __init__(self, job: Job, recipe: Recipe) -> None:
+        tools = recipe.tools
+        self._started = time.time_ns()
+        self._path: Path | None = None
+        with contextlib.suppress(sources.TooManyFilesError):
+            self._sources = _sources(job, tools)
+            content = tools.once.get(("content", id(self._sources)), self._sources.fingerprint)
+            # Parallelism is not in the key: -j 2 may use what -j 1 found.
+            inputs = ascii(
+                (replace(job, threads=0, retries=0), sorted(inherited_variables().items()))
+            )
+            key = digest(_own_code(), inputs, recipe.key, recipe.locals, content)
+            self._path = tools.cache / "results" / key
+
+    def _read(self) -> _Stored | None:
+        if self._path is None:
+            return None
+        try:
+            stored = msgspec.msgpack.decode(self._path.read_bytes(), type=_Stored)
+            os.utime(self._path)
+        except (OSError, msgspec.DecodeError):
+            return None
+        return (
+            stored if all(_content(os.fsdecode(p)) == c for p, c in stored.reads.items()) else None
+        )
+
+    def load(self, folder: Path) -> CellResult | None:
+        if (stored := self._read()) is None:
+            return None
+        write_whole(folder / "log.txt", stored.log)
+        return replace(stored.result, cached=True)
+
+    def save(self, result: CellResult, reads: set[str] | None, log: str) -> None:
+        steady = result.status in GREEN_STATUSES and all(t.outcome != "flaky" for t in result.tests)
+        if self._path is None or reads is None or not steady or not self._sources.unchanged():
+            return
+        outside = reads - self._sources.stamps.keys()
+        stamps = filter(None, (sources.stamp_of(path) for path in outside if os.path.isfile(path)))
+        if all(changed < self._started for _, _, changed in stamps):
+            contents = {os.fsencode(path): _content(path) for path in outside}
+            write_whole(self._path, msgspec.msgpack.encode(_Stored(result, log, contents)))
+
+
+def refresh_bytecode(job: Job, tools: Tools) -> None:
+    with contextlib.suppress(sources.TooManyFilesError):
+        found = _sources(job, tools)
+        tools.once.get(("bytecode", id(found)), lambda: sources.drop_stale_bytecode(found))
+
+
+def _sources(job: Job, tools: Tools) -> sources.Sources:
+    """The matrix file's folder, the tests and `inputs`, and pytest's settings above them."""
+    root = tools.root
+    named = [*(test.split("::")[0] for test in job.cell.tests), *job.inputs]
+    named += job.env.get("PYTHONPATH", "").split(os.pathsep)
+    places = {Path(os.path.normpath(root / name)) for name in named}
+    outside = sorted(place for place in places if not place.is_relative_to(root))
+    # A test file outside the folder has its helpers and data beside it.
+    outside += [place.parent for place in outside if place.suffix == ".py"]
+    above = sorted({folder for place in (root, *outside) for folder in place.parents})
+    files = [folder / name for folder in above for name in _PYTEST_FILES]
+    return tools.scan(root, *outside, *(root / name for name in job.inputs), *files)
+
+
+def _content(path: str) -> str:
+    return "folder" if os.path.isdir(path) else sources.content_of(path, sources.stamp_of(path))
+
+
+@functools.cache
+def _own_code() -> str:
+    """The version alone would miss an edit to a checkout."""
+    package = Path(compatmatrix.__file__).parent
+    parts = ("testing", "execute", "results")
+    files = sorted(file for part in parts for file in (package / part).glob("*.py"))
+    return digest(compatmatrix.__version__, [file.read_bytes() for file in files])

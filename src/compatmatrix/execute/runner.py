@@ -1,0 +1,261 @@
+"""Runs cells and records them. Resolving, installing and testing overlap."""
+
+import contextlib
+import datetime
+import functools
+import os
+import signal
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Protocol
+
+import msgspec
+from msgspec.structs import replace
+
+import compatmatrix
+from compatmatrix.config.checks import missing_tests
+from compatmatrix.config.load import Config
+from compatmatrix.envs.lockfile import Lock
+from compatmatrix.envs.locks import Locks
+from compatmatrix.envs.tools import Tools
+from compatmatrix.errors import CancelledError, NoVerdictError, UsageError
+from compatmatrix.execute import schedule
+from compatmatrix.execute.job import Job, blank_result, make_job
+from compatmatrix.execute.pools import Pool, cores
+from compatmatrix.execute.provenance import commit_of
+from compatmatrix.files import write_whole
+from compatmatrix.plan.cells import Cell
+from compatmatrix.results.record import CellResult, Planned, Run, Shard
+from compatmatrix.results.store import RunFolder, RunStore, unfinished
+from compatmatrix.results.verdicts import Judge, run_status, strictly
+
+_PREPARERS = 4
+
+
+class Options(msgspec.Struct, frozen=True, kw_only=True):
+    pytest_args: tuple[str, ...] = ()
+    select: Mapping[str, tuple[str, ...]] = {}
+    """By cell id, the only tests to run."""
+    locked: bool = False
+    strict: bool = False
+    fail_fast: bool = False
+    retries: int = 0
+    audit: bool = False
+    shard: Shard | None = None
+    warnings: tuple[str, ...] = ()
+
+
+class Observer(Protocol):
+    """Called from several threads."""
+
+    def progress(self, cell_id: str, doing: str) -> None: ...
+    def finished(self, result: CellResult) -> None: ...
+
+
+def run_cells(
+    config: Config,
+    tools: Tools,
+    locks: Locks,
+    cells: Sequence[Cell],
+    pool: Pool,
+    options: Options,
+    observer: Observer,
+) -> tuple[Run, RunFolder]:
+    _check_tests_exist(config, cells)
+    if options.locked:
+        require_locks(locks, cells)
+    started, store = time.monotonic(), RunStore(config.root)
+    folder = store.create()
+    planned = [Planned(cell.id, cell.matrix, cell.axes) for cell in cells]
+    run = _opening_record(config, tools, options, folder)
+    folder.write_header(run, planned)
+    runner = _Runner(config, tools, locks, pool, options, observer, folder)
+    with interruptible(tools.cancel) as interrupted:
+        runner.run(cells, schedule.read_costs(store.state))
+        results = tuple(runner.results.get(cell.id) or unfinished(cell) for cell in planned)
+        status = run_status(results, interrupted.is_set()) if cells else "passed"
+        run = replace(run, status=status, duration=round(time.monotonic() - started, 3))
+        folder.write_header(run, planned)
+        if not (options.pytest_args or options.select or options.audit):
+            schedule.write_costs(store.state, results)
+    return replace(run, cells=results), folder
+
+
+def require_locks(locks: Locks, cells: Sequence[Cell]) -> None:
+    stale = []
+    for cell in cells:
+        # A project that does not build is that cell's error, and is reported as such.
+        with contextlib.suppress(NoVerdictError):
+            stale += [] if locks.current(cell) else [cell.lock_name]
+    if names := list(dict.fromkeys(stale)):
+        listing = "".join(f"\n  {name}" for name in names[:10]) + "\n  ..." * (len(names) > 10)
+        raise UsageError(
+            "these locks are missing or out of date; run `compatmatrix lock` and commit the "
+            f"result:{listing}"
+        )
+
+
+@contextlib.contextmanager
+def interruptible(cancel: threading.Event) -> Iterator[threading.Event]:
+    """Turns Ctrl-C, SIGTERM and a hang-up into an orderly cancellation."""
+    interrupted = threading.Event()
+
+    def handle(*_: object) -> None:
+        interrupted.set()
+        cancel.set()
+
+    numbers = [getattr(signal, name, None) for name in ("SIGINT", "SIGTERM", "SIGHUP")]
+    # Under nohup a hang-up stays ignored.
+    wanted = [
+        n
+        for n in numbers
+        if n and not (n.name == "SIGHUP" and signal.getsignal(n) == signal.SIG_IGN)
+    ]
+    on_main = threading.current_thread() is threading.main_thread()
+    earlier = {number: signal.signal(number, handle) for number in wanted if on_main}
+    try:
+        yield interrupted
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
+
+
+class _Runner:
+    def __init__(
+        self,
+        config: Config,
+        tools: Tools,
+        locks: Locks,
+        pool: Pool,
+        options: Options,
+        observer: Observer,
+        folder: RunFolder,
+    ) -> None:
+        self._config, self._tools, self._locks, self._pool = config, tools, locks, pool
+        self._options, self._observer, self._folder = options, observer, folder
+        self.results: dict[str, CellResult] = {}
+
+    def run(self, cells: Sequence[Cell], costs: Mapping[str, schedule.Cost]) -> None:
+        slots = max(1, min(self._pool.slots, len(cells)))
+        shared = self._pool.is_local and slots > 1
+        self._threads = max(1, cores() // slots) if shared else 0
+        self._queue = schedule.Queue(len(cells), costs, _free_memory() if shared else None)
+        with ThreadPoolExecutor(slots) as workers, ThreadPoolExecutor(_PREPARERS) as preparers:
+            ranked = enumerate(schedule.starting_order(cells, costs))
+            futures = [preparers.submit(self._prepare, rank, cell) for rank, cell in ranked]
+            futures += [workers.submit(self._work) for _ in range(slots)]
+        for future in futures:
+            future.result()
+
+    def _prepare(self, rank: int, cell: Cell) -> None:
+        waiting = None
+        try:
+            with self._stopping_all():
+                waiting = None if self._tools.cancel.is_set() else self._locked_job(cell)
+        finally:
+            self._queue.put(rank, waiting)
+
+    def _locked_job(self, cell: Cell) -> Job | None:
+        """None if the cell has its result already."""
+        progress = functools.partial(self._observer.progress, cell.id)
+        folder = self._folder.cell_folder(cell.id)
+        progress("resolving")
+        try:
+            job = self._job(cell, self._locks.ensure(cell))
+        except NoVerdictError as error:
+            job = self._job(cell, Lock(python=cell.needs.python, platform=self._tools.platform))
+            write_whole(folder / "log.txt", error.log)
+            judge = Judge(blank_result(job), job.bugs, job.aliases)
+            self._finish(judge.untested("error", error.stage, str(error), error.log))
+            return None
+        if job.lock.conflict:
+            from compatmatrix.execute.cell import run_cell
+
+            result: CellResult | None = run_cell(job, self._tools, folder, progress)
+        else:
+            result = self._pool.prepare(job, folder, progress)
+        if result:
+            self._finish(result)
+            return None
+        progress("waiting")
+        return job
+
+    def _job(self, cell: Cell, lock: Lock) -> Job:
+        return replace(
+            make_job(self._config, cell, lock),
+            pytest_args=self._options.pytest_args,
+            select=self._options.select.get(cell.id, ()),
+            retries=self._options.retries,
+            audit=self._options.audit,
+            threads=self._threads,
+        )
+
+    def _work(self) -> None:
+        while job := self._queue.take():
+            try:
+                with self._stopping_all():
+                    if not self._tools.cancel.is_set():
+                        progress = functools.partial(self._observer.progress, job.cell.id)
+                        folder = self._folder.cell_folder(job.cell.id)
+                        self._finish(self._pool.run(job, folder, progress))
+            finally:
+                self._queue.done(job)
+
+    def _finish(self, result: CellResult) -> None:
+        result = strictly(result) if self._options.strict else result
+        self._folder.write_cell(result)
+        self.results[result.id] = result
+        self._observer.finished(result)
+        if self._options.fail_fast and result.is_red and not result.allowed:
+            self._tools.cancel.set()
+
+    @contextlib.contextmanager
+    def _stopping_all(self) -> Iterator[None]:
+        """An error that belongs to no cell (a bad lock, a full disk) ends the whole run."""
+        try:
+            yield
+        except CancelledError:
+            return
+        except BaseException:
+            self._tools.cancel.set()
+            raise
+
+
+def _free_memory() -> int:
+    import psutil
+
+    return int(psutil.virtual_memory().available)
+
+
+def _check_tests_exist(config: Config, cells: Sequence[Cell]) -> None:
+    # A setup command may be what writes them.
+    wanted = dict.fromkeys((cell.matrix, cell.tests) for cell in cells if not cell.setup)
+    lines = [
+        f"{os.path.relpath(config.path)}: matrix.{matrix}.tests: {message}"
+        for matrix, tests in wanted
+        for message in missing_tests(tests, config.root)
+    ]
+    if lines:
+        raise UsageError("\n".join(lines))
+
+
+def _opening_record(config: Config, tools: Tools, options: Options, folder: RunFolder) -> Run:
+    commit, dirty = commit_of(config.root)
+    return Run(
+        run=folder.path.name,
+        started=datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
+        version=compatmatrix.__version__,
+        platform=tools.platform,
+        commit=commit,
+        dirty=dirty,
+        config=os.path.relpath(config.path),
+        pytest_args=options.pytest_args,
+        strict=options.strict,
+        audit=options.audit,
+        shard=options.shard,
+        aliases=config.aliases,
+        bugs=config.bugs,
+        warnings=options.warnings,
+    )

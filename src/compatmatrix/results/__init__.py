@@ -1,0 +1,1 @@
+"""Verdicts and run records."""

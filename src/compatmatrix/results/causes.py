@@ -1,0 +1,64 @@
+"""Failures grouped by cause: fourteen cells with one error are one entry."""
+
+import re
+from collections.abc import Iterable
+
+import msgspec
+
+from compatmatrix.results.record import RED_OUTCOMES, CellResult, TestResult
+
+_VARYING = re.compile(
+    r"(?:[A-Za-z]:)?(?:[/\\][\w.+@~-]+){2,}|0x[0-9a-fA-F]+|(?<![A-Za-z\d])\d+(?:\.\d+)*"
+)
+_RAISED = re.compile(r"^[\w.]*(?:Error|Exception)\b: .+", re.MULTILINE)
+_FATAL = re.compile(
+    r"^(?!Fatal Python error).*\b(?:ERROR|FATAL|Check failed|terminate called)\b.*", re.M
+)
+
+
+class Cause(msgspec.Struct):
+    headline: str
+    stage: str | None
+    cells: dict[str, list[TestResult]]
+    """By cell id, the tests that failed so; none for a cell that never reached its tests."""
+
+    @property
+    def key(self) -> tuple[str, str | None]:
+        return signature(self.headline), self.stage
+
+
+def headline(test: TestResult) -> str:
+    """The one line that says most about a failure."""
+    lines = [line.strip() for line in test.message.splitlines() if line.strip()] or [test.outcome]
+    if test.outcome == "crashed" and (fatal := _FATAL.findall(test.output)):
+        return f"{lines[0]}: {fatal[-1].strip()}"
+    needs_output = any(failure.needs_output for failure in test.failures)
+    if needs_output and ": " not in lines[0] and (printed := _RAISED.findall(test.output)):
+        return f"{lines[0]}, after {printed[-1].strip()}"
+    # Some frameworks put a whole traceback in the message, with the real error last.
+    if lines[0].endswith(":") and len(lines) > 1:
+        inner = [line for line in lines[1:] if _RAISED.match(line)]
+        return inner[-1] if inner else f"{lines[0]} {lines[1]}"
+    return lines[0]
+
+
+def signature(line: str) -> str:
+    """Without the paths, addresses and counters that differ between cells."""
+    return _VARYING.sub("*", line)[:300]
+
+
+def causes(cells: Iterable[CellResult]) -> list[Cause]:
+    """The commonest first."""
+    found: dict[tuple[str, str | None], Cause] = {}
+
+    def entry(line: str, stage: str | None, cell: CellResult) -> list[TestResult]:
+        cause = found.setdefault((signature(line), stage), Cause(line, stage, {}))
+        return cause.cells.setdefault(cell.id, [])
+
+    for cell in (cell for cell in cells if cell.is_red):
+        red = [test for test in cell.tests if test.outcome in RED_OUTCOMES]
+        for test in red:
+            entry(headline(test), test.stage, cell).append(test)
+        if not red:
+            entry(cell.message, cell.stage, cell)
+    return sorted(found.values(), key=lambda cause: -len(cause.cells))

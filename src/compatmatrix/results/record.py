@@ -1,0 +1,135 @@
+"""The run record. Every report, and `--json`, is a view of it. docs/results.md has the fields."""
+
+from typing import Literal
+
+import msgspec
+
+from compatmatrix.config.models import Bug
+
+FORMAT = 1
+
+Outcome = Literal[
+    "passed", "failed", "crashed", "timeout", "skipped", "known-bug", "stale", "flaky", "not-run"
+]
+Status = Literal["passed", "known-bug", "failed", "conflict", "error", "cancelled"]
+RunStatus = Literal["passed", "failed", "error", "cancelled", "running"]
+
+RED_OUTCOMES = frozenset({"failed", "crashed", "timeout"})
+PASSING_OUTCOMES = frozenset({"passed", "stale", "flaky"})
+GREEN_STATUSES = frozenset({"passed", "known-bug"})
+
+
+class Failure(msgspec.Struct, frozen=True):
+    error: str
+    """ "Type: message" and its explicit causes."""
+    stage: str | None = None
+    details: str = ""
+    """pytest's report, with the traceback."""
+    needs_output: bool = False
+    """Error patterns are searched in the test's output too."""
+
+
+class Guard(msgspec.Struct, frozen=True):
+    """A skip decorator. It fires where one group of `any_of` holds; with `unless`, where none."""
+
+    where: str
+    text: str
+    any_of: tuple[tuple[str, ...], ...]
+    unless: bool
+    route: str | None
+    bug: str | None
+    reason: str
+    fires: bool
+
+
+class TestResult(msgspec.Struct, frozen=True, gc=False):
+    __test__ = False
+
+    id: str
+    outcome: Outcome
+    bug: str | None = None
+    url: str | None = None
+    stage: str | None = None
+    message: str = ""
+    duration: float = 0.0
+    stages: tuple[str, ...] = ()
+    failures: tuple[Failure, ...] = ()
+    output: str = ""
+    marks: tuple[str, ...] = ()
+    """The ids in its `known_bug` marks."""
+    guards: tuple[Guard, ...] = ()
+    collection: bool = False
+    """It stands for a whole file, or for pytest's start or exit, and not for one test."""
+
+
+class CellResult(msgspec.Struct, frozen=True, kw_only=True):
+    id: str
+    matrix: str
+    axes: dict[str, str]
+    packages: dict[str, str] = {}
+    status: Status
+    stage: str = "test"
+    """How far it got: resolve, install, setup or test."""
+    cached: bool = False
+    message: str = ""
+    bug: str | None = None
+    """The known bug that covers the whole cell."""
+    stale: tuple[str, ...] = ()
+    """Known bugs that should have shown here and did not."""
+    allowed: bool = False
+    """Being red does not fail the run: `allow-failure`, or `conflicts = "allow"`."""
+    forced: tuple[str, ...] = ()
+    reasons: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    python: str = ""
+    platform: str = ""
+    variables: dict[str, str] = {}
+    """The axes that install nothing."""
+    env: dict[str, str] = {}
+    """Variables from `env`, axes and `pass-env`, less those that look like secrets."""
+    hash_seed: int = 0
+    lock: str = ""
+    duration: float = 0.0
+    peak_memory: int = 0
+    tests: tuple[TestResult, ...] = ()
+
+    @property
+    def is_red(self) -> bool:
+        return self.status in ("failed", "conflict", "error")
+
+
+class Shard(msgspec.Struct, frozen=True):
+    index: int
+    count: int
+    plan: str
+    """A digest of the whole plan that was split."""
+    cells: tuple[str, ...]
+    """The ids of that whole plan."""
+
+
+class Planned(msgspec.Struct, frozen=True):
+    id: str
+    matrix: str
+    axes: dict[str, str]
+
+
+class Run(msgspec.Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    run: str
+    status: RunStatus = "running"
+    started: str = ""
+    duration: float = 0.0
+    version: str = ""
+    platform: str = ""
+    commit: str | None = None
+    dirty: bool = False
+    config: str = ""
+    """The matrix file, relative to where the command was typed."""
+    pytest_args: tuple[str, ...] = ()
+    strict: bool = False
+    audit: bool = False
+    shard: Shard | None = None
+    aliases: dict[str, list[str]] = {}
+    bugs: dict[str, Bug] = {}
+    warnings: tuple[str, ...] = ()
+    cells: tuple[CellResult, ...] = ()

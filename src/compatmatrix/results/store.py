@@ -1,0 +1,134 @@
+"""Runs on disk, under `.compatmatrix/runs/` beside the matrix file.
+
+RUN/run.json               the record without its cells, and the cells that were planned
+RUN/cells/ID/result.json   written as each cell ends, so a killed run keeps what had finished
+RUN/cells/ID/log.txt
+RUN/cells/ID/files/        what failing tests left in their temp folders
+"""
+
+import datetime
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from compatmatrix.errors import UsageError, suggestion
+from compatmatrix.files import write_whole
+from compatmatrix.results.record import FORMAT, CellResult, Planned, Run
+
+STATE_FOLDER = ".compatmatrix"
+
+
+class Header(msgspec.Struct, frozen=True):
+    format: int
+    record: Run
+    planned: Sequence[Planned]
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def cell_folder(self, cell_id: str) -> Path:
+        return self.path / "cells" / cell_id
+
+    def write_header(self, run: Run, planned: Sequence[Planned]) -> None:
+        header = Header(FORMAT, replace(run, cells=()), planned)
+        write_whole(self.path / "run.json", msgspec.json.encode(header))
+
+    def write_cell(self, cell: CellResult) -> None:
+        write_whole(self.cell_folder(cell.id) / "result.json", msgspec.json.encode(cell))
+
+    def header(self) -> Header:
+        path = self.path / "run.json"
+        try:
+            content = path.read_bytes()
+            if (found := msgspec.json.decode(content, type=_Versioned).format) > FORMAT:
+                raise UsageError(
+                    f"{path}: a run record of format {found}, and this compatmatrix reads up to "
+                    f"format {FORMAT}; upgrade compatmatrix"
+                )
+            return msgspec.json.decode(content, type=Header)
+        except (OSError, msgspec.DecodeError) as error:
+            raise UsageError(f"{path}: not a readable run record: {error}") from None
+
+    def cell(self, cell_id: str) -> CellResult | None:
+        """None if the run never finished that cell."""
+        path = self.cell_folder(cell_id) / "result.json"
+        try:
+            return msgspec.json.decode(path.read_bytes(), type=CellResult)
+        except FileNotFoundError:
+            return None
+        except msgspec.DecodeError as error:
+            raise UsageError(f"{path}: not a readable result: {error}") from None
+
+    def log(self, cell_id: str) -> str:
+        path = self.cell_folder(cell_id) / "log.txt"
+        return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
+
+    def load(self) -> Run:
+        header = self.header()
+        cells = tuple(self.cell(cell.id) or unfinished(cell) for cell in header.planned)
+        return replace(header.record, cells=cells)
+
+
+class RunStore:
+    def __init__(self, root: Path) -> None:
+        self.state = root / STATE_FOLDER
+        self._runs = self.state / "runs"
+
+    def create(self) -> RunFolder:
+        """Ids sort by time."""
+        self._runs.mkdir(parents=True, exist_ok=True)
+        if not (self.state / ".gitignore").exists():
+            write_whole(self.state / ".gitignore", "*\n")
+        now = datetime.datetime.now(datetime.UTC)
+        name = f"{now:%Y%m%d-%H%M%S}-{now.microsecond // 1000:03}{os.urandom(2).hex()}"
+        return RunFolder(self._runs / name)
+
+    def ids(self) -> list[str]:
+        """Oldest first."""
+        return sorted(path.parent.name for path in self._runs.glob("*/run.json"))
+
+    def newest_first(self, before: str | None = None) -> Iterator[RunFolder]:
+        for run_id in reversed(self.ids()):
+            if before is None or run_id < before:
+                yield RunFolder(self._runs / run_id)
+
+    def find(self, name: str | None = None) -> RunFolder:
+        """A run by any unique part of its id, "last" (the default) or "previous"."""
+        ids = self.ids()
+        if not ids:
+            raise UsageError("no run is recorded here yet; start with `compatmatrix run`")
+        words = {"last": ids[-1:], "previous": ids[-2:-1]}
+        found = words.get(name or "last", [run_id for run_id in ids if str(name) in run_id])
+        if len(found) != 1:
+            how_many = "several runs match" if found else "no run matches"
+            advice = suggestion(str(name), reversed(found or ids), "runs")
+            raise UsageError(f"{how_many} {name!r}; {advice}")
+        return RunFolder(self._runs / found[0])
+
+    def last_passed(self, cell_id: str, before: str | None = None) -> tuple[str, CellResult] | None:
+        """The newest run in which a cell passed, and its result there."""
+        for folder in self.newest_first(before):
+            cell = folder.cell(cell_id)
+            if cell and cell.status == "passed":
+                return folder.path.name, cell
+        return None
+
+    def remove(self, run_id: str) -> None:
+        (self._runs / run_id / "run.json").unlink()
+        shutil.rmtree(self._runs / run_id)
+
+
+def unfinished(cell: Planned, message: str = "the run ended before this cell did") -> CellResult:
+    return CellResult(
+        id=cell.id, matrix=cell.matrix, axes=cell.axes, status="cancelled", message=message
+    )

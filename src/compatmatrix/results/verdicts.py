@@ -1,0 +1,163 @@
+"""From what happened to what it means: known bugs, a cell's status, a run's exit code. Pure."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from compatmatrix.config.models import Bug
+from compatmatrix.config.registry import WHOLE_CELL_STAGES
+from compatmatrix.errors import ExitCode
+from compatmatrix.results.facts import facts_of
+from compatmatrix.results.patterns import Patterns
+from compatmatrix.results.record import (
+    GREEN_STATUSES,
+    PASSING_OUTCOMES,
+    RED_OUTCOMES,
+    CellResult,
+    Failure,
+    RunStatus,
+    Status,
+    TestResult,
+)
+from compatmatrix.testing._conditions import holds
+from compatmatrix.testing._coverage import may_name_file, names_test, stage_fits
+
+EXIT_CODES: dict[RunStatus, ExitCode] = {
+    "passed": ExitCode.OK,
+    "failed": ExitCode.FAILED,
+    "error": ExitCode.NO_VERDICT,
+    "running": ExitCode.NO_VERDICT,
+    "cancelled": ExitCode.INTERRUPTED,
+}
+
+
+class Judge:
+    """Holds one cell's results against the known bugs that apply to it."""
+
+    def __init__(
+        self, cell: CellResult, bugs: Mapping[str, Bug], aliases: Mapping[str, Sequence[str]]
+    ) -> None:
+        facts = facts_of(cell, aliases)
+        self._cell, self._registry, self._patterns = cell, bugs, Patterns()
+        self._bugs = {bug_id: bug for bug_id, bug in bugs.items() if holds(bug.when, facts)}
+        self._test_bugs = {i: b for i, b in self._bugs.items() if b.stage not in WHOLE_CELL_STAGES}
+
+    def untested(self, status: Status, stage: str, message: str, log: str = "") -> CellResult:
+        """A cell that never reached its tests."""
+        cell = replace(self._cell, status=status, stage=stage, message=message)
+        # An index fault is no evidence of a conflict, whatever a pattern finds in its message.
+        if status == "conflict" or (status == "error" and stage == "install"):
+            for bug_id, bug in self._bugs.items():
+                if bug.stage == stage and self._patterns.found(bug.error, [message, log]):
+                    return replace(cell, status="known-bug", bug=bug_id)
+        return replace(cell, warnings=cell.warnings + self.slow_patterns())
+
+    def test(self, test: TestResult, audit: bool = False) -> TestResult:
+        """`test` has its raw outcome. An audit ran what skip entries hide, so none is applied."""
+        named = [
+            i for i, b in self._test_bugs.items() if names_test(i, b.tests, test.id, test.marks)
+        ]
+        if test.outcome == "failed" and test.failures:
+            found = [self._explanation(test, failure, named) for failure in test.failures]
+            if all(found):
+                return self._under(test, "known-bug", found[0])
+            failure = test.failures[found.index(None)]
+            return replace(test, stage=failure.stage, message=failure.error)
+        if test.outcome == "passed" and named:
+            return replace(self._under(test, "stale", named[0]), message="passed despite its bug")
+        if test.outcome == "skipped" and not audit:
+            for bug_id in named:
+                if self._bugs[bug_id].action == "skip" and f"known bug {bug_id}:" in test.message:
+                    return self._under(test, "known-bug", bug_id)
+            for guard in test.guards:
+                if guard.fires and guard.bug in self._registry:
+                    return self._under(test, "known-bug", guard.bug)
+        return test
+
+    def tested(
+        self, tests: Sequence[TestResult], trouble: tuple[Status, str] | None, whole_suite: bool
+    ) -> CellResult:
+        """`trouble` is what went wrong outside any test."""
+        counts = Counter(test.outcome for test in tests)
+        summary = count_text(counts)
+        status: Status
+        if trouble and (trouble[0] == "cancelled" or not RED_OUTCOMES & set(counts)):
+            status, summary = trouble
+        elif RED_OUTCOMES & set(counts):
+            status, summary = "failed", f"{summary}; {trouble[1]}" if trouble else summary
+        elif counts["not-run"]:
+            status, summary = "error", f"not every selected test reported: {summary}"
+        elif PASSING_OUTCOMES & set(counts):
+            status = "passed"
+        elif counts["known-bug"]:
+            status = "known-bug"
+        else:
+            why = f"every test was skipped ({tests[0].message})" if tests else "none was selected"
+            status, summary = "error", f"no test ran: {why}"
+        stale = [test.bug for test in tests if test.outcome == "stale" and test.bug]
+        if status in GREEN_STATUSES:
+            stale += self._unseen(tests, whole_suite and status == "passed")
+        return replace(
+            self._cell,
+            status=status,
+            message=summary,
+            stale=tuple(dict.fromkeys(stale)),
+            tests=tuple(tests),
+        )
+
+    def _explanation(self, test: TestResult, failure: Failure, named: list[str]) -> str | None:
+        for bug_id in [*named, *self._test_bugs]:
+            bug = self._bugs[bug_id]
+            covers = bug_id in named or not bug.tests
+            covers = covers or (test.collection and may_name_file(bug.tests, test.id))
+            if (
+                covers
+                and bug.action == "expect"
+                and stage_fits(bug.stage, failure.stage)
+                and self._patterns.in_failure(bug.error, failure, test.output)
+            ):
+                return bug_id
+        return None
+
+    def _unseen(self, tests: Sequence[TestResult], whole_suite: bool) -> Iterable[str]:
+        """Bugs on the cell as a whole, which no single passing test can show to be stale."""
+        seen = {test.bug for test in tests} | {mark for test in tests for mark in test.marks}
+        for bug_id, bug in self._bugs.items():
+            if bug.stage in WHOLE_CELL_STAGES:
+                if not (bug.stage == "resolve" and self._cell.forced):
+                    yield bug_id
+            elif whole_suite and bug.action == "expect" and not bug.tests and bug_id not in seen:
+                yield bug_id
+
+    def _under(self, test: TestResult, outcome: str, bug_id: str | None) -> TestResult:
+        return replace(test, outcome=outcome, bug=bug_id, url=self._registry[bug_id or ""].url)
+
+    def slow_patterns(self) -> tuple[str, ...]:
+        return tuple(
+            f"the error pattern of {bug_id} took too long and was given up; simplify it"
+            for bug_id, bug in self._bugs.items()
+            if bug.error in self._patterns.too_slow
+        )
+
+
+def count_text(counts: Mapping[Any, int]) -> str:
+    return ", ".join(f"{n} {word}" for word, n in sorted(counts.items(), key=lambda c: -c[1]) if n)
+
+
+def strictly(cell: CellResult) -> CellResult:
+    if cell.stale and cell.status in GREEN_STATUSES:
+        return replace(cell, status="failed", message=f"stale known bug: {', '.join(cell.stale)}")
+    return cell
+
+
+def run_status(cells: Iterable[CellResult], interrupted: bool = False) -> RunStatus:
+    everything = list(cells)
+    statuses = {cell.status for cell in everything if not (cell.allowed and cell.is_red)}
+    if interrupted:
+        return "cancelled"
+    if statuses & {"failed", "conflict"}:
+        return "failed"
+    reached_a_verdict = any(c.status in GREEN_STATUSES or c.status == "failed" for c in everything)
+    return "passed" if reached_a_verdict and statuses <= GREEN_STATUSES else "error"
