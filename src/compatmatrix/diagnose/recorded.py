@@ -1,0 +1,170 @@
+"""A recorded cell as a job: its lock, variables and hash seed, with the local file's commands.
+
+Nothing is resolved, and neither the lock files nor the index is asked.
+"""
+
+import re
+import sys
+from fnmatch import fnmatchcase
+
+from msgspec.structs import replace
+
+from compatmatrix.config import values
+from compatmatrix.config.load import Config
+from compatmatrix.config.models import AxisTable, Build, Matrix
+from compatmatrix.envs.lockfile import Lock, parse_lock
+from compatmatrix.envs.locks import Locks
+from compatmatrix.envs.tools import Tools
+from compatmatrix.errors import NoVerdictError, UsageError, suggestion
+from compatmatrix.execute.job import Job, make_job
+from compatmatrix.plan.axes import Exact, Question, Value, label_of
+from compatmatrix.plan.cells import Cell
+from compatmatrix.plan.planner import Host, Planner
+from compatmatrix.redaction import is_secret, without_credentials
+from compatmatrix.results.record import CellResult
+
+# Whoever sets one of these chooses a program, a library or a place that code is loaded from.
+_RUNS_CODE = re.compile(
+    r"\w*PATH(EXT)?|(DY)?LD_\w*|_*PYTHON\w*|PYTEST_\w*|COMPATMATRIX_\w*|COVERAGE_\w*"
+    r"|(PIP|UV|GIT|SSH|NODE|NPM|PERL5?|RUBY|BASH|XDG|OPENSSL|SSL|CMAKE|GLIBC)_?\w*"
+    r"|_?(JAVA|JDK)_\w*|\w*(HOME|_PROXY|_CA_BUNDLE|_PLUGINS?|_SETTINGS_MODULE)"
+    r"|ENV|SHELL(OPTS)?|COMSPEC|ZDOTDIR|PROMPT_COMMAND|PS[0-4]|IFS|EDITOR|VISUAL|PAGER|BROWSER"
+    r"|CC|CXX|CPP|FC|LD|AR|(C|CXX|CPP|LD|MAKE|RUST)FLAGS|MPLBACKEND|USERPROFILE|APPDATA",
+    re.IGNORECASE,
+)
+
+
+def job_from_record(
+    config: Config, tools: Tools, recorded: CellResult, trusted: bool = True
+) -> Job:
+    """`trusted` is false for a bundle. The job has no pytest arguments, and selects every test."""
+    lock = _recorded_lock(recorded)
+    cell = cell_from_record(config, recorded, lock.python)
+    if not trusted:
+        _check_addresses(tools, cell, lock)
+    job = make_job(config, cell, lock)
+    matrix = config.matrices[cell.matrix]
+    env = _own_variables(job, recorded) if trusted else _foreign_variables(job, recorded, matrix)
+    return replace(job, env=env, hash_seed=recorded.hash_seed)
+
+
+def cell_from_record(config: Config, recorded: CellResult, python: str) -> Cell:
+    """The cell that the local matrix gives for the recorded axes, whether it plans it or not."""
+    if recorded.matrix not in config.matrices:
+        raise UsageError(
+            f"{recorded.id} is a cell of the matrix {recorded.matrix!r}, which {config.path.name} "
+            f"does not have; {suggestion(recorded.matrix, config.matrices, 'matrices')}"
+        )
+    matrix = config.matrices[recorded.matrix]
+    matrix = replace(matrix, rules=tuple(rule for rule in matrix.rules if not rule.exclude))
+
+    def ask(question: Question) -> tuple[str, ...]:
+        if question.dist in recorded.packages:
+            return (recorded.packages[question.dist],)
+        # A rule then sees the label. A range's values are not used, but it must have one.
+        return () if question.python else (python,)
+
+    config = replace(config, matrices={recorded.matrix: matrix})
+    planner = Planner(config, recorded.matrix, Host(python, sys.platform), ask)
+    point = {
+        name: _value(matrix, name, label)
+        for name, label in recorded.axes.items()
+        if name in planner.variables or name not in recorded.variables
+    }
+    point |= {"python": python} if "python" in point else {}
+    alike = [
+        explicit
+        for explicit in matrix.cells
+        if explicit.label or all(point.get(n) == value for n, value in explicit.rest.items())
+    ]
+    written = (planner.cell(point, explicit) for explicit in alike)
+    cell = next((c for c in written if c and c.id == recorded.id), None) or planner.cell(point)
+    assert cell is not None
+    return replace(cell, id=recorded.id, axes=recorded.axes, variables=recorded.variables)
+
+
+def _recorded_lock(recorded: CellResult) -> Lock:
+    if not recorded.lock:
+        raise NoVerdictError(
+            f"{recorded.id} was never resolved in that run ({recorded.message}), so it has no "
+            "lock to rebuild it from; run it again with `compatmatrix run`"
+        )
+    where = f"the lock of {recorded.id}"
+    lock = parse_lock(recorded.lock, where)
+    try:
+        values.python_version(lock.python)
+        values.as_of(lock.as_of or values.RELEASE)
+    except ValueError as error:
+        raise UsageError(f"{where}: {error}") from None
+    if not 0 <= recorded.hash_seed < 2**32:
+        raise UsageError(f"{recorded.id}: {recorded.hash_seed} is not a hash seed")
+    return lock
+
+
+def _written(matrix: Matrix, name: str) -> list[str | Build]:
+    axis = matrix.axes.get(name, ())
+    listed = axis.values if isinstance(axis, AxisTable) else axis
+    return [*listed, *(cell.rest[name] for cell in matrix.cells if name in cell.rest)]
+
+
+def _value(matrix: Matrix, name: str, label: str) -> Value:
+    for value in _written(matrix, name):
+        if label_of(value) == label:
+            return value
+    axis = matrix.axes.get(name)
+    if isinstance(axis, AxisTable) and not axis.env:
+        return Exact(label)
+    try:
+        values.axis_specifier(label)
+    except ValueError:  # The label of a build that is gone. The lock says what it was.
+        return label if isinstance(axis, AxisTable) else values.LATEST
+    return label
+
+
+def _check_addresses(tools: Tools, cell: Cell, lock: Lock) -> None:
+    """A bundle may choose a commit, but not the place that code comes from."""
+    if not lock.urls:
+        return
+    local, needs = Locks(tools).nearest(cell), cell.needs
+    lines = [*needs.requirements, *needs.force, *(want.url for want in needs.wants)]
+    lines += [line for wheel in tools.wheels(needs) for line in wheel.requires]
+    lines += local.urls.values() if local else ()
+    known = {_place(url) for line in lines for url in re.findall(r"[a-z+]+://[^\s;]+", line)}
+    for name, url in lock.urls.items():
+        if _place(url) not in known:
+            raise UsageError(
+                f"the bundle installs {name} from {without_credentials(url)}, which the matrix "
+                "file here does not name; if you trust that address, add it to deps"
+            )
+
+
+def _place(url: str) -> str:
+    return re.sub(r"(?<=\w)(\.git)?(@[^@]*)?$", "", without_credentials(url).partition("#")[0])
+
+
+def _own_variables(job: Job, recorded: CellResult) -> dict[str, str]:
+    """Secrets were not recorded, so they are today's."""
+    return {n: value for n, value in job.env.items() if is_secret(n, value)} | recorded.env
+
+
+def _foreign_variables(job: Job, recorded: CellResult, matrix: Matrix) -> dict[str, str]:
+    for name, label in recorded.axes.items():
+        axis = matrix.axes.get(name)
+        variable = axis.env if isinstance(axis, AxisTable) else None
+        if variable and _RUNS_CODE.fullmatch(variable) and label not in _written(matrix, name):
+            raise UsageError(
+                f"the bundle sets {variable} to {label!r}, which can run code and is not a value "
+                f"of the axis {name} here; if you trust it, add it to that axis"
+            )
+    taken = {
+        name: value
+        for name, value in recorded.env.items()
+        if name in job.cell.env or any(fnmatchcase(name, glob) for glob in matrix.pass_env)
+        if re.fullmatch(r"[\w.-]+", name) and "\0" not in value and not _RUNS_CODE.fullmatch(name)
+    }
+    kept = {
+        name: value
+        for name, value in job.env.items()
+        if name in job.cell.env or is_secret(name, value) or _RUNS_CODE.fullmatch(name)
+    }
+    return kept | taken

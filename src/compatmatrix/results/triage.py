@@ -1,0 +1,148 @@
+"""For each cause of a red run: what its cells share, whether it is new, and what to do next."""
+
+import functools
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from compatmatrix.envs.lockfile import pin_changes
+from compatmatrix.errors import UsageError
+from compatmatrix.results.causes import Cause, causes
+from compatmatrix.results.common import in_common
+from compatmatrix.results.record import GREEN_STATUSES, PASSING_OUTCOMES, CellResult, Run
+from compatmatrix.results.store import RunStore
+
+_CELLS_TRACED = 8
+"""Of one cause. A cell that never passed costs a look into every recorded run."""
+
+
+class Finding(msgspec.Struct, frozen=True, kw_only=True):
+    cause: Cause
+    common: tuple[str, ...]
+    """True of all its cells and, taken together, of no green one: "numpy>=2.0.0", "no tvm"."""
+    new: bool | None
+    """None where no earlier run could have shown it."""
+    compared_with: str | None
+    """The earlier run that `new` speaks of."""
+    cell: str
+    """The cell that the remaining fields speak of."""
+    last_passed: str | None
+    """The run in which that cell last passed."""
+    changes: tuple[str, ...]
+    """Since that run: "numpy 1.26.4 -> 2.0.0"."""
+    command: tuple[str, ...]
+    """What to do next, as words for `reports.text.command(run.config, *words)`."""
+
+
+def triage(run: Run, store: RunStore | None) -> list[Finding]:
+    """The commonest first. Without a store, nothing is known of earlier runs."""
+    history = _History(run, store)
+    return [_finding(run, cause, history) for cause in causes(run.cells)]
+
+
+def changes_since_passed(
+    run: Run, cell: CellResult, store: RunStore | None
+) -> tuple[str, list[str]] | None:
+    """The last run before this one in which the cell passed, and what has moved since."""
+    try:
+        passed = store.last_passed(cell.id, run.run) if store and cell.packages else None
+    except UsageError:  # A damaged old record must not cost this run its report.
+        return None
+    return passed and (passed[0], moved(passed[1], cell))
+
+
+def moved(old: CellResult, new: CellResult) -> list[str]:
+    """Packages, and Python. A cell that never started knows only its Python's minor version."""
+    same_python = any(
+        f"{one.python}.".startswith(f"{other.python}.") for one, other in ((old, new), (new, old))
+    )
+    python = [] if same_python else [f"python {old.python} -> {new.python}"]
+    return python + pin_changes(old.packages, new.packages)
+
+
+class _History:
+    def __init__(self, run: Run, store: RunStore | None) -> None:
+        self._run, self._store = run, store
+        self._folders = list(store.newest_first(run.run)) if store else []
+        self.cells = {cell.id: cell for cell in run.cells}
+        self.since_passed = functools.cache(
+            lambda cell_id: changes_since_passed(run, self.cells[cell_id], store)
+        )
+
+    def earlier(self, cell_id: str) -> Iterator[tuple[Run, CellResult]]:
+        for folder in self._folders:
+            try:
+                if cell := folder.cell(cell_id):
+                    yield folder.header().record, cell
+            except UsageError:
+                continue
+
+    def is_superseded(self, cell_id: str) -> bool:
+        """Whether a command that names no run would take a later result of this cell."""
+        ids = self._store.ids() if self._store else []
+        return self._run.run in ids and any(
+            folder.path.name > self._run.run and folder.cell_folder(cell_id).is_dir()
+            for folder in (self._store.newest_first() if self._store else ())
+        )
+
+
+def _finding(run: Run, cause: Cause, history: _History) -> Finding:
+    red = [history.cells[cell_id] for cell_id in cause.cells]
+    traced = [(cell, history.since_passed(cell.id)) for cell in red[:_CELLS_TRACED]]
+    # The fewest changes are the best lead, and none at all clears the packages.
+    cell, since = min(traced, key=lambda pair: (pair[1] is None, len(pair[1][1]) if pair[1] else 0))
+    last_passed, changes = since or (None, [])
+    new, compared_with = _novelty(run, cause, history)
+    return Finding(
+        cause=cause,
+        common=in_common(red, _green(run, cause, red), run.aliases),
+        new=new,
+        compared_with=compared_with,
+        cell=cell.id,
+        last_passed=last_passed,
+        changes=tuple(changes),
+        command=_command(run, cell, changes, history.is_superseded(cell.id)),
+    )
+
+
+def _green(run: Run, cause: Cause, red: Sequence[CellResult]) -> list[CellResult]:
+    """Where the same tests passed, if they did anywhere: a cell that skipped them shows nothing."""
+    matrices = {cell.matrix for cell in red}
+    failing = {test.id for tests in cause.cells.values() for test in tests}
+    others = [c for c in run.cells if c.matrix in matrices and c.id not in cause.cells]
+    passing = [
+        cell
+        for cell in others
+        if any(test.id in failing and test.outcome in PASSING_OUTCOMES for test in cell.tests)
+        and not any(test.id in failing and test.failures for test in cell.tests)
+    ]
+    return passing or [cell for cell in others if cell.status in GREEN_STATUSES]
+
+
+def _novelty(run: Run, cause: Cause, history: _History) -> tuple[bool | None, str | None]:
+    """Old as soon as one of its cells had it the last time that the cell could have."""
+    clean = []
+    for cell_id, tests in cause.cells.items():
+        failing = {test.id for test in tests}
+        for record, cell in history.earlier(cell_id):
+            if record.audit != run.audit:
+                continue
+            if any(other.key == cause.key for other in causes([cell])):
+                return False, record.run
+            ran = any(test.id in failing and test.outcome != "not-run" for test in cell.tests)
+            whole = record.pytest_args in ((), run.pytest_args) and not getattr(
+                cell, "selected", ()
+            )
+            if ran or ((whole or not tests) and cell.status not in ("error", "cancelled")):
+                clean.append(record.run)
+                break
+    return (True, max(clean)) if clean else (None, None)
+
+
+def _command(run: Run, cell: CellResult, changes: list[str], superseded: bool) -> tuple[str, ...]:
+    if not cell.tests:
+        return "show", cell.id, "--log", *(("--run", run.run) if superseded else ())
+    if superseded:
+        return "repro", cell.id, "--from", run.run
+    drifted = any(not change.startswith("python ") for change in changes)
+    return "bisect" if drifted and cell.status == "failed" else "repro", cell.id
