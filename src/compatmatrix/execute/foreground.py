@@ -1,0 +1,87 @@
+"""pytest with the user's keyboard and screen, so that a debugger works."""
+
+import codecs
+import contextlib
+import os
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from compatmatrix.execute.attempt import Attempt
+from compatmatrix.execute.events import Events
+from compatmatrix.execute.launch import Launch
+from compatmatrix.execute.output import HeadAndTail, Output
+from compatmatrix.processes.tree import Tree
+from compatmatrix.redaction import Redactor
+
+_TERMINAL_VARIABLES = ("TERM", "TERMINFO", "COLORTERM", "NO_COLOR", "COLUMNS", "LINES")
+_PYTEST_INTERRUPTED = 2
+
+
+def terminal_variables() -> dict[str, str]:
+    return {name: os.environ[name] for name in _TERMINAL_VARIABLES if name in os.environ}
+
+
+class ForegroundAttempt(Attempt):
+    """Its output still passes through here, because known bugs and crashes are read from it."""
+
+    def __init__(self, launch: Launch, number: int, log: HeadAndTail, deadline: float) -> None:
+        super().__init__(launch, number, log, deadline)
+        self.output = Output(_Echo(log, launch.redact))
+
+    def _start(self, argv: list[str], env: dict[str, str]) -> Tree:
+        argv.remove("--color=no")
+        return _AttachedTree(argv, self._launch.root, terminal_variables() | env, self.output.feed)
+
+    def _read_exit(self, events: Events, code: int) -> None:
+        if code != _PYTEST_INTERRUPTED or not (events.said_goodbye and events.open):
+            super()._read_exit(events, code)
+            return
+        # The user left the debugger or pressed Ctrl-C: no crash, and no reason to start again.
+        failed = [step for step in events.open.values() if step.failures]
+        events.closed += failed
+        events.open.clear()
+        self.trouble = ("failed", "stopped in the debugger") if failed else ("cancelled", "stopped")
+
+
+class _Echo(HeadAndTail):
+    """Stands in for the log, and shows what goes into it."""
+
+    def __init__(self, log: HeadAndTail, redact: Redactor) -> None:
+        self._log, self._redact = log, redact
+        self._decode = codecs.getincrementaldecoder("utf-8")("replace").decode
+
+    def write(self, data: bytes) -> None:
+        self._log.write(data)
+        with contextlib.suppress(OSError):  # With nobody reading, the tests still finish.
+            sys.stdout.write(self._redact(self._decode(data)))
+            sys.stdout.flush()
+
+
+class _AttachedTree(Tree):
+    """Stays in our session and process group: only there may it read the terminal."""
+
+    def _spawn(
+        self, argv: Sequence[str], cwd: Path, env: Mapping[str, str]
+    ) -> subprocess.Popen[bytes]:
+        ours, theirs = _screen()
+        try:
+            process = subprocess.Popen(argv, cwd=cwd, env=env, stdout=theirs, stderr=theirs)
+        finally:
+            os.close(theirs)
+        process.stdout = os.fdopen(ours, "rb")
+        return process
+
+
+def _screen() -> tuple[int, int]:
+    """A pseudo-terminal where we have a terminal, for colours and line editing; else a pipe."""
+    if sys.platform == "win32" or not sys.stdout.isatty():
+        return os.pipe()
+    import termios
+    import tty
+
+    ours, theirs = os.openpty()
+    tty.setraw(theirs)
+    termios.tcsetwinsize(theirs, termios.tcgetwinsize(sys.stdout))
+    return ours, theirs
