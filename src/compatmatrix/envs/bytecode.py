@@ -43,6 +43,7 @@ class Bytecode:
     def harvest(self) -> None:
         """Call it only on an environment that is unchanged."""
         os.makedirs(self._store, exist_ok=True)
+        os.utime(self._store)  # Pruning goes by last use.
         for file, compiled in self._sources():
             stored = f"{self._store}/{file.sha256}"
             if os.access(compiled, os.F_OK) and not os.access(stored, os.F_OK):

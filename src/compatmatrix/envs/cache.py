@@ -39,7 +39,7 @@ def exclusive(path: Path, cancel: threading.Event) -> Iterator[None]:
         lock.release()
 
 
-def is_held(path: Path) -> bool:
+def _is_held(path: Path) -> bool:
     from filelock import FileLock, Timeout
 
     try:
@@ -47,6 +47,24 @@ def is_held(path: Path) -> bool:
             return False
     except Timeout:
         return True
+
+
+def live_leases(folder: Path) -> bool:
+    """Whether any lock in the folder is held. Clears away the rest."""
+    leases = list(folder.glob("*"))
+    ended = [path for path in leases if not _is_held(path)]
+    for path in ended:
+        path.unlink(missing_ok=True)
+    return len(ended) < len(leases)
+
+
+def hold(cache: Path, cancel: threading.Event) -> contextlib.ExitStack:
+    """Marks the cache as in use, for as long as the returned value lives."""
+    stack = contextlib.ExitStack()
+    with exclusive(cache / "users.lock", cancel):
+        live_leases(cache / "users")
+        stack.enter_context(exclusive(cache / "users" / os.urandom(8).hex(), cancel))
+    return stack
 
 
 class Once:

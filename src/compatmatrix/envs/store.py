@@ -20,7 +20,7 @@ import msgspec
 from compatmatrix.envs import install
 from compatmatrix.envs.builds import Wheel
 from compatmatrix.envs.bytecode import Bytecode
-from compatmatrix.envs.cache import exclusive, is_held
+from compatmatrix.envs.cache import exclusive, live_leases
 from compatmatrix.envs.contents import Contents, take_stock
 from compatmatrix.envs.interpreters import Interpreter
 from compatmatrix.envs.lockfile import Lock
@@ -77,6 +77,7 @@ class Recipe:
 def lease(recipe: Recipe, private: bool = False) -> Iterator[Environment]:
     """A ready environment. A `private` one is new, and removed afterwards."""
     home, cancel = recipe.tools.cache / "envs" / recipe.key, recipe.tools.cancel
+    recipe.tools.hold_cache()
     with contextlib.ExitStack() as stack:
         with exclusive(home.with_suffix(".lock"), cancel):
             found = None if private else _reuse(recipe, home)
@@ -96,6 +97,7 @@ def prepare(recipe: Recipe) -> None:
     """Builds it ahead of its cell, if there is none."""
     home = recipe.tools.cache / "envs" / recipe.key
     if not any(home.glob("*/ready")):
+        recipe.tools.hold_cache()
         with exclusive(home.with_suffix(".lock"), recipe.tools.cancel):
             if _reuse(recipe, home) is None:
                 _build(recipe, home, private=False)
@@ -113,12 +115,8 @@ def settle(recipe: Recipe, environment: Environment) -> list[str] | None:
 
 
 def in_use(copy: Path) -> bool:
-    """Ask while holding the key's lock. Clears the leases of cells that have ended."""
-    leases = list((copy / "leases").glob("*"))
-    ended = [path for path in leases if not is_held(path)]
-    for path in ended:
-        path.unlink(missing_ok=True)
-    return len(ended) < len(leases)
+    """Ask while holding the key's lock."""
+    return live_leases(copy / "leases")
 
 
 def remove_idle(home: Path, cancel: threading.Event) -> None:

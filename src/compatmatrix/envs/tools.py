@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from compatmatrix.envs import sources
 from compatmatrix.envs.builds import Builds, Wheel
-from compatmatrix.envs.cache import Once, cache_folder
+from compatmatrix.envs.cache import Once, cache_folder, hold
 from compatmatrix.envs.index_settings import index_settings
 from compatmatrix.envs.interpreters import Interpreters
 from compatmatrix.envs.uv import Uv
@@ -59,12 +59,19 @@ class Tools:
 
     def wheels(self, needs: Needs) -> list[Wheel]:
         """The project and the other local packages, built for the cell's Python."""
+        if not needs.locals:
+            return []
+        self.hold_cache()
         builds = self.once.get(
             "builds",
             lambda: Builds(self.root, self.cache, self.interpreters, self.scan, self.cancel),
         )
         uv = self.uv(needs.index_options)
         return [builds.wheel(local, needs.python, uv) for local in needs.locals]
+
+    def hold_cache(self) -> None:
+        """From now until these tools are dropped, pruning spares builds and the plugin."""
+        self.once.get("hold", lambda: hold(self.cache, self.cancel))
 
     def scan(self, *roots: Path) -> sources.Sources:
         """As they were when first asked for."""
