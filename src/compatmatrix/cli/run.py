@@ -38,7 +38,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="cells at a time (default: one a core)",
     )
     add("--locked", action="store_true", help="refuse a lock that is missing or out of date")
-    add("--failed", action="store_true", help="only what was red in the last run")
+    add(
+        "--failed",
+        action="store_true",
+        help="only the tests that were red when their cell last ran",
+    )
     add("--no-cache", action="store_true", help="run cells whose passing result is cached, too")
     add("--strict", action="store_true", help="fail a cell in which a known bug is stale")
     add("--fail-fast", action="store_true", help="stop at the first red cell")

@@ -9,6 +9,7 @@ import msgspec
 from compatmatrix.config.load import Config, find_config, load_config
 from compatmatrix.plan.selection import Selection
 from compatmatrix.reports.text import Printer
+from compatmatrix.testing._discovery import find_matrix_file
 
 
 def add_common(parser: argparse.ArgumentParser) -> None:
@@ -58,6 +59,8 @@ def config(arguments: argparse.Namespace) -> Config:
 
 def root(arguments: argparse.Namespace) -> Path:
     """For commands that read records, which a mistake in the matrix file should not stop."""
+    if arguments.config is None and find_matrix_file(".") is None:
+        return Path.cwd()  # Where `merge` records a run when it has nothing but bundles.
     return find_config(arguments.config).parent
 
 

@@ -36,9 +36,9 @@ class Sources(msgspec.Struct, frozen=True):
 def scan(roots: Iterable[Path], leave_out: Collection[Path] = ()) -> Sources:
     """Ignored files count too: git has no say in what a test reads or a build needs."""
     stamps: dict[str, Stamp] = {}
-    skipped, entered = {str(path) for path in leave_out}, set[str]()
+    skipped = {str(path) for path in leave_out}
     for root in roots:
-        for path in _walk(str(root), skipped, entered) if root.is_dir() else [str(root)]:
+        for path in _walk(str(root), skipped, frozenset()) if root.is_dir() else [str(root)]:
             if stamp := stamp_of(path):
                 stamps[path] = stamp
             if len(stamps) > MAX_FILES:
@@ -75,19 +75,17 @@ def drop_stale_bytecode(sources: Sources) -> None:
                     os.unlink(entry.path)
 
 
-def _walk(folder: str, skipped: set[str], entered: set[str]) -> Iterator[str]:
+def _walk(folder: str, skipped: set[str], entered: frozenset[str]) -> Iterator[str]:
     real = os.path.realpath(folder)
     if real in entered or not os.access(folder, os.R_OK):
         return
-    entered.add(real)
     with os.scandir(folder) as listing:
         entries = [e for e in listing if e.name not in _NOT_SOURCES and e.path not in skipped]
-    # Links last, so that a folder is listed under its own name.
-    for entry in sorted(entries, key=lambda entry: (entry.is_symlink(), entry.name)):
+    for entry in entries:
         if entry.is_file():
             yield entry.path
         elif entry.is_dir() and not _is_generated(entry.path):
-            yield from _walk(entry.path, skipped, entered)
+            yield from _walk(entry.path, skipped, entered | {real})
 
 
 def _is_generated(folder: str) -> bool:

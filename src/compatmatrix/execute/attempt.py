@@ -62,12 +62,15 @@ class Attempt:
         env = launch.env | {"COMPATMATRIX_ATTEMPT": str(self._files)}
         with events_path.open("w+b", buffering=0) as file:
             events = Events(file)
-            with Tree(argv, launch.root, env, self.output.feed) as tree:
+            with self._start(argv, env) as tree:
                 ended = self._watch(tree, events, inspect)
         self.output.close()
         if ended:
             self._read_exit(events, tree.process.returncode)
         return events
+
+    def _start(self, argv: list[str], env: dict[str, str]) -> Tree:
+        return Tree(argv, self._launch.root, env, self.output.feed)
 
     def _watch(self, tree: Tree, events: Events, inspect: Callable[[Events], str | None]) -> bool:
         """False if it has to be killed."""

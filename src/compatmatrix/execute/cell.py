@@ -17,7 +17,7 @@ from compatmatrix.execute.output import LOG_BYTES, HeadAndTail
 from compatmatrix.execute.result_cache import CacheEntry, refresh_bytecode
 from compatmatrix.files import write_whole
 from compatmatrix.redaction import Redactor
-from compatmatrix.results.record import CellResult
+from compatmatrix.results.record import GREEN_STATUSES, CellResult
 from compatmatrix.results.verdicts import Judge
 
 
@@ -97,7 +97,7 @@ def _in_environment(
         what = ", ".join(changed[:5]) + ", ..." * (len(changed) > 5)
         message = f"the tests changed their environment ({what}), so its label no longer holds"
         result = replace(result, warnings=(*result.warnings, message))
-        if result.status != "failed":
+        if result.status in GREEN_STATUSES:
             result = replace(result, status="error", message=message)
     elif changed is not None:
         warning = "the tests wrote in their environment, so it will not be used again"

@@ -1,6 +1,7 @@
 """One cell's whole description, as plain data. `execute.cell.run_cell` turns it into a result."""
 
 import os
+import re
 import zlib
 from collections.abc import Callable
 from fnmatch import fnmatchcase
@@ -14,6 +15,8 @@ from compatmatrix.envs.lockfile import Lock
 from compatmatrix.plan.cells import Cell
 from compatmatrix.redaction import is_secret
 from compatmatrix.results.record import CellResult
+
+_DESELECTS = re.compile(r"-[a-zA-Z]*[km]|--(deselect|ignore|lf|last-failed|sw|stepwise)")
 
 Progress = Callable[[str], None]
 """Told what a cell is doing: "installing", "test 3 of 20"."""
@@ -40,6 +43,8 @@ class Job(msgspec.Struct, frozen=True, kw_only=True):
     retries: int = 0
     audit: bool = False
     """Also run what skip entries and skip decorators hide."""
+    foreground: bool = False
+    """pytest gets the user's terminal."""
     threads: int = 0
     """Its share of the cores; 0 for all of them."""
 
@@ -79,6 +84,7 @@ def blank_result(job: Job) -> CellResult:
         packages=lock.pins,
         status="error",
         allowed=cell.allow_failure or bool(lock.conflict and job.conflict_allowed),
+        partial=bool(job.select) or any(map(_DESELECTS.match, job.pytest_args)),
         forced=lock.forced,
         reasons=cell.reasons,
         python=lock.python,

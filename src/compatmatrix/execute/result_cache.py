@@ -18,8 +18,8 @@ from compatmatrix.execute.launch import inherited_variables
 from compatmatrix.files import digest, write_whole
 from compatmatrix.results.record import GREEN_STATUSES, CellResult
 
-_PYTEST_FILES = ["pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml"]
-_PYTEST_FILES += ["tox.ini", "setup.cfg", "conftest.py"]
+PYTEST_FILES = ["pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml"]
+PYTEST_FILES += ["tox.ini", "setup.cfg", "conftest.py"]
 
 
 class _Stored(msgspec.Struct, frozen=True):
@@ -34,15 +34,17 @@ class CacheEntry:
         tools = recipe.tools
         self._started = time.time_ns()
         self._path: Path | None = None
+        self.key: str | None = None
+        """None where the sources are too many to read."""
         with contextlib.suppress(sources.TooManyFilesError):
-            self._sources = _sources(job, tools)
+            self._sources = sources_of(job, tools)
             content = tools.once.get(("content", id(self._sources)), self._sources.fingerprint)
             # Parallelism is not in the key: -j 2 may use what -j 1 found.
             inputs = ascii(
                 (replace(job, threads=0, retries=0), sorted(inherited_variables().items()))
             )
-            key = digest(_own_code(), inputs, recipe.key, recipe.locals, content)
-            self._path = tools.cache / "results" / key
+            self.key = digest(_own_code(), inputs, recipe.key, recipe.locals, content)
+            self._path = tools.cache / "results" / self.key
 
     def _read(self) -> _Stored | None:
         if self._path is None:
@@ -75,11 +77,11 @@ class CacheEntry:
 
 def refresh_bytecode(job: Job, tools: Tools) -> None:
     with contextlib.suppress(sources.TooManyFilesError):
-        found = _sources(job, tools)
+        found = sources_of(job, tools)
         tools.once.get(("bytecode", id(found)), lambda: sources.drop_stale_bytecode(found))
 
 
-def _sources(job: Job, tools: Tools) -> sources.Sources:
+def sources_of(job: Job, tools: Tools) -> sources.Sources:
     """The matrix file's folder, the tests and `inputs`, and pytest's settings above them."""
     root = tools.root
     named = [*(test.split("::")[0] for test in job.cell.tests), *job.inputs]
@@ -89,7 +91,7 @@ def _sources(job: Job, tools: Tools) -> sources.Sources:
     # A test file outside the folder has its helpers and data beside it.
     outside += [place.parent for place in outside if place.suffix == ".py"]
     above = sorted({folder for place in (root, *outside) for folder in place.parents})
-    files = [folder / name for folder in above for name in _PYTEST_FILES]
+    files = [folder / name for folder in above for name in PYTEST_FILES]
     return tools.scan(root, *outside, *(root / name for name in job.inputs), *files)
 
 

@@ -75,7 +75,10 @@ def run_cells(
     with interruptible(tools.cancel) as interrupted:
         runner.run(cells, schedule.read_costs(store.state))
         results = tuple(runner.results.get(cell.id) or unfinished(cell) for cell in planned)
-        status = run_status(results, interrupted.is_set()) if cells else "passed"
+        status = run_status(results, interrupted.is_set())
+        # A shard may hold nothing that counts. `merge` judges the whole.
+        if options.shard and all(result.allowed and result.is_red for result in results):
+            status = "passed"
         run = replace(run, status=status, duration=round(time.monotonic() - started, 3))
         folder.write_header(run, planned)
         if not (options.pytest_args or options.select or options.audit):

@@ -10,6 +10,7 @@ from packaging.utils import canonicalize_version
 from compatmatrix.execute import kept_files
 from compatmatrix.execute.attempt import Attempt
 from compatmatrix.execute.events import Events
+from compatmatrix.execute.foreground import ForegroundAttempt
 from compatmatrix.execute.job import Progress
 from compatmatrix.execute.launch import Launch
 from compatmatrix.execute.output import HeadAndTail
@@ -51,8 +52,7 @@ class Suite:
             for name, path in sorted(self._shadowed.items())
         )
         self._cell = replace(self._cell, warnings=self._cell.warnings + warnings)
-        whole_suite = not job.select and not job.pytest_args
-        return self._judge().tested(list(tests.values()), self._trouble, whole_suite)
+        return self._judge().tested(list(tests.values()), self._trouble)
 
     def _judge(self) -> Judge:
         return Judge(self._cell, self._job.bugs, self._job.aliases)
@@ -91,7 +91,8 @@ class Suite:
 
         self._progress("collecting")
         self._attempts += 1
-        attempt = Attempt(self._launch, self._attempts, self._log, self._deadline)
+        kind = ForegroundAttempt if self._job.foreground else Attempt
+        attempt = kind(self._launch, self._attempts, self._log, self._deadline)
         events = attempt.run(select, done, ignore, inspect)
         self._trouble = attempt.trouble and (
             attempt.trouble[0],

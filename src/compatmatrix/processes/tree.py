@@ -31,15 +31,7 @@ class Tree:
     ) -> None:
         self.members = Members(os.urandom(8).hex(), set(psutil.pids()))
         _tell_reaper(self.members.token, "0")
-        self.process = subprocess.Popen(
-            argv,
-            cwd=cwd,
-            env={**env, TOKEN_VARIABLE: self.members.token},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            start_new_session=True,
-        )
+        self.process = self._spawn(argv, cwd, {**env, TOKEN_VARIABLE: self.members.token})
         self.members.leader = self.process.pid
         _tell_reaper(self.members.token, str(self.process.pid))
         # Threads, because Popen.wait(timeout) polls, and so adds up to 50 ms to every process.
@@ -49,6 +41,19 @@ class Tree:
         )
         self._waiter.start()
         self._reader.start()
+
+    def _spawn(
+        self, argv: Sequence[str], cwd: Path, env: Mapping[str, str]
+    ) -> subprocess.Popen[bytes]:
+        return subprocess.Popen(
+            argv,
+            cwd=cwd,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
 
     def __enter__(self) -> Self:
         return self
@@ -78,7 +83,7 @@ def run_to_end(
 
 
 def _drain(pipe: IO[bytes], sink: Callable[[bytes], object]) -> None:
-    with pipe:
+    with pipe, contextlib.suppress(OSError):  # A pseudo-terminal ends in an error.
         while chunk := os.read(pipe.fileno(), 1 << 16):
             sink(chunk)
 

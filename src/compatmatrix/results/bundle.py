@@ -89,7 +89,8 @@ def _unpack(archive: zipfile.ZipFile, into: Path) -> None:
 
 def _check(folder: RunFolder) -> None:
     header = folder.header()
-    for name in [header.record.run, *(cell.id for cell in header.planned)]:
+    others = header.record.shard.cells if header.record.shard else ()
+    for name in [header.record.run, *(cell.id for cell in [*header.planned, *others])]:
         if not _NAME.fullmatch(name):
             raise UsageError(f"{name!r} is not a valid id")
     for planned in header.planned:

@@ -74,6 +74,8 @@ class CellResult(msgspec.Struct, frozen=True, kw_only=True):
     message: str = ""
     bug: str | None = None
     """The known bug that covers the whole cell."""
+    partial: bool = False
+    """Only some of its tests were selected, by `--failed` or by pytest's options."""
     stale: tuple[str, ...] = ()
     """Known bugs that should have shown here and did not."""
     allowed: bool = False
@@ -98,19 +100,23 @@ class CellResult(msgspec.Struct, frozen=True, kw_only=True):
         return self.status in ("failed", "conflict", "error")
 
 
+class Planned(msgspec.Struct, frozen=True):
+    id: str
+    matrix: str
+    axes: dict[str, str]
+
+
 class Shard(msgspec.Struct, frozen=True):
     index: int
     count: int
     plan: str
     """A digest of the whole plan that was split."""
-    cells: tuple[str, ...]
-    """The ids of that whole plan."""
-
-
-class Planned(msgspec.Struct, frozen=True):
-    id: str
-    matrix: str
-    axes: dict[str, str]
+    cells: tuple[Planned, ...]
+    """Those of that whole plan."""
+    parts: dict[str, str] = {}
+    """The digests that `plan` is made of, so that a mismatch can be named."""
+    locks: dict[str, str] = {}
+    """Digests of the locks that were there at the start. Shards that have one must agree on it."""
 
 
 class Run(msgspec.Struct, frozen=True, kw_only=True):

@@ -7,8 +7,8 @@ RUN/cells/ID/files/        what failing tests left in their temp folders
 """
 
 import datetime
+import itertools
 import os
-import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -20,6 +20,7 @@ from compatmatrix.files import write_whole
 from compatmatrix.results.record import FORMAT, CellResult, Planned, Run
 
 STATE_FOLDER = ".compatmatrix"
+_PLACES = {"last": 0, "previous": 1}
 
 
 class Header(msgspec.Struct, frozen=True):
@@ -98,20 +99,24 @@ class RunStore:
         return sorted(path.parent.name for path in self._runs.glob("*/run.json"))
 
     def newest_first(self, before: str | None = None) -> Iterator[RunFolder]:
+        """Without audits, which run hidden tests and so say nothing of how a cell stands."""
         for run_id in reversed(self.ids()):
-            if before is None or run_id < before:
-                yield RunFolder(self._runs / run_id)
+            folder = RunFolder(self._runs / run_id)
+            if (before is None or run_id < before) and not folder.header().record.audit:
+                yield folder
 
     def find(self, name: str | None = None) -> RunFolder:
         """A run by any unique part of its id, "last" (the default) or "previous"."""
-        ids = self.ids()
-        if not ids:
+        ids, name = self.ids(), name or "last"
+        found = [run_id for run_id in ids if name in run_id]
+        if name in _PLACES:
+            latest = itertools.islice(self.newest_first(), _PLACES[name], _PLACES[name] + 1)
+            found = [folder.path.name for folder in latest]
+        if not found and (not ids or name == "last"):
             raise UsageError("no run is recorded here yet; start with `compatmatrix run`")
-        words = {"last": ids[-1:], "previous": ids[-2:-1]}
-        found = words.get(name or "last", [run_id for run_id in ids if str(name) in run_id])
         if len(found) != 1:
             how_many = "several runs match" if found else "no run matches"
-            advice = suggestion(str(name), reversed(found or ids), "runs")
+            advice = suggestion(name, reversed(found or ids), "runs")
             raise UsageError(f"{how_many} {name!r}; {advice}")
         return RunFolder(self._runs / found[0])
 
@@ -119,13 +124,9 @@ class RunStore:
         """The newest run in which a cell passed, and its result there."""
         for folder in self.newest_first(before):
             cell = folder.cell(cell_id)
-            if cell and cell.status == "passed":
+            if cell and cell.status == "passed" and not cell.partial:
                 return folder.path.name, cell
         return None
-
-    def remove(self, run_id: str) -> None:
-        (self._runs / run_id / "run.json").unlink()
-        shutil.rmtree(self._runs / run_id)
 
 
 def unfinished(cell: Planned, message: str = "the run ended before this cell did") -> CellResult:

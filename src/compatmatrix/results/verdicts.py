@@ -76,9 +76,7 @@ class Judge:
                     return self._under(test, "known-bug", guard.bug)
         return test
 
-    def tested(
-        self, tests: Sequence[TestResult], trouble: tuple[Status, str] | None, whole_suite: bool
-    ) -> CellResult:
+    def tested(self, tests: Sequence[TestResult], trouble: tuple[Status, str] | None) -> CellResult:
         """`trouble` is what went wrong outside any test."""
         counts = Counter(test.outcome for test in tests)
         summary = count_text(counts)
@@ -98,7 +96,7 @@ class Judge:
             status, summary = "error", f"no test ran: {why}"
         stale = [test.bug for test in tests if test.outcome == "stale" and test.bug]
         if status in GREEN_STATUSES:
-            stale += self._unseen(tests, whole_suite and status == "passed")
+            stale += self._unseen(tests, status == "passed" and not self._cell.partial)
         return replace(
             self._cell,
             status=status,
