@@ -1,0 +1,58 @@
+"""What `init` is about to write, and a matrix as commented TOML."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+import tomlkit
+
+MATRIX_NAME = "tests"
+_WIDTH = 100
+
+
+class Draft(msgspec.Struct):
+    matrix_file: str
+    files: dict[str, bytes] = {}
+    """Further files, by their paths from the matrix file's folder."""
+    notes: list[str] = []
+    """What was found and chosen."""
+    not_carried: list[str] = []
+    to_do: list[str] = []
+    """What the user must do before the first run."""
+
+
+def matrix_text(matrix: Mapping[str, Any], comments: Mapping[str, str], ending: str = "") -> str:
+    """A comment stands above the key that it is filed under. Empty keys are left out."""
+
+    def entries(table: Mapping[str, Any]) -> list[str]:
+        lines = []
+        for key, value in table.items():
+            if value and key not in ("axes", "cells"):
+                lines += [f"# {line}" for line in comments.get(key, "").splitlines()]
+                lines.append(_entry(key, value))
+        return lines
+
+    lines = [
+        "# Each combination of the axes' values is a cell: an environment in which pytest runs.",
+        "# `compatmatrix list` shows the cells, and `compatmatrix run` tests them.",
+        "",
+        f"[matrix.{MATRIX_NAME}]",
+        *entries(matrix),
+        '# as-of = "2025-06-01"  # ignore what was uploaded after this day',
+    ]
+    if matrix.get("axes"):
+        lines += ["", f"[matrix.{MATRIX_NAME}.axes]", *entries(matrix["axes"])]
+    for cell in matrix.get("cells", ()):
+        lines += ["", f"[[matrix.{MATRIX_NAME}.cells]]", *entries(cell)]
+    return "\n".join([*lines, ending])
+
+
+def _entry(key: str, value: object) -> str:
+    if isinstance(value, dict):
+        item: Any = tomlkit.inline_table()
+        item.update(value)
+    else:
+        item = tomlkit.item(value)
+    if isinstance(value, list) and len(f"{key} = {item.as_string()}") > _WIDTH:
+        item.multiline(True)
+    return f"{tomlkit.key(key).as_string()} = {item.as_string()}"

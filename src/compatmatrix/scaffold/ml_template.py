@@ -1,0 +1,67 @@
+"""The shipped `conversion` matrix, with its suites and known bugs, as a project of the user's."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from compatmatrix.config.load import Config, load_config
+from compatmatrix.config.models import Bug
+from compatmatrix.envs.tools import LOCKS_FOLDER
+from compatmatrix.files import read_text
+from compatmatrix.scaffold.draft import Draft
+from compatmatrix.shipped_files import shipped_folder
+from compatmatrix.testing._conditions import parse
+from compatmatrix.testing._discovery import DEFAULT_REGISTRY
+
+_MATRIX = "conversion"
+
+
+def draft_ml() -> Draft:
+    shipped = shipped_folder()
+    config = load_config(shipped / "compatmatrix.toml")
+    suites = config.matrices[_MATRIX].tests
+    paths = [shipped / "pytest.ini", *shipped.glob("suites/*.py")]
+    paths += [path for suite in suites for path in (shipped / suite).rglob("*.py")]
+    paths += shipped.glob(f"{LOCKS_FOLDER}/{_MATRIX}/*/*")
+    files = {path.relative_to(shipped).as_posix(): path.read_bytes() for path in sorted(paths)}
+    files[DEFAULT_REGISTRY] = _registry(shipped / DEFAULT_REGISTRY, config, suites).encode()
+    matrix_file = _keep_tables(
+        read_text(config.path), lambda path: path[0] != "matrix" or path[1] == _MATRIX
+    )
+    matrix_file = re.sub(r"(?ms)^(default|known-bugs) = \[.*?\]\n+", "", matrix_file)
+    note = "The first run downloads TensorFlow, ONNX and TVM for each cell: several gigabytes."
+    return Draft(matrix_file, files, [note])
+
+
+def _registry(path: Path, config: Config, suites: tuple[str, ...]) -> str:
+    matrix = config.matrices[_MATRIX]
+    packages = {"python", "platform", *config.aliases, *matrix.axes}
+    packages |= {name for cell in matrix.cells for name in cell.rest}
+
+    def ours(pattern: str) -> bool:
+        return not pattern.startswith("suites/") or pattern.startswith(suites)
+
+    def concerns_them(bug: Bug) -> bool:
+        if bug.tests:
+            return any(map(ours, bug.tests))
+        return any(parse(condition).name in packages for condition in bug.when)
+
+    text = _keep_tables(read_text(path), lambda names: concerns_them(config.bugs[names[1]]))
+    document: Any = tomlkit.parse(text)
+    for bug in document["bugs"].values():
+        for pattern in [pattern for pattern in bug.get("tests", ()) if not ours(pattern)]:
+            bug["tests"].remove(pattern)
+    return tomlkit.dumps(document)
+
+
+def _keep_tables(text: str, wanted: Callable[[list[str]], bool]) -> str:
+    """By lines, because a TOML parser gives the comment above a table to the table before it."""
+    kept = []
+    pieces = re.split(r"(?m)((?:^#.*\n|^\n)*^\[+([\w.-]+)\]+.*\n)", text)
+    for heading, name, body in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
+        if wanted(name.split(".")):
+            kept += [heading, body]
+    return "".join([pieces[0], *kept]).lstrip("\n")
