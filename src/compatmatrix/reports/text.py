@@ -13,7 +13,9 @@ Span = str | tuple[str, str]
 _CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "magenta": 35}
 _CODES |= {"cyan": 36}
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_CONTROL = re.compile(
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
 # GitHub Actions obeys "::name::" at the start of a line, and "##[name]" anywhere in it.
 _WORKFLOW_COMMAND = re.compile(r"^(\s*):(?=:)|#(?=#\[)", re.MULTILINE)
 
@@ -23,9 +25,22 @@ STYLES |= {"skipped": "dim", "stale": "yellow", "flaky": "yellow", "not-run": "d
 
 
 def printable(text: str) -> str:
-    """Control characters spelt out, so that they cannot drive a terminal."""
+    """Control characters spelt out, so that they cannot drive a terminal or spoil a document."""
     plain = _COLOURS.sub("", text).replace("\r\n", "\n")
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), plain)
+
+
+def clipped(text: str, most: int) -> str:
+    """Printable, and at most `most` characters: the head and the tail, where errors are."""
+    text, gap = printable(text), " [...] " if most < 1000 else "\n[... shortened ...]\n"
+    if len(text) <= most:
+        return text
+    kept = max(0, most - len(gap))
+    return f"{text[: kept // 2]}{gap}{text[len(text) - (kept - kept // 2) :]}"[:most]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def is_interactive(stream: TextIO) -> bool:

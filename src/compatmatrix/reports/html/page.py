@@ -1,0 +1,117 @@
+"""The template, style and script, filled in and joined.
+
+The verdict, causes and known bugs are plain HTML. The script draws the grids and each cell's
+panel from data, which is far smaller than their markup would be.
+"""
+
+import base64
+import hashlib
+from collections import Counter
+from importlib import resources
+from typing import Any
+
+import jinja2
+import msgspec
+from markupsafe import Markup
+
+from compatmatrix.reports import wording
+from compatmatrix.reports.html.data import page_data
+from compatmatrix.reports.text import clipped, command, counted
+from compatmatrix.results.record import Run
+from compatmatrix.results.store import RunFolder, RunStore
+from compatmatrix.results.triage import Finding, triage
+
+_CAUSES, _LISTED = 100, 8
+# Status never rests on colour alone.
+_STATUS_SIGNS = {"passed": "✓", "known-bug": "⚑", "failed": "✕", "conflict": "⊘", "error": "!"}
+_STATUS_SIGNS |= {"cancelled": "…"}
+_FLAG_SIGNS = {"allowed": "A", "forced": "F", "flaky": "~", "stale": "S", "partial": "P"}
+_FLAG_SIGNS |= {"cached": "C"}
+
+
+def page(run: Run, folder: RunFolder, store: RunStore) -> str:
+    environment = jinja2.Environment(
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=_shown,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["counted"] = counted
+    style, script = _source("report.css"), _source("report.js")
+    findings, allowed = triage(run, store), {cell.id for cell in run.cells if cell.allowed}
+    causes = [_cause(run, finding, allowed) for finding in findings]
+    data = page_data(run, folder, store) | {"signs": _STATUS_SIGNS | _FLAG_SIGNS}
+    html = environment.from_string(_source("report.html")).render(
+        run=run,
+        verdict=wording.VERDICTS[run.status],
+        caveats=wording.caveats(run),
+        statuses=Counter(cell.status for cell in run.cells),
+        flags=Counter(flag for cell in run.cells for flag in wording.flags(cell)),
+        status_signs=_STATUS_SIGNS,
+        flag_signs=_FLAG_SIGNS,
+        causes=sorted(causes, key=lambda cause: cause["allowed"])[:_CAUSES],
+        cause_count=len(causes),
+        bugs=_bugs(run),
+        listed=_LISTED,
+        style=Markup(style),
+        script=Markup(script),
+        style_hash=_hash(style),
+        script_hash=_hash(script),
+        # With no "<" left, nothing in the data can end its element.
+        data=Markup(msgspec.json.encode(data).decode().replace("<", r"\u003c")).replace(
+            "##[", r"#\u0023["
+        ),
+    )
+    # GitHub Actions obeys "##[name]" anywhere in a line of a log.
+    return html.replace("##[", "#&#35;[")
+
+
+def _shown(value: object) -> object:
+    """Everything that the template prints is one printable line of bounded length."""
+    if isinstance(value, Markup) or not isinstance(value, str):
+        return value
+    return clipped(value, 999).replace("\n", " ")
+
+
+def _source(name: str) -> str:
+    return resources.files(__package__).joinpath(name).read_text(encoding="utf-8")
+
+
+def _hash(source: str) -> str:
+    return base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()
+
+
+def _cause(run: Run, finding: Finding, allowed: set[str]) -> dict[str, Any]:
+    cause = finding.cause
+    return {
+        "headline": cause.headline,
+        "stage": cause.stage,
+        "new": finding.new,
+        "allowed": allowed.issuperset(cause.cells),
+        "cells": list(cause.cells),
+        "tests": list(dict.fromkeys(test.id for tests in cause.cells.values() for test in tests)),
+        "leads": wording.leads(finding),
+        "command": command(run.config, *finding.command),
+    }
+
+
+def _bugs(run: Run) -> list[dict[str, Any]]:
+    met: dict[str, list[str]] = {}
+    stale: dict[str, list[str]] = {}
+    for cell in run.cells:
+        for bug_id in wording.bugs_met(cell.tests, cell.bug):
+            met.setdefault(bug_id, []).append(cell.id)
+        for bug_id in cell.stale:
+            stale.setdefault(bug_id, []).append(cell.id)
+    return [
+        {
+            "id": bug_id,
+            "entry": (bug := wording.bug_of(run, bug_id)),
+            "url": wording.link(bug),
+            "cells": met.get(bug_id, []),
+            "stale": stale.get(bug_id, []),
+        }
+        for bug_id in sorted(met | stale)
+    ]
