@@ -1,0 +1,51 @@
+"""What a search found. `--json` prints it, and docs/bisect.md has the fields."""
+
+from typing import Literal
+
+import msgspec
+from msgspec import UNSET, UnsetType
+
+from compatmatrix.diagnose.bisect.boundary import Verdict
+
+
+class Probe(msgspec.Struct, frozen=True, kw_only=True):
+    changes: dict[str, str | None]
+    """How it differs from the cell's lock; None for a package that is gone."""
+    packages: dict[str, str]
+    verdict: Verdict
+    message: str = ""
+    cached: bool = False
+    duration: float = 0.0
+
+
+class Culprit(msgspec.Struct, frozen=True, kw_only=True):
+    package: str
+    last_good: str | UnsetType = UNSET
+    first_bad: str | UnsetType = UNSET
+    last_bad: str | UnsetType = UNSET
+    first_good: str | UnsetType = UNSET
+    """With `last_bad`, in place of the other two, where the search was for a fix."""
+    dates: dict[str, str | None]
+    error: str
+    undecided: dict[str, str]
+    """Releases inside the boundary that are neither good nor bad, with the reason."""
+    passed_over: dict[str, str]
+    """Releases inside the boundary that this cell would never get, with the reason."""
+    moved: dict[str, tuple[str | None, str | None]]
+    """Other packages that had to differ between the good side and the bad."""
+    together_with: tuple[str, ...]
+    known_bug: str | None
+
+
+class Answer(msgspec.Struct, frozen=True, kw_only=True):
+    format: int = 1
+    status: Literal["found", "inconclusive", "cancelled"]
+    message: str = ""
+    cell: str
+    as_of: str | None
+    tests: tuple[str, ...] = ()
+    culprits: tuple[Culprit, ...] = ()
+    workaround: tuple[str, ...] = ()
+    """Pins with which the tests were seen to pass."""
+    draft: str = ""
+    probes: tuple[Probe, ...] = ()

@@ -1,0 +1,161 @@
+"""Where the pure searches meet the resolver and the tests. It keeps the list of probes."""
+
+from collections.abc import Collection, Sequence
+from typing import Protocol
+
+from msgspec.structs import replace
+
+from compatmatrix.diagnose.bisect.answer import Probe
+from compatmatrix.diagnose.bisect.boundary import Verdict
+from compatmatrix.diagnose.bisect.catalogue import Catalogue
+from compatmatrix.diagnose.bisect.drift import Pins
+from compatmatrix.diagnose.bisect.memory import run_probe
+from compatmatrix.diagnose.bisect.nearby import Nearby
+from compatmatrix.diagnose.bisect.symptom import Symptom, symptom_of
+from compatmatrix.envs.tools import Tools
+from compatmatrix.errors import NoVerdictError
+from compatmatrix.execute.job import Job
+from compatmatrix.results.causes import headline
+from compatmatrix.results.record import CellResult
+
+FORBIDDEN = "forbidden by the cell's other requirements"
+
+_Key = frozenset[tuple[str, str]]
+
+
+class Observer(Protocol):
+    def note(self, text: str) -> None: ...
+    def doing(self, text: str) -> None: ...
+    def probed(self, number: int, probe: Probe) -> None: ...
+
+
+class CellBench:
+    def __init__(self, job: Job, tools: Tools, observer: Observer, recall: bool) -> None:
+        self.job, self.tools, self.observer, self._recall = job, tools, observer, recall
+        self.symptom = Symptom(())
+        self.select = job.select
+        self.probes: list[Probe] = []
+        self.reasons: dict[tuple[str, str], str] = {}
+        """By package and release, why it was last found neither good nor bad."""
+        self.confirmed = False
+        """Whether the failure has been seen with only `select` running."""
+        self._locks = {_key(job.lock.pins): job.lock}
+        self._results: dict[tuple[_Key, tuple[str, ...], bool], CellResult] = {}
+        self._latest: dict[_Key, CellResult] = {}
+        self._unlisted: list[CellResult] = []
+        self.free(())
+
+    def free(self, packages: Collection[str]) -> None:
+        self._free = packages
+        self._nearby = Nearby(self.tools, self.job.cell.needs, self.job.lock, packages)
+
+    @property
+    def as_of(self) -> str | None:
+        return self._nearby.as_of
+
+    def catalogue(self, package: str) -> Catalogue:
+        releases = self.tools.releases(self.job.cell.needs.index_options).of(package)
+        return Catalogue(package, releases, self.job.lock.python, self.as_of)
+
+    def between(self, package: str, good: str, bad: str) -> Sequence[str]:
+        return self.catalogue(package).between(good, bad)
+
+    def suspect(self, packages: Sequence[str]) -> None:
+        self.observer.note(f"narrowed to {' with '.join(packages)}")
+
+    def settle(self, fixed: Pins, near: Pins, far: Pins) -> Pins | None:
+        return self._settle(fixed, near, far)[0]
+
+    def move(self, package: str, version: str, near: Pins, far: Pins) -> Pins | None:
+        pins, reason = self._settle({package: version}, near, far)
+        if pins is not None and package not in pins:
+            pins, reason = None, f"nothing in the cell requires {package} then"
+        if pins is None:
+            self.reasons[package, version] = reason
+            changes: dict[str, str | None] = {package: version}
+            self._list(Probe(changes=changes, packages={}, verdict="untestable", message=reason))
+        return pins
+
+    def probe(self, pins: Pins, like: Pins) -> Verdict:
+        result = self.run(pins)
+        verdict = self.symptom.verdict(result, self.result(like))
+        self.confirmed |= verdict == "bad"
+        self.report(pins, result, verdict)
+        return verdict
+
+    def run(self, pins: Pins) -> CellResult:
+        """Without a verdict, for the ends, which are what later verdicts are measured by."""
+        key = _key(pins), self.select, self.job.audit
+        if key not in self._results:
+            number = len(self.probes) + 1
+            self._results[key] = run_probe(
+                self._job_for(pins),
+                self.tools,
+                lambda step: self.observer.doing(f"probe {number}: {step}"),
+                self._recall,
+            )
+            self._unlisted.append(self._results[key])
+        self._latest[key[0]] = self._results[key]
+        return self._results[key]
+
+    def result(self, pins: Pins) -> CellResult:
+        return self._latest[_key(pins)]
+
+    def report(self, pins: Pins, result: CellResult, verdict: Verdict) -> None:
+        """Lists a run as a probe, the first time that it is judged."""
+        message = "" if verdict == "good" else self.message(result)
+        if verdict in ("different-error", "untestable"):
+            how = "fails with a different error: " if verdict == "different-error" else ""
+            self.reasons |= dict.fromkeys(pins.items(), how + message)
+        if any(result is other for other in self._unlisted):
+            self._unlisted = [other for other in self._unlisted if other is not result]
+            own = self.job.lock.pins
+            changes = {n: pins.get(n) for n in sorted({*own, *pins}) if own.get(n) != pins.get(n)}
+            if len(self._free) == 1:  # The package in question comes first, moved or not.
+                changes = {name: pins.get(name) for name in self._free} | changes
+            probe = Probe(changes=changes, packages=dict(pins), verdict=verdict, message=message)
+            self._list(replace(probe, cached=result.cached, duration=result.duration))
+
+    def message(self, result: CellResult) -> str:
+        own = symptom_of(result)
+        failures = self.symptom.failures(result) or (own.failures(result) if own else [])
+        if failures:
+            return headline(failures[0])
+        if result.status == "error":
+            return result.message
+        return f"not every failing test ran ({result.message})"
+
+    def _list(self, probe: Probe) -> None:
+        self.probes.append(probe)
+        self.observer.probed(len(self.probes), probe)
+
+    def _settle(self, fixed: Pins, near: Pins, far: Pins) -> tuple[Pins | None, str]:
+        self.observer.doing("resolving")
+        try:
+            lock = self._nearby.settle(fixed, near, far)
+        except NoVerdictError as error:
+            # A release that does not build is untestable. A dead index must end the search.
+            if "Failed to build" in error.log or "Failed to download and build" in error.log:
+                return None, str(error)
+            raise
+        if lock.conflict:
+            return None, f"{FORBIDDEN}: {lock.conflict}"
+        self._locks.setdefault(_key(lock.pins), lock)
+        return lock.pins, ""
+
+    def _job_for(self, pins: Pins) -> Job:
+        cell, own = self.job.cell, self.job.lock.pins
+        lock = self._locks[_key(pins)]
+        # Tests can read their axes, which must not name a version that is not installed.
+        labels = {
+            name: pins[dist]
+            for name in cell.axes.keys() - cell.variables.keys()
+            for dist in self.job.aliases.get(name, [name])
+            if dist in pins and pins[dist] != own.get(dist)
+        }
+        cell = replace(cell, axes=cell.axes | labels)
+        return replace(self.job, cell=cell, lock=lock, select=self.select)
+
+
+def _key(pins: Pins) -> _Key:
+    return frozenset(pins.items())

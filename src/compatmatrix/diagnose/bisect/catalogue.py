@@ -1,0 +1,70 @@
+"""A package's releases as a search sees them: which to try, and which to pass over."""
+
+from collections.abc import Sequence
+
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
+from compatmatrix.config import values
+from compatmatrix.envs.releases import Release
+from compatmatrix.errors import UsageError, suggestion
+
+
+class Catalogue:
+    def __init__(
+        self, package: str, releases: Sequence[Release], python: str, as_of: str | None
+    ) -> None:
+        self._package, self._python, self._as_of = package, python, as_of
+        self._releases = {release.version: release for release in releases}
+        self._cut_off = values.cut_off(as_of) if as_of and as_of != values.RELEASE else None
+
+    def named(self, text: str, flag: str) -> str:
+        """The release of that number; failing that, what it would mean on an axis."""
+        try:
+            wanted = SpecifierSet(values.axis_specifier(text) or "")
+            if text == values.NONE:
+                raise ValueError(f"{text!r} is not a release")
+        except ValueError as error:
+            raise UsageError(f"{flag}: {error}") from None
+        exact = SpecifierSet(f"=={text}") if text[0].isdigit() and "*" not in text else None
+        if exact and (found := list(exact.filter(self._releases, prereleases=True))):
+            if self._releases[found[-1]].existed_at(self._cut_off):
+                return str(found[-1])
+            raise UsageError(
+                f"{flag}: {self._package} {text} was not on the index at the cell's cut-off, "
+                f"{self._as_of}; name an earlier release, or move as-of later"
+            )
+        usable = [version for version in self._releases if not self._obstacle(version, True)]
+        if found := list(wanted.filter(usable)):
+            return str(found[-1])
+        advice = suggestion(text, map(str, reversed(usable)), "releases")
+        raise UsageError(f"{flag}: {self._package} has no release {text} for this cell; {advice}")
+
+    def between(self, one: str, other: str) -> list[str]:
+        """In version order from `one` to `other`: backports make date order a different one."""
+        return [version for version, why in self._inside(one, other).items() if not why]
+
+    def passed_over(self, one: str, other: str) -> dict[str, str]:
+        """With the reason for each. Pre-releases are not worth a mention."""
+        inside = self._inside(one, other)
+        return {v: why for v, why in inside.items() if why and not Version(v).is_prerelease}
+
+    def date(self, version: str) -> str | None:
+        release = self._releases.get(Version(version))
+        return release.uploaded.date().isoformat() if release and release.uploaded else None
+
+    def _inside(self, one: str, other: str) -> dict[str, str]:
+        low, high = sorted([Version(one), Version(other)])
+        pre = low.is_prerelease or high.is_prerelease
+        row = sorted((v for v in self._releases if low < v < high), reverse=low != Version(one))
+        return {str(version): self._obstacle(version, pre) for version in row}
+
+    def _obstacle(self, version: Version, pre: bool) -> str:
+        release = self._releases[version]
+        if release.yanked:
+            return "yanked"
+        if not release.existed_at(self._cut_off):
+            return "after the cut-off"
+        if not release.suits(self._python):
+            return f"no file for Python {self._python} on this platform"
+        return "pre-release" if version.is_prerelease and not pre else ""

@@ -1,0 +1,105 @@
+"""Confirms both ends of a search, and learns from them which failure is being traced."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from compatmatrix.diagnose.bisect.bench import CellBench
+from compatmatrix.diagnose.bisect.drift import Pins
+from compatmatrix.diagnose.bisect.symptom import Symptom, hidden_tests, symptom_of
+from compatmatrix.errors import NoVerdictError
+from compatmatrix.results.record import CellResult
+
+T = TypeVar("T")
+
+
+class End(msgspec.Struct, frozen=True):
+    name: str
+    """Such as "numpy 1.20.0"."""
+    pins: Pins
+
+
+class Ends(msgspec.Struct, frozen=True):
+    good: End
+    bad: End
+    if_both_pass: str
+    if_both_fail: str
+    if_swapped: str
+    """What to advise in each case."""
+
+
+def between_ends(bench: CellBench, ends: Ends, search: Callable[[], T]) -> T:
+    """Raises NoVerdictError unless the good end passes and the bad end fails."""
+    bad = _run_bad_end(bench, ends)
+    ran = bench.select
+    # Where every test failed there is nothing to leave out, and no need to run the end again.
+    nothing_left_out = {test.id for test in bad.tests} <= set(bench.symptom.tests)
+    bench.select = bench.symptom.select
+    _confirm_good_end(bench, ends, bad)
+    bench.confirmed = nothing_left_out or bench.select == ran
+    found = search()
+    if bench.confirmed or bench.probe(ends.bad.pins, ends.bad.pins) == "bad":
+        return found
+    bench.observer.note("the failing tests pass on their own; searching again with the others")
+    bench.select = ran
+    bench.run(ends.bad.pins)
+    _confirm_good_end(bench, ends, bad)
+    return search()
+
+
+def _run_bad_end(bench: CellBench, ends: Ends) -> CellResult:
+    pins = ends.bad.pins
+    result = bench.run(pins)
+    if bench.select and not symptom_of(result) and result.stage == "test":
+        # The recorded tests may have been renamed, or may fail only after others.
+        bench.report(pins, result, "untestable" if result.status == "error" else "good")
+        bench.select = ()
+        result = bench.run(pins)
+    if not symptom_of(result) and (hidden := hidden_tests(result)):
+        bench.report(pins, result, "untestable")
+        bench.observer.note("running the tests that known bugs skip")
+        bench.job, bench.select = replace(bench.job, audit=True), hidden
+        result = bench.run(pins)
+    if symptom := symptom_of(result):
+        bench.symptom = symptom
+        bench.report(pins, result, "bad")
+        return result
+    if result.status != "passed":
+        bench.report(pins, result, "untestable")
+        raise NoVerdictError(f"the bad end, {ends.bad.name}, could not be tested: {result.message}")
+    bench.report(pins, result, "good")
+    other = bench.run(ends.good.pins)
+    passes, fails = other.status == "passed", symptom_of(other) is not None
+    bench.report(ends.good.pins, other, "good" if passes else "bad" if fails else "untestable")
+    if passes:
+        raise NoVerdictError(
+            f"both ends pass, {ends.good.name} and {ends.bad.name}, so there is no boundary to "
+            f"find. {ends.if_both_pass}"
+        )
+    raise NoVerdictError(
+        f"the bad end, {ends.bad.name}, passes, and the good end, {ends.good.name}, "
+        f"{'fails' if fails else 'could not be tested'}: {bench.message(other)}"
+        + f"\n{ends.if_swapped}"
+        * fails
+    )
+
+
+def _confirm_good_end(bench: CellBench, ends: Ends, bad: CellResult) -> None:
+    result = bench.run(ends.good.pins)
+    symptom: Symptom | None = bench.symptom.against(result, bad)
+    verdict = "good" if symptom else bench.symptom.verdict(result, bad)
+    bench.report(ends.good.pins, result, verdict)
+    if symptom is None:
+        how = {"bad": "fails too", "different-error": "fails with a different error"}
+        raise NoVerdictError(
+            f"the good end, {ends.good.name}, {how.get(verdict, 'could not be tested')}: "
+            f"{bench.message(result)}" + f"\n{ends.if_both_fail}" * (verdict in how)
+        )
+    if dropped := [test for test in bench.symptom.tests if test not in symptom.tests]:
+        bench.observer.note(
+            f"left out, as not passing at the good end either: {', '.join(dropped)}"
+        )
+    bench.symptom = symptom
+    bench.select = bench.select and symptom.select

@@ -1,0 +1,80 @@
+"""Locks that differ from a cell's own in a few pins. They are resolved, and never written."""
+
+from collections.abc import Collection
+
+from msgspec.structs import replace
+from packaging.requirements import Requirement
+
+from compatmatrix.config import values
+from compatmatrix.diagnose.bisect.drift import Pins, changed
+from compatmatrix.envs.lockfile import Lock
+from compatmatrix.envs.resolver import resolve
+from compatmatrix.envs.tools import Tools
+from compatmatrix.errors import NoVerdictError
+from compatmatrix.plan.cells import Needs
+from compatmatrix.plan.naming import requirement_name
+
+
+class Nearby:
+    """`free` packages may leave the versions that the matrix file gives them. Others may not."""
+
+    def __init__(self, tools: Tools, needs: Needs, lock: Lock, free: Collection[str]) -> None:
+        self._tools, self._needs, self._lock, self._free = tools, needs, lock, set(free)
+        on_axis = len(self._free) == 1 and any(want.dist in free for want in needs.wants)
+        # as-of = "release" follows an axis, so each release of that axis has its own cut-off.
+        self.as_of = needs.as_of if on_axis and needs.as_of == values.RELEASE else lock.as_of
+
+    def settle(self, fixed: Pins, near: Pins, far: Pins) -> Lock:
+        """The lock with `fixed` in which the fewest others leave `near`, or a conflict."""
+        prefer = {**far, **near}
+        lock = self._resolve(fixed, prefer)
+        moved = [name for name in changed(prefer, lock.pins) if name not in fixed]
+        # The resolver keeps what it meets first, and takes the newest release of what it moves.
+        for name in moved:
+            still = {n: v for n, v in lock.pins.items() if v in (prefer.get(n), far.get(n))}
+            for version in dict.fromkeys([prefer[name], far.get(name, prefer[name])]):
+                if lock.pins.get(name, version) == version:
+                    break
+                try:
+                    closer = self._resolve({**still, name: version, **fixed}, lock.pins)
+                except NoVerdictError:
+                    continue
+                if not closer.conflict:
+                    lock = closer
+        return lock
+
+    def _resolve(self, fixed: Pins, prefer: Pins) -> Lock:
+        needs, free = self._needs, self._free
+        axes = [want for want in needs.wants if want.dist in free and not want.url]
+        wants = [want for want in needs.wants if want not in axes]
+        wants += [replace(w, specifier=f"=={fixed[w.dist]}") for w in axes if w.dist in fixed]
+        lines = [replace(want, specifier="").requirement() for want in axes]
+        lines += [
+            _any_version(line) if requirement_name(line) in free else line
+            for line in needs.requirements
+        ]
+        limits = [line for line in needs.constraints if requirement_name(line) not in free]
+        versions = {**prefer, **fixed}
+        force = [
+            f"{name}=={versions[name]}" if name in free and name in versions else line
+            for line, name in zip(needs.force, map(requirement_name, needs.force), strict=True)
+        ]
+        # As constraints, so that a package which nothing requires any more is not installed.
+        limits += [f"{name}=={version}" for name, version in fixed.items()]
+        loosened = replace(
+            needs,
+            wants=tuple(wants),
+            requirements=tuple(lines),
+            constraints=tuple(limits),
+            force=tuple(force),
+            as_of=self.as_of,
+        )
+        lock = resolve(self._tools, loosened, versions, commits=self._lock.urls)
+        # Equal pins must make an equal job, whichever way the search came to them.
+        return replace(lock, inputs=self._lock.inputs)
+
+
+def _any_version(line: str) -> str:
+    requirement = Requirement(line)
+    requirement.specifier = type(requirement.specifier)()
+    return str(requirement)

@@ -1,0 +1,101 @@
+"""Which cell is meant, the lock that it fails with, and what the records know of it."""
+
+from collections.abc import Iterator
+
+import msgspec
+from msgspec.structs import replace
+from packaging.version import Version
+
+from compatmatrix.config import values
+from compatmatrix.config.load import Config
+from compatmatrix.diagnose.bisect.symptom import symptom_of
+from compatmatrix.diagnose.recorded import job_from_record
+from compatmatrix.envs.locks import Locks
+from compatmatrix.envs.planning import make_plan
+from compatmatrix.envs.resolver import inputs_digest, resolve
+from compatmatrix.envs.tools import Tools
+from compatmatrix.errors import UsageError
+from compatmatrix.execute.job import Job, make_job
+from compatmatrix.plan.cells import Cell
+from compatmatrix.plan.selection import Selection
+from compatmatrix.results.record import CellResult
+from compatmatrix.results.store import RunStore
+
+
+class Start(msgspec.Struct, frozen=True):
+    job: Job
+    """Its `select` is the tests that were recorded as failing, if any were."""
+    run: str | None = None
+    """The run whose lock it has."""
+
+
+def choose_cell(
+    config: Config, tools: Tools, selection: Selection, axis: str | None, bad: str | None
+) -> Cell:
+    """`axis` is the package to search over; cells that differ in nothing else are as one."""
+    last = next(RunStore(config.root).newest_first(), None)
+    red = [cell for cell in last.load().cells if cell.is_red] if last else []
+    red = [cell for cell in red if not cell.allowed] or red
+    if selection == Selection() and len(red) == 1 and red[0].matrix in config.matrices:
+        selection = Selection(matrices=(red[0].matrix,))
+    cells = make_plan(config, tools, selection).cells
+    cells = [cell for cell in cells if cell.id in {one.id for one in red}] or cells
+    names = {n for n in cells[0].axes if axis in (n, *config.aliases.get(n, ()))}
+    if len(cells) == 1 or (names and len({_apart_from(cell, names) for cell in cells}) == 1):
+        with_it = [c for c in cells if values.NONE not in map(c.axes.get, names)] or cells
+        return next((c for c in with_it if bad in map(c.axes.get, names)), with_it[-1])
+    listing = "".join(f"\n  {cell.id}" for cell in cells[:10]) + "\n  ..." * (len(cells) > 10)
+    raise UsageError(
+        f"bisect works on one cell, and {len(cells)} could be meant; name one:{listing}"
+    )
+
+
+def starting_point(config: Config, tools: Tools, cell: Cell) -> Start:
+    """The lock that the cell last failed with; else the one on disk; else a new one."""
+    for folder in RunStore(config.root).newest_first():
+        if (result := folder.cell(cell.id)) is None or result.status == "cancelled":
+            continue
+        if result.lock and (symptom := symptom_of(result)):
+            job = job_from_record(config, tools, result)
+            if job.lock.inputs == inputs_digest(cell.needs, tools.wheels(cell.needs)):
+                arguments = folder.header().record.pytest_args
+                env = job.env | {n: v for n, v in cell.env.items() if n != "PYTHONHASHSEED"}
+                job = replace(job, env=env, select=symptom.select, pytest_args=arguments)
+                return Start(job, folder.path.name)
+        break
+    locks = Locks(tools)
+    if (lock := locks.current(cell)) is None:
+        old = locks.nearest(cell)
+        if old and cell.needs.as_of in (old.as_of, values.RELEASE):
+            lock = resolve(tools, cell.needs, old.pins, commits=old.urls)
+        else:
+            lock = resolve(tools, cell.needs)
+    return Start(make_job(config, cell, lock))
+
+
+def known_good(store: RunStore, job: Job, package: str, bad: str) -> str | None:
+    """The release nearest to `bad` that passed in this cell, or in one that differs only in it."""
+    names = {n for n in job.cell.axes if package in (n, *job.aliases.get(n, ()))}
+    passed = {
+        Version(result.packages[package])
+        for result in _passing_results(store, job.cell, names)
+        if package in result.packages
+    }
+    older = [version for version in passed if version < Version(bad)]
+    newer = [version for version in passed if version > Version(bad)]
+    return str(max(older)) if older else str(min(newer)) if newer else None
+
+
+def _passing_results(store: RunStore, cell: Cell, names: set[str]) -> Iterator[CellResult]:
+    for folder in store.newest_first():
+        for planned in folder.header().planned:
+            differing = {n for n, _ in planned.axes.items() ^ cell.axes.items()}
+            if planned.matrix == cell.matrix and differing <= names:
+                result = folder.cell(planned.id)
+                if result and result.status == "passed" and not symptom_of(result):
+                    yield result
+
+
+def _apart_from(cell: Cell, names: set[str]) -> object:
+    axes = frozenset((name, label) for name, label in cell.axes.items() if name not in names)
+    return cell.matrix, axes, cell.tests
