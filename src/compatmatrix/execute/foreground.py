@@ -3,9 +3,12 @@
 import codecs
 import contextlib
 import os
+import re
+import signal
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from compatmatrix.execute.attempt import Attempt
@@ -17,6 +20,8 @@ from compatmatrix.redaction import Redactor
 
 _TERMINAL_VARIABLES = ("TERM", "TERMINFO", "COLORTERM", "NO_COLOR", "COLUMNS", "LINES")
 _PYTEST_INTERRUPTED = 2
+_PROMPT = re.compile(rb"\(Pdb\+*\) |ipdb> ")
+_TWICE_SECONDS = 2
 
 
 def terminal_variables() -> dict[str, str]:
@@ -28,7 +33,28 @@ class ForegroundAttempt(Attempt):
 
     def __init__(self, launch: Launch, number: int, log: HeadAndTail, deadline: float) -> None:
         super().__init__(launch, number, log, deadline)
-        self.output = Output(_Echo(log, launch.redact))
+        self._echo = _Echo(log, launch.redact)
+        self.output = Output(self._echo)
+        self._interrupted_at = -float("inf")
+
+    def _watch(self, tree: Tree, events: Events, inspect: Callable[[Events], str | None]) -> bool:
+        if not os.isatty(0):
+            return super()._watch(tree, events, inspect)
+        earlier = signal.signal(signal.SIGINT, self._interrupt)
+        try:
+            return super()._watch(tree, events, inspect)
+        finally:
+            signal.signal(signal.SIGINT, earlier)
+
+    def _interrupt(self, *_: object) -> None:
+        """Ctrl-C is for pytest or the debugger. A second one ends a test that does not listen."""
+        if time.monotonic() - self._interrupted_at < _TWICE_SECONDS:
+            self._launch.recipe.tools.cancel.set()
+        self._interrupted_at = time.monotonic()
+
+    def _breaks_a_limit(self, events: Events, usage: dict[int, int]) -> bool:
+        debugging = self._echo.saw_prompt or {"--pdb", "--trace"} & {*self._launch.job.pytest_args}
+        return not debugging and super()._breaks_a_limit(events, usage)
 
     def _start(self, argv: list[str], env: dict[str, str]) -> Tree:
         argv.remove("--color=no")
@@ -49,11 +75,12 @@ class _Echo(HeadAndTail):
     """Stands in for the log, and shows what goes into it."""
 
     def __init__(self, log: HeadAndTail, redact: Redactor) -> None:
-        self._log, self._redact = log, redact
+        self._log, self._redact, self.saw_prompt = log, redact, False
         self._decode = codecs.getincrementaldecoder("utf-8")("replace").decode
 
     def write(self, data: bytes) -> None:
         self._log.write(data)
+        self.saw_prompt |= bool(_PROMPT.search(data))
         with contextlib.suppress(OSError):  # With nobody reading, the tests still finish.
             sys.stdout.write(self._redact(self._decode(data)))
             sys.stdout.flush()

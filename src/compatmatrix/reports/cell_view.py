@@ -1,34 +1,52 @@
 """One recorded cell in the terminal: its packages, tests and failures in full."""
 
 import os
-import textwrap
 from pathlib import Path
 
+from compatmatrix.reports.layout import field, folded
 from compatmatrix.reports.progress import notes, status_word
-from compatmatrix.reports.text import STYLES, Printer
+from compatmatrix.reports.text import STYLES, Printer, command
 from compatmatrix.results.causes import headline
 from compatmatrix.results.record import RED_OUTCOMES, CellResult, Run, TestResult
+from compatmatrix.results.store import RunStore
+from compatmatrix.results.triage import changes_since_passed
 
 
-def print_cell(out: Printer, run: Run, cell: CellResult, folder: Path) -> None:
+def print_cell(
+    out: Printer, run: Run, cell: CellResult, store: RunStore | None, source: str | None = None
+) -> None:
+    """`source` is the run or bundle that the user named."""
     extra = "; ".join(notes(cell))
     out.line((cell.id, "bold"), "  ", status_word(cell), f" ({extra})" if extra else "")
-    out.block(cell.message, 2)
+    out.line("  ", folded(out, cell.message, 2))
     for reason in cell.reasons:
         out.block(reason, 2, "dim")
     out.line((f"  run {run.run}, Python {cell.python}, hash seed {cell.hash_seed}", "dim"))
     for warning in cell.warnings:
         out.warning(warning)
     if cell.packages:
-        out.line(("\npackages", "bold"))
-        pins = " ".join(f"{name}=={version}" for name, version in sorted(cell.packages.items()))
-        out.block(textwrap.fill(pins, 98, break_on_hyphens=False), 2)
+        field(out, "packages", [f"{name}=={v}" for name, v in sorted(cell.packages.items())])
+    if cell.env:
+        field(out, "variables", [f"{name}={value}" for name, value in sorted(cell.env.items())])
+    if cell.is_red and (since := changes_since_passed(run, cell, store)):
+        print_changes(out, *since)
     if cell.tests:
         out.line(("\ntests", "bold"))
         out.table([[(t.outcome, STYLES[t.outcome]), t.id + _note(t)] for t in cell.tests], indent=2)
-    for test in (test for test in cell.tests if test.outcome in RED_OUTCOMES):
+    for test in (test for test in cell.tests if test.outcome in {*RED_OUTCOMES, "flaky"}):
         _failure(out, test)
     out.line()
+    if cell.is_red and cell.tests:
+        words = "repro", cell.id, *(("--from", source) if source else ())
+        out.line((command(run.config, *words), "cyan"))
+
+
+def print_changes(out: Printer, run_id: str, changes: list[str]) -> None:
+    field(out, "passed in", [f"run {run_id}"])
+    field(out, "changed", changes or ["no package: look at the code, the data or the machine"])
+
+
+def print_paths(out: Printer, folder: Path) -> None:
     for label, path in (("log", folder / "log.txt"), ("kept files", folder / "files")):
         if path.exists():
             out.line((f"{label}: {os.path.relpath(path)}", "dim"))
@@ -44,7 +62,7 @@ def _failure(out: Printer, test: TestResult) -> None:
     stage = f" at {test.stage}" if test.stage else ""
     out.line("\n", (test.id, "bold"), " ", (test.outcome + stage, STYLES[test.outcome]))
     details = [failure.details or failure.error for failure in test.failures]
-    for text in details + [test.message] * (test.outcome != "failed" or not details):
+    for text in details + [test.message] * (test.outcome in ("crashed", "timeout") or not details):
         out.block(text, 2)
     if test.output.strip():
         out.line(("  output:", "dim"))

@@ -1,5 +1,6 @@
 """What a run is doing: live lines in a terminal, and one plain line a step in a log."""
 
+import shutil
 import threading
 import time
 from collections import Counter
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from rich.live import Live
 
 _HEARTBEAT_SECONDS = 30
+_STEP_WIDTH = len("test 1000 of 1000")
 
 
 def status_word(cell: CellResult) -> tuple[str, str]:
@@ -24,6 +26,8 @@ def notes(cell: CellResult) -> list[str]:
     """What must be said beside a status for it to be the whole truth."""
     found = ["cached"] * cell.cached + ["allowed"] * (cell.allowed and cell.is_red)
     found += [f"forced {', '.join(cell.forced)}"] if cell.forced else []
+    found += ["flaky"] * any(test.outcome == "flaky" for test in cell.tests)
+    found += ["stale"] * bool(cell.stale) + ["partial"] * (cell.partial and not cell.is_red)
     return found + ([cell.bug] if cell.bug else [])
 
 
@@ -68,7 +72,10 @@ class Progress:
         )
         summary = result.message if result.tests else f"at {result.stage}"
         spans: list[Span] = [status_word(result), " " * (11 - len(result.status)), result.id]
-        spans.append((f"  {summary[:200]}" + (f" ({'; '.join(extra)})" if extra else ""), "dim"))
+        tail = f"  {summary[:200]}" + (f" ({'; '.join(extra)})" if extra else "")
+        if self._live and 11 + len(result.id) + len(tail) > self._live.console.width:
+            tail = f"\n{' ' * 11}{tail}"
+        spans.append((tail, "dim"))
         if self._live:
             from rich.text import Text
 
@@ -77,16 +84,23 @@ class Progress:
             self._out.line(*spans)
 
     def _table(self) -> "RenderableType":
-        from rich.table import Table
         from rich.text import Text
 
         with self._lock:
             doing, counts = dict(self._doing), Counter(self._counts)
-        table = Table.grid(padding=(0, 2))
+        columns, lines = shutil.get_terminal_size()
         active = [(cell, step) for cell, step in doing.items() if step[0] != "waiting"]
-        for cell_id, (step, since) in active[:20]:
-            elapsed = Text(f"{time.monotonic() - since:.0f} s", "dim")
-            table.add_row(Text(step, "cyan"), Text(cell_id, overflow="ellipsis"), elapsed)
-        done = Text(f"{counts.total()} of {self._total} cells", "bold")
-        table.add_row(done, Text(count_text(counts), "dim"))
-        return table
+        rows = []
+        for cell_id, (step, since) in active[: max(1, min(20, lines - 3))]:
+            elapsed = f"{time.monotonic() - since:4.0f} s  "
+            name = _shortened(cell_id, columns - _STEP_WIDTH - len(elapsed))
+            rows.append(Text.assemble((f"{step:<{_STEP_WIDTH}}", "cyan"), (elapsed, "dim"), name))
+        done = f"{counts.total()} of {self._total} cells"
+        rows.append(Text.assemble((done, "bold"), (f"  {count_text(counts)}", "dim")))
+        return Text("\n", no_wrap=True, overflow="crop").join(rows)
+
+
+def _shortened(cell_id: str, width: int) -> str:
+    """From the middle, since cells differ at their ends as much as anywhere."""
+    half = max(4, (width - 3) // 2)
+    return cell_id if len(cell_id) <= width else f"{cell_id[:half]}...{cell_id[-half:]}"

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from compatmatrix.envs.lockfile import pin_changes
 from compatmatrix.errors import UsageError
 from compatmatrix.results.causes import Cause, causes
 from compatmatrix.results.common import in_common
@@ -34,10 +33,13 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
     """What to do next, as words for `reports.text.command(run.config, *words)`."""
 
 
-def triage(run: Run, store: RunStore | None) -> list[Finding]:
-    """The commonest first. Without a store, nothing is known of earlier runs."""
+def triage(run: Run, store: RunStore | None, bundle: str | None = None) -> list[Finding]:
+    """The commonest first. Without a store, nothing is known of earlier runs.
+
+    `bundle` is the file that the run was read from, for the commands to name.
+    """
     history = _History(run, store)
-    return [_finding(run, cause, history) for cause in causes(run.cells)]
+    return [_finding(run, cause, history, bundle) for cause in causes(run.cells)]
 
 
 def changes_since_passed(
@@ -52,47 +54,56 @@ def changes_since_passed(
 
 
 def moved(old: CellResult, new: CellResult) -> list[str]:
-    """Packages, and Python. A cell that never started knows only its Python's minor version."""
-    same_python = any(
-        f"{one.python}.".startswith(f"{other.python}.") for one, other in ((old, new), (new, old))
-    )
-    python = [] if same_python else [f"python {old.python} -> {new.python}"]
-    return python + pin_changes(old.packages, new.packages)
+    pairs = versions_moved(old, new).items()
+    return [f"{name} {was or 'absent'} -> {now or 'absent'}" for name, (was, now) in pairs]
+
+
+def versions_moved(old: CellResult, new: CellResult) -> dict[str, tuple[str | None, str | None]]:
+    """Python first, then packages. A cell that was not resolved has none to compare."""
+    if not (old.packages and new.packages):
+        return {}
+    # A cell that never started knows only its Python's minor version.
+    shorter, longer = sorted([f"{old.python}.", f"{new.python}."], key=len)
+    pairs: dict[str, tuple[str | None, str | None]] = {}
+    if not longer.startswith(shorter):
+        pairs["python"] = old.python, new.python
+    for name in sorted(old.packages.keys() | new.packages.keys()):
+        if old.packages.get(name) != new.packages.get(name):
+            pairs[name] = old.packages.get(name), new.packages.get(name)
+    return pairs
 
 
 class _History:
     def __init__(self, run: Run, store: RunStore | None) -> None:
-        self._run, self._store = run, store
-        self._folders = list(store.newest_first(run.run)) if store else []
+        folders = list(store.newest_first()) if store else []
+        self._folders = [folder for folder in folders if folder.path.name < run.run]
+        self._later = [folder for folder in folders if folder.path.name > run.run]
         self.cells = {cell.id: cell for cell in run.cells}
         self.since_passed = functools.cache(
             lambda cell_id: changes_since_passed(run, self.cells[cell_id], store)
         )
 
-    def earlier(self, cell_id: str) -> Iterator[tuple[Run, CellResult]]:
+    def earlier(self, cell_id: str) -> Iterator[tuple[str, CellResult]]:
         for folder in self._folders:
             try:
                 if cell := folder.cell(cell_id):
-                    yield folder.header().record, cell
+                    yield folder.path.name, cell
             except UsageError:
                 continue
 
     def is_superseded(self, cell_id: str) -> bool:
         """Whether a command that names no run would take a later result of this cell."""
-        ids = self._store.ids() if self._store else []
-        return self._run.run in ids and any(
-            folder.path.name > self._run.run and folder.cell_folder(cell_id).is_dir()
-            for folder in (self._store.newest_first() if self._store else ())
-        )
+        return any(folder.cell_folder(cell_id).is_dir() for folder in self._later)
 
 
-def _finding(run: Run, cause: Cause, history: _History) -> Finding:
+def _finding(run: Run, cause: Cause, history: _History, bundle: str | None) -> Finding:
     red = [history.cells[cell_id] for cell_id in cause.cells]
     traced = [(cell, history.since_passed(cell.id)) for cell in red[:_CELLS_TRACED]]
     # The fewest changes are the best lead, and none at all clears the packages.
     cell, since = min(traced, key=lambda pair: (pair[1] is None, len(pair[1][1]) if pair[1] else 0))
     last_passed, changes = since or (None, [])
-    new, compared_with = _novelty(run, cause, history)
+    new, compared_with = _novelty(cause, history)
+    source = bundle or (run.run if history.is_superseded(cell.id) else None)
     return Finding(
         cause=cause,
         common=in_common(red, _green(run, cause, red), run.aliases),
@@ -101,7 +112,7 @@ def _finding(run: Run, cause: Cause, history: _History) -> Finding:
         cell=cell.id,
         last_passed=last_passed,
         changes=tuple(changes),
-        command=_command(run, cell, changes, history.is_superseded(cell.id)),
+        command=_command(cell, changes, source),
     )
 
 
@@ -119,30 +130,26 @@ def _green(run: Run, cause: Cause, red: Sequence[CellResult]) -> list[CellResult
     return passing or [cell for cell in others if cell.status in GREEN_STATUSES]
 
 
-def _novelty(run: Run, cause: Cause, history: _History) -> tuple[bool | None, str | None]:
+def _novelty(cause: Cause, history: _History) -> tuple[bool | None, str | None]:
     """Old as soon as one of its cells had it the last time that the cell could have."""
     clean = []
     for cell_id, tests in cause.cells.items():
         failing = {test.id for test in tests}
-        for record, cell in history.earlier(cell_id):
-            if record.audit != run.audit:
-                continue
+        for run_id, cell in history.earlier(cell_id):
             if any(other.key == cause.key for other in causes([cell])):
-                return False, record.run
+                return False, run_id
             ran = any(test.id in failing and test.outcome != "not-run" for test in cell.tests)
-            whole = record.pytest_args in ((), run.pytest_args) and not getattr(
-                cell, "selected", ()
-            )
-            if ran or ((whole or not tests) and cell.status not in ("error", "cancelled")):
-                clean.append(record.run)
+            whole = not (cell.partial and tests)
+            if ran or (whole and cell.status not in ("error", "cancelled")):
+                clean.append(run_id)
                 break
     return (True, max(clean)) if clean else (None, None)
 
 
-def _command(run: Run, cell: CellResult, changes: list[str], superseded: bool) -> tuple[str, ...]:
+def _command(cell: CellResult, changes: list[str], source: str | None) -> tuple[str, ...]:
     if not cell.tests:
-        return "show", cell.id, "--log", *(("--run", run.run) if superseded else ())
-    if superseded:
-        return "repro", cell.id, "--from", run.run
+        return "show", cell.id, "--log", *(("--run", source) if source else ())
+    if source:
+        return "repro", cell.id, "--from", source
     drifted = any(not change.startswith("python ") for change in changes)
     return "bisect" if drifted and cell.status == "failed" else "repro", cell.id

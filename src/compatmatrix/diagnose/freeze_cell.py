@@ -1,0 +1,91 @@
+"""A user's `pip freeze` as a one-off cell of a local matrix."""
+
+from msgspec.structs import replace
+
+from compatmatrix.config.freeze import Freeze
+from compatmatrix.config.load import Config
+from compatmatrix.config.models import AxisTable
+from compatmatrix.diagnose.recorded import cell_from_record
+from compatmatrix.envs.resolver import resolve
+from compatmatrix.envs.tools import Tools
+from compatmatrix.execute.job import Job, make_job
+from compatmatrix.plan.axes import label_of
+from compatmatrix.plan.cells import Needs
+from compatmatrix.plan.naming import requirement_name
+from compatmatrix.results.record import CellResult, Planned
+from compatmatrix.testing._conditions import with_short_names
+
+
+def default_python(config: Config, tools: Tools, like: Planned) -> str:
+    """A freeze does not say. That of the cell, else ours if the matrix has it, else its last."""
+    host = ".".join(tools.interpreters.host().version.split(".")[:2])
+    axis = config.matrices[like.matrix].axes.get("python", ())
+    listed = [] if isinstance(axis, AxisTable) else [label_of(value) for value in axis]
+    return like.axes.get("python") or (host if host in listed or not listed else listed[-1])
+
+
+def job_from_freeze(
+    config: Config, tools: Tools, like: Planned, freeze: Freeze, python: str
+) -> tuple[Job, list[str]]:
+    """The job, and where it differs from the freeze. `like` gives the tests and the variables."""
+    axes, variables = _axes(config, like, freeze, python)
+    described = CellResult(
+        id=like.id,
+        matrix=like.matrix,
+        axes=axes,
+        variables=variables,
+        packages=freeze.pins,
+        status="error",
+    )
+    cell = cell_from_record(config, described, python)
+    ours = {wheel.name for wheel in tools.wheels(cell.needs)}
+    lines = {name: f"{name}=={version}" for name, version in freeze.pins.items()}
+    lines |= {name: f"{name} @ {url}" for name, url in freeze.urls.items()}
+    notes = [f"{name} is this checkout's, not the freeze's" for name in sorted(ours & set(lines))]
+    lines = {name: line for name, line in lines.items() if name not in {*ours, "compatmatrix"}}
+    needs = _needs(config, cell.needs, lines)
+    lock = resolve(tools, needs)
+    if freeze.skipped:
+        notes.append(f"left out of the freeze: {'; '.join(freeze.skipped)}")
+    if added := [line for line in lock.lines() if requirement_name(line) not in lines]:
+        notes.append(f"not in the freeze, and added for the tests: {', '.join(added)}")
+    cell = replace(cell, id=f"{like.matrix}-freeze", needs=needs)
+    return make_job(config, cell, replace(lock, forced=())), notes
+
+
+def _axes(
+    config: Config, like: Planned, freeze: Freeze, python: str
+) -> tuple[dict[str, str], dict[str, str]]:
+    """The matrix's axes at the freeze's versions, so that its rules apply as they would."""
+    matrix, versions = config.matrices[like.matrix], with_short_names(freeze.pins, config.aliases)
+    variables = {
+        name: like.axes.get(name, axis.values[0])
+        for name, axis in matrix.axes.items()
+        if isinstance(axis, AxisTable) and axis.env and axis.values
+    }
+    names = [*matrix.axes, *(name for cell in matrix.cells for name in cell.rest)]
+    axes = {"python": python} | {name: versions[name] for name in names if name in versions}
+    return axes | variables, variables
+
+
+def _needs(config: Config, needs: Needs, lines: dict[str, str]) -> Needs:
+    """Every pin is forced: real environments often break what their packages declare."""
+    twins = set()
+    for dists in config.aliases.values():
+        if not set(lines).isdisjoint(dists):
+            twins |= set(dists) - set(lines)
+    settled = twins | set(lines)
+
+    def others(requirements: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(line for line in requirements if requirement_name(line) not in settled)
+
+    return replace(
+        needs,
+        wants=(),
+        requirements=others(needs.requirements),
+        constraints=others(needs.constraints),
+        force=(*lines.values(), *others(needs.force)),
+        excludes=tuple(sorted((twins | set(needs.excludes)) - set(lines))),
+        as_of=None,
+        hashes=False,
+    )

@@ -1,0 +1,44 @@
+"""A shell inside a cell."""
+
+import os
+import signal
+import subprocess
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from compatmatrix.envs import store
+from compatmatrix.envs.tools import Tools
+from compatmatrix.errors import NoVerdictError
+from compatmatrix.execute.cell import recipe_for
+from compatmatrix.execute.foreground import terminal_variables
+from compatmatrix.execute.job import Job
+from compatmatrix.execute.launch import Launch
+from compatmatrix.execute.output import LOG_BYTES, HeadAndTail
+from compatmatrix.execute.setup import run_setup
+
+
+def run_shell(job: Job, tools: Tools, folder: Path, greet: Callable[[], None]) -> int:
+    """In an environment of its own, so that what the user installs or edits reaches no cell."""
+    if job.lock.conflict:
+        raise NoVerdictError(f"{job.cell.id} has no environment: {job.lock.conflict}")
+    recipe = recipe_for(job, tools)
+    with (
+        store.lease(recipe, private=True) as environment,
+        tempfile.TemporaryDirectory(prefix="cm-", ignore_cleanup_errors=True) as temp,
+    ):
+        launch = Launch(job, recipe, environment, Path(temp).resolve(), folder)
+        run_setup(launch, HeadAndTail(LOG_BYTES))
+        env = terminal_variables() | launch.env | {"PS1": f"({job.cell.id}) $ "}
+        options = ["-p compatmatrix.testing.plugin", env.get("PYTEST_ADDOPTS", "")]
+        env["PYTEST_ADDOPTS"] = " ".join(options).strip()
+        default = os.environ.get("COMSPEC", "cmd") if os.name == "nt" else "/bin/sh"
+        greet()
+        # Ctrl-C is the shell's. A handler, since a child would inherit "ignore".
+        earlier = signal.signal(signal.SIGINT, lambda *_: None)
+        try:
+            return subprocess.call([os.environ.get("SHELL") or default], cwd=tools.root, env=env)
+        finally:
+            signal.signal(signal.SIGINT, earlier)
+            # An edit in place goes through a hard link into uv's cache, which this repairs.
+            store.settle(recipe, environment)
