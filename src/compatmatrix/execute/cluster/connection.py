@@ -1,0 +1,205 @@
+"""The scheduler, and which of its workers are there and fit to run cells."""
+
+import asyncio
+import contextlib
+import os
+import pkgutil
+import time
+from collections.abc import Awaitable, Coroutine
+from typing import Any
+
+from distributed import Client
+from distributed.comm.addressing import get_address_host_port
+
+import compatmatrix
+from compatmatrix.envs.tools import platform_name
+from compatmatrix.errors import NoVerdictError, UsageError
+from compatmatrix.execute.cluster import visit
+from compatmatrix.execute.cluster.shipment import Name
+from compatmatrix.plan.cells import Needs
+
+CONNECT_SECONDS = 8
+_SILENCE_SECONDS = 60
+_LOOK_SECONDS = 0.25
+
+
+class WorkerLostError(Exception):
+    pass
+
+
+class Worker:
+    """What this run has on one worker. One that comes back is a new `Worker`."""
+
+    def __init__(self, address: str, threads: int) -> None:
+        self.address, self.threads, self.busy = address, threads, 0
+        self.visit = os.urandom(8).hex()
+        self.fit, self.objection = False, ""
+        """Neither is set while it is being checked."""
+        self.opened = False
+        self.files: set[Name] = set()
+        self.environments: set[Needs] = set()
+        self.shipping, self.gone = asyncio.Lock(), asyncio.Event()
+
+
+class Connection:
+    """Lives on one event loop."""
+
+    def __init__(self, address: str, platform: str, use_cache: bool) -> None:
+        self.address, self._platform, self.use_cache = address, platform, use_cache
+        self.client: Any = None
+        self.workers: dict[str, Worker] = {}
+        self.fault = ""
+        """Why no more cells can run."""
+        self._tasks: set[asyncio.Task[Any]] = set()
+
+    async def open(self) -> None:
+        await self._connect()
+        self.in_background(self._keep_looking())
+        deadline = time.monotonic() + CONNECT_SECONDS
+        while not self.workers or not all(w.fit or w.objection for w in self.workers.values()):
+            if self.fault:
+                raise NoVerdictError(self.fault)
+            if not self.workers and time.monotonic() > deadline:
+                raise NoVerdictError(
+                    f"the scheduler at {self.address} has no workers; "
+                    f"start one with `dask worker {self.address}`"
+                )
+            await asyncio.sleep(0.02)
+        if objections := self.objections():
+            raise NoVerdictError("\n".join(objections))
+
+    def objections(self) -> list[str]:
+        return [
+            f"the worker {w.address} {w.objection}" for w in self.workers.values() if w.objection
+        ]
+
+    async def ask(self, worker: Worker, request: str, *arguments: object) -> Any:
+        """Calls a method of the worker's `Visit`, and raises what that raised."""
+        try:
+            reply = await self._call(worker, visit.answer, worker.visit, request, *arguments)
+        except (OSError, RuntimeError) as error:  # The latter from a client or pool that is closed.
+            raise WorkerLostError from error
+        if isinstance(reply, visit.UnknownVisitError):
+            raise WorkerLostError
+        if isinstance(reply, Exception):
+            raise reply
+        return reply
+
+    def drop(self, worker: Worker, still_listed: bool = True) -> None:
+        """If the scheduler still lists it, it is checked again and starts afresh."""
+        if self.workers.get(worker.address) is worker:
+            del self.workers[worker.address]
+            if worker.opened and still_listed:
+                arguments = visit.answer, worker.visit, "close"
+                self.in_background(_briefly(self.client.run(*arguments, workers=[worker.address])))
+        worker.gone.set()
+
+    def in_background(self, work: Coroutine[Any, Any, object]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    async def close(self) -> None:
+        """Tidying must not hang or hide the run's result, whatever has died."""
+        farewells = [self.ask(w, "close") for w in self.workers.values() if w.opened]
+        await _briefly(asyncio.gather(*farewells, return_exceptions=True))
+        for task in list(self._tasks):
+            task.cancel()
+        if self.client is not None:
+            await _briefly(self.client.close())
+        others = asyncio.all_tasks() - {asyncio.current_task()}
+        for task in others:
+            task.cancel()
+        await _briefly(asyncio.gather(*others, return_exceptions=True))
+
+    async def _connect(self) -> None:
+        try:
+            get_address_host_port(self.address)
+        except (ValueError, NotImplementedError) as error:
+            raise UsageError(
+                f"--scheduler {self.address!r} is not an address ({error}); "
+                "write it like tcp://HOST:8786 or tls://HOST:8786"
+            ) from None
+        try:
+            client = Client(  # type: ignore[no-untyped-call]
+                self.address, asynchronous=True, timeout=CONNECT_SECONDS, set_as_default=False
+            )
+            # Dask's own limit does not cover a server that accepts and then says nothing.
+            self.client = await asyncio.wait_for(client, CONNECT_SECONDS + 2)
+        except Exception as error:  # Refusals, TLS and other protocols each raise their own kind.
+            cause = str(error.__cause__ or error) or "it did not answer"
+            raise NoVerdictError(
+                f"cannot reach a Dask scheduler at {self.address}: {cause.rpartition('>: ')[2]}; "
+                "check the address, that `dask scheduler` is running, and its TLS settings"
+            ) from None
+
+    async def _keep_looking(self) -> None:
+        while not self.fault:
+            try:
+                listed = await self._list_workers()
+            except (OSError, RuntimeError):
+                listed = {}
+                self.fault = f"lost the scheduler at {self.address}; see its log, and run again"
+            for worker in list(self.workers.values()):
+                if worker.address not in listed:
+                    self.drop(worker, still_listed=False)
+            for address in sorted(listed.keys() - self.workers.keys()):
+                self.workers[address] = Worker(address, listed[address])
+                self.in_background(self._check(self.workers[address]))
+            await asyncio.sleep(_LOOK_SECONDS)
+
+    async def _list_workers(self) -> dict[str, int]:
+        """Their numbers of threads, by address."""
+        deadline = time.monotonic() + _SILENCE_SECONDS
+        asking = asyncio.ensure_future(self._threads())
+        while not (await asyncio.wait([asking], timeout=_LOOK_SECONDS))[0]:
+            if self.client.status != "running" or time.monotonic() > deadline:
+                asking.cancel()
+                raise ConnectionError
+        return asking.result()
+
+    async def _threads(self) -> dict[str, int]:
+        if self.client.status != "running":
+            raise ConnectionError
+        return dict(await self.client.nthreads())
+
+    async def _check(self, worker: Worker) -> None:
+        ours = compatmatrix.__version__
+        remedy = f"install compatmatrix {ours} where `dask worker` runs, and restart it"
+        try:
+            # A function of the standard library, which a worker has even if it has none of ours.
+            version = await self._call(worker, pkgutil.resolve_name, "compatmatrix:__version__")
+            if version != ours:
+                worker.objection = f"has compatmatrix {version}, not {ours}; {remedy}"
+            elif (platform := await self._call(worker, platform_name)) != self._platform:
+                worker.objection = (
+                    f"is {platform}, and the locks are for {self._platform}; "
+                    "start the run on a machine of the workers' platform"
+                )
+        except (ImportError, AttributeError) as error:
+            worker.objection = f"cannot import compatmatrix ({error}); {remedy}"
+        except Exception as error:
+            worker.objection = f"does not answer the scheduler ({error}); see its log"
+        worker.fit = not worker.objection
+
+    async def _call(self, worker: Worker, function: object, *arguments: object) -> Any:
+        """Dask goes on trying to reach a dead worker, so the wait ends when the worker has gone."""
+        if worker.gone.is_set():
+            raise WorkerLostError
+        call = asyncio.ensure_future(
+            self.client.run(function, *arguments, workers=[worker.address])
+        )
+        gone = asyncio.ensure_future(worker.gone.wait())
+        try:
+            await asyncio.wait([call, gone], return_when=asyncio.FIRST_COMPLETED)
+            if not call.done() or call.cancelled():
+                raise WorkerLostError
+            return call.result()[worker.address]
+        finally:
+            call.cancel()
+            gone.cancel()
+
+
+async def _briefly(work: Awaitable[object]) -> None:
+    with contextlib.suppress(Exception):
+        await asyncio.wait_for(work, CONNECT_SECONDS)

@@ -1,0 +1,106 @@
+"""The files that travel between machines, and a job as a worker must see it.
+
+A worker keeps each file under its absolute path on the client, below a folder of its own, so
+every relative path between the matrix file, the tests and the project still holds.
+"""
+
+import os
+import stat
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from compatmatrix.config.requirements import Local
+from compatmatrix.envs.tools import Tools
+from compatmatrix.execute.job import Job
+from compatmatrix.execute.result_cache import sources_of
+
+BATCH_BYTES = 8 * 2**20
+
+Name = tuple[str, ...]
+"""The parts of a path, less its anchor."""
+
+
+class Piece(msgspec.Struct, frozen=True):
+    name: Name
+    offset: int
+    data: bytes
+    executable: bool
+    modified: int
+
+
+def name_of(path: Path) -> Name:
+    return path.parts[bool(path.anchor) :]
+
+
+def pack(job: Job, tools: Tools) -> tuple[Job, dict[Name, Path]]:
+    """The job with no path that holds only on this machine, and the files that it needs."""
+    root, needs = tools.root, job.cell.needs
+
+    def relative(place: str | Path) -> str:
+        return os.path.relpath(root / place, root)
+
+    def portable(place: str) -> str:
+        path, mark, test = place.partition("::")
+        return relative(path) + mark + test if os.path.isabs(path) else place
+
+    links = tools.uv(needs.index_options).index.find_links
+    folders = [relative(link) for link in links if "://" not in link]
+    options = [(f, v) for f, v in needs.index_options if f != "--find-links" or "://" in v]
+    options += [("--find-links", folder) for folder in folders]
+    # A wheel that is already built needs no git history, from which a version often comes.
+    # Compiled code is built again, against the worker's own libraries.
+    built = tuple(
+        Local(relative(wheel.path), local.extras) if wheel.path.stem.endswith("-any") else local
+        for local, wheel in zip(needs.locals, tools.wheels(needs), strict=True)
+    )
+    paths = set(sources_of(job, tools).stamps)
+    for place in [*folders, *(local.path for local in (*needs.locals, *built))]:
+        paths.update(tools.scan(Path(os.path.normpath(root / place))).stamps)
+    needs = replace(needs, locals=built, index_options=tuple(options))
+    cell = replace(job.cell, needs=needs, tests=tuple(map(portable, job.cell.tests)))
+    env = dict(job.env)
+    if "PYTHONPATH" in env:
+        env["PYTHONPATH"] = os.pathsep.join(map(portable, env["PYTHONPATH"].split(os.pathsep)))
+    job = replace(job, cell=cell, env=env, inputs=tuple(map(portable, job.inputs)))
+    return job, {name_of(path): path for path in map(Path, sorted(paths))}
+
+
+def read_batches(files: Mapping[Name, Path]) -> Iterator[list[Piece]]:
+    """In batches, so that neither end nor the scheduler ever holds a large file whole."""
+    batch: list[Piece] = []
+    size = 0
+    for name, path in files.items():
+        for piece in _pieces(name, path):
+            batch.append(piece)
+            size += len(piece.data)
+            if size >= BATCH_BYTES:
+                yield batch
+                batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def write_batch(batch: Iterable[Piece], folder: Path) -> None:
+    for piece in batch:
+        path = folder.joinpath(*piece.name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("ab" if piece.offset else "wb") as file:
+            file.write(piece.data)
+        if piece.executable:
+            path.chmod(path.stat().st_mode | stat.S_IXUSR)
+        # An environment's key has the times of its files in find-links folders.
+        os.utime(path, ns=(piece.modified, piece.modified))
+
+
+def _pieces(name: Name, path: Path) -> Iterator[Piece]:
+    # A file that has gone or cannot be read is of no use to a local run either.
+    if not (path.is_file() and os.access(path, os.R_OK)):
+        return
+    status = path.stat()
+    executable = bool(status.st_mode & stat.S_IXUSR)
+    with path.open("rb") as file:
+        for offset in range(0, max(1, status.st_size), BATCH_BYTES):
+            yield Piece(name, offset, file.read(BATCH_BYTES), executable, status.st_mtime_ns)
