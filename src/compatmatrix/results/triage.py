@@ -1,5 +1,6 @@
 """For each cause of a red run: what its cells share, whether it is new, and what to do next."""
 
+import contextlib
 import functools
 from collections.abc import Iterator, Sequence
 
@@ -9,7 +10,7 @@ from compatmatrix.errors import UsageError
 from compatmatrix.results.causes import Cause, causes
 from compatmatrix.results.common import in_common
 from compatmatrix.results.record import GREEN_STATUSES, PASSING_OUTCOMES, CellResult, Run
-from compatmatrix.results.store import RunStore
+from compatmatrix.results.store import RunFolder, RunStore
 
 _CELLS_TRACED = 8
 """Of one cause. A cell that never passed costs a look into every recorded run."""
@@ -38,8 +39,9 @@ def triage(run: Run, store: RunStore | None, bundle: str | None = None) -> list[
 
     `bundle` is the file that the run was read from, for the commands to name.
     """
-    history = _History(run, store)
-    return [_finding(run, cause, history, bundle) for cause in causes(run.cells)]
+    found = causes(run.cells)
+    history = _History(run, store if found else None)
+    return [_finding(run, cause, history, bundle) for cause in found]
 
 
 def changes_since_passed(
@@ -75,7 +77,9 @@ def versions_moved(old: CellResult, new: CellResult) -> dict[str, tuple[str | No
 
 class _History:
     def __init__(self, run: Run, store: RunStore | None) -> None:
-        folders = list(store.newest_first()) if store else []
+        folders: list[RunFolder] = []
+        with contextlib.suppress(UsageError):  # History ends at a damaged record.
+            folders.extend(store.newest_first() if store else ())
         self._folders = [folder for folder in folders if folder.path.name < run.run]
         self._later = [folder for folder in folders if folder.path.name > run.run]
         self.cells = {cell.id: cell for cell in run.cells}
