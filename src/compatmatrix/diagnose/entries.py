@@ -20,7 +20,7 @@ _VARYING = re.compile(
       | \b[a-z+]+://[^\s'"()]+
       | (?<![\w.+@~-]) (?:[A-Za-z]:)? [\w.+@~-]* (?:[/\\]+[\w.+@~-]+){2,}
       | \btmp[a-z0-9_]{8}\b
-      | \*\*\*                                          # a secret, taken out of the record
+      | \*{4}                                           # a secret, taken out of the record
       | [\x00-\x1f\x7f-\x9f]+
     )
   | (?P<hexadecimal> 0x[0-9a-fA-F]+ | \b(?=[a-f-]*\d)(?=[\d-]*[a-f])[0-9a-f]{8}[0-9a-f-]*\b )
@@ -63,7 +63,7 @@ def line_pattern(line: str) -> str:
         at, room = match.end() if match else at, max(0, room - len(literal) - 4)
     pattern = re.sub(r"(?<!\\)(\.\+)+", ".+", "".join(pieces))
     # A bare exception must not excuse every error of its type that does have a message.
-    return f"(?m)^(Caused by )?{pattern}$" if line.isidentifier() else pattern
+    return f"(?m)^{pattern}$" if line.isidentifier() else pattern
 
 
 def without_varying(line: str) -> str:

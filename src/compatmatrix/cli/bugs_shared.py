@@ -1,0 +1,70 @@
+"""What the subcommands of `bugs` have in common."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from compatmatrix.config.load import Config
+from compatmatrix.config.models import Bug
+from compatmatrix.plan.selection import Selection
+from compatmatrix.reports.text import Printer
+from compatmatrix.results.record import CellResult
+from compatmatrix.results.store import RunStore
+
+if TYPE_CHECKING:
+    from compatmatrix.diagnose.reach import Place
+    from compatmatrix.envs.tools import Tools
+
+_RUNS_READ = 20
+_LISTED = 8
+
+
+def places(config: Config, tools: "Tools", selection: Selection | None = None) -> "list[Place]":
+    """With no selection, the cells of every matrix and not only of the default ones."""
+    from compatmatrix.diagnose.reach import place_of
+    from compatmatrix.envs.locks import Locks
+    from compatmatrix.envs.planning import make_plan
+
+    selection, locks = selection or Selection(), Locks(tools)
+    everywhere = selection.matrices or tuple(config.matrices)
+    plan = make_plan(config, tools, msgspec.structs.replace(selection, matrices=everywhere))
+    return [place_of(config, cell, locks.nearest(cell), tools.platform) for cell in plan.cells]
+
+
+def newest_results(
+    store: RunStore, before: str | None = None, known: Sequence[CellResult] = ()
+) -> Iterator[CellResult]:
+    """The last word of recent runs on each cell and test that `known` says nothing of. A cell
+    comes more than once if its tests were last run at different times."""
+    told = {cell.id: {t.id for t in cell.tests} for cell in known if cell.status != "cancelled"}
+    locks = {cell.id: cell.lock for cell in known if cell.id in told}
+    for folder in itertools.islice(store.newest_first(before), _RUNS_READ):
+        for cell in folder.load().cells:
+            if cell.status == "cancelled" or locks.setdefault(cell.id, cell.lock) != cell.lock:
+                continue
+            tests = tuple(test for test in cell.tests if test.id not in told.get(cell.id, ()))
+            if tests or cell.id not in told:
+                told.setdefault(cell.id, set()).update(test.id for test in tests)
+                yield msgspec.structs.replace(cell, tests=tests)
+
+
+def bug_json(bug_id: str, bug: Bug) -> dict[str, object]:
+    """With every key, also those that the entry leaves out."""
+    return {"id": bug_id, **msgspec.structs.asdict(bug)}
+
+
+def print_heading(out: Printer, bug_id: str, bug: Bug) -> None:
+    out.line((bug_id, "bold blue"), f": {bug.title}")
+    print_field(out, "link", [bug.url or "unreported"])
+
+
+def print_field(out: Printer, label: str, lines: Sequence[str], most: int = _LISTED) -> None:
+    shown = lines if len(lines) <= most + 1 else [*lines[:most], f"and {len(lines) - most} more"]
+    for number, line in enumerate(shown):
+        out.line((f"  {'' if number else label:<12}", "dim"), line)
+
+
+def counted(number: int, word: str, plural: str = "") -> str:
+    return f"{number} {word if number == 1 else plural or word + 's'}"
