@@ -205,6 +205,14 @@ def test_packages_that_cannot_be_parted_are_named_together():
     }
 
 
+def test_a_release_between_the_locks_parts_them():
+    world = World(random.Random(0), 8)
+    world.bad["p06"] = "5"
+    world.needs = [("p01", "p06"), ("p06", "p01")]
+    world.faults = [("error", {"p06": 3})]
+    assert first_bad(world.explained()) == {"p06": 3}
+
+
 def test_no_cure_is_claimed_that_was_not_seen():
     world = World(random.Random(0), 4)
     world.break_by("p00")

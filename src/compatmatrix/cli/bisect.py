@@ -92,13 +92,13 @@ def _search(arguments: argparse.Namespace, bench: CellBench, start: Start) -> An
         package = forms.installed_name(bench, arguments.package)
         bench.free([package])
         ends = forms.release_ends(bench, package, arguments.good, arguments.bad, arguments.find_fix)
-        return conclude(bench, forms.over_releases(bench, package, *ends), forms.is_fix(*ends))
+        return conclude(bench, forms.over_releases(bench, package, *ends))
     if date := arguments.good_as_of:
         name, lock = f"the lock as of {date}", forms.lock_as_of(bench, date)
     else:
         run, lock = forms.recorded_lock(bench, arguments.good_run, start.run)
         name = f"the lock of run {run}"
-    return conclude(bench, forms.over_drift(bench, lock, name), fix=False)
+    return conclude(bench, forms.over_drift(bench, lock, name), over_drift=True)
 
 
 def _check(arguments: argparse.Namespace) -> None:

@@ -43,10 +43,10 @@ class CellBench:
         self._results: dict[tuple[_Key, tuple[str, ...], bool], CellResult] = {}
         self._latest: dict[_Key, CellResult] = {}
         self._unlisted: list[CellResult] = []
+        self._under_test: set[tuple[str, str]] = set()
         self.free(())
 
     def free(self, packages: Collection[str]) -> None:
-        self._free = packages
         self._nearby = Nearby(self.tools, self.job.cell.needs, self.job.lock, packages)
 
     @property
@@ -67,6 +67,8 @@ class CellBench:
         return self._settle(fixed, near, far)[0]
 
     def move(self, package: str, version: str, near: Pins, far: Pins) -> Pins | None:
+        self._under_test = {one for one in self._under_test if one[0] == package}
+        self._under_test.add((package, version))
         pins, reason = self._settle({package: version}, near, far)
         if pins is not None and package not in pins:
             pins, reason = None, f"nothing in the cell requires {package} then"
@@ -77,8 +79,9 @@ class CellBench:
         return pins
 
     def probe(self, pins: Pins, like: Pins) -> Verdict:
+        reference = self._latest.get(_key(like))
         result = self.run(pins)
-        verdict = self.symptom.verdict(result, self.result(like))
+        verdict = self.symptom.verdict(result, reference or result)
         self.confirmed |= verdict == "bad"
         self.report(pins, result, verdict)
         return verdict
@@ -111,8 +114,8 @@ class CellBench:
             self._unlisted = [other for other in self._unlisted if other is not result]
             own = self.job.lock.pins
             changes = {n: pins.get(n) for n in sorted({*own, *pins}) if own.get(n) != pins.get(n)}
-            if len(self._free) == 1:  # The package in question comes first, moved or not.
-                changes = {name: pins.get(name) for name in self._free} | changes
+            # The release under test comes first, even where it is the locked one.
+            changes = {n: v for n, v in self._under_test if pins.get(n) == v} | changes
             probe = Probe(changes=changes, packages=dict(pins), verdict=verdict, message=message)
             self._list(replace(probe, cached=result.cached, duration=result.duration))
 
@@ -134,10 +137,10 @@ class CellBench:
         try:
             lock = self._nearby.settle(fixed, near, far)
         except NoVerdictError as error:
-            # A release that does not build is untestable. A dead index must end the search.
-            if "Failed to build" in error.log or "Failed to download and build" in error.log:
-                return None, str(error)
-            raise
+            # A release that does not build or download is untestable. A dead index fails the
+            # cell's own pins too, and that ends the search.
+            self._nearby.settle({}, self.job.lock.pins, {})
+            return None, str(error)
         if lock.conflict:
             return None, f"{FORBIDDEN}: {lock.conflict}"
         self._locks.setdefault(_key(lock.pins), lock)

@@ -27,9 +27,10 @@ def unanswered(bench: CellBench, message: str) -> Answer:
     )
 
 
-def conclude(bench: CellBench, explanation: Explanation, fix: bool) -> Answer:
+def conclude(bench: CellBench, explanation: Explanation, over_drift: bool = False) -> Answer:
+    """Drift has its answer once the packages are named; one package, only at an exact release."""
     findings, held, cured = explanation.findings, explanation.held, explanation.cured
-    culprits = tuple(_culprit(bench, found, fix) for found in findings)
+    culprits = tuple(_culprit(bench, found, over_drift) for found in findings)
     pins = []
     if cured is not None:
         names = dict.fromkeys([*held, *changed(bench.job.lock.pins, cured)])
@@ -40,6 +41,13 @@ def conclude(bench: CellBench, explanation: Explanation, fix: bool) -> Answer:
         for culprit in culprits
         if culprit.undecided
     ]
+    answered = cured is not None and (over_drift or not gaps)
+    gaps += [
+        f"{culprit.package} {', '.join(forbidden)} cannot be tested in this cell, and the change "
+        "itself may lie there"
+        for culprit in culprits
+        if (forbidden := [v for v, why in culprit.passed_over.items() if why.startswith(FORBIDDEN)])
+    ]
     if cured is None:
         gaps.append("the tests were not seen to pass with these held back, so there may be more")
     drafts = {
@@ -48,14 +56,14 @@ def conclude(bench: CellBench, explanation: Explanation, fix: bool) -> Answer:
     }
     return replace(
         unanswered(bench, "; ".join(gaps)),
-        status="inconclusive" if gaps else "found",
+        status="found" if answered else "inconclusive",
         culprits=culprits,
         workaround=tuple(pins),
         draft="\n".join(reversed(drafts.values())),
     )
 
 
-def _culprit(bench: CellBench, found: Finding, fix: bool) -> Culprit:
+def _culprit(bench: CellBench, found: Finding, over_drift: bool) -> Culprit:
     package, catalogue = found.package, bench.catalogue(found.package)
     good, bad = found.good[package], found.bad[package]
     reasons = {v: bench.reasons.get((package, v), "not tried") for v in found.undecided}
@@ -74,7 +82,7 @@ def _culprit(bench: CellBench, found: Finding, fix: bool) -> Culprit:
         together_with=found.partners,
         known_bug=failure.bug,
     )
-    if fix:
+    if not over_drift and Version(good) > Version(bad):
         return replace(culprit, last_bad=bad, first_good=good)
     return replace(culprit, last_good=good, first_bad=bad)
 

@@ -108,18 +108,27 @@ def _round(bench: Bench, good: Pins, failing: Pins) -> tuple[list[Finding], Pins
             break
         pairs.append(pair)
         names += more
-    if names:
-        bench.suspect(names)
-    findings = {}
-    for passes, fails in pairs:
-        for name in changed(passes, fails):
-            partners = tuple(sorted(set(names) - {name}))
-            found = narrow(bench, name, passes, fails, fails)
-            findings[name] = msgspec.structs.replace(found, partners=partners)
+    bench.suspect(names)
+    groups = [_narrow_all(bench, passes, fails) for passes, fails in pairs]
+    guilty = {found.package: found for group in groups for found in group}
+    findings = [
+        msgspec.structs.replace(found, partners=tuple(sorted(guilty.keys() - {name})))
+        for name, found in guilty.items()
+    ]
     # Of partners it is enough to hold one back; packages that move only as one are all held.
-    first = changed(*pairs[0])
-    passing = findings[first[0]].good if first else {}
-    return list(findings.values()), {name: passing[name] for name in first if name in passing}
+    passing = groups[0][0].good
+    return findings, {f.package: passing[f.package] for f in groups[0] if f.package in passing}
+
+
+def _narrow_all(bench: Bench, passes: Pins, fails: Pins) -> list[Finding]:
+    """Packages that two locks cannot part may yet be parted by a release between the locks."""
+    findings = []
+    for name in changed(passes, fails):
+        found = narrow(bench, name, passes, fails, fails)
+        if changed(found.good, found.bad) == [name] and not found.undecided:
+            return [found]
+        findings.append(found)
+    return findings
 
 
 def _isolate(bench: Bench, passes: Pins, fails: Pins) -> tuple[Pins, Pins]:

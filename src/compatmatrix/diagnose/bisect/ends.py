@@ -34,10 +34,11 @@ def between_ends(bench: CellBench, ends: Ends, search: Callable[[], T]) -> T:
     """Raises NoVerdictError unless the good end passes and the bad end fails."""
     bad = _run_bad_end(bench, ends)
     ran = bench.select
-    # Where every test failed there is nothing to leave out, and no need to run the end again.
-    nothing_left_out = {test.id for test in bad.tests} <= set(bench.symptom.tests)
     bench.select = bench.symptom.select
     _confirm_good_end(bench, ends, bad)
+    bench.select = bench.symptom.select
+    # Where every test failed there is nothing to leave out, and no need to run the end again.
+    nothing_left_out = {test.id for test in bad.tests} <= set(bench.symptom.tests)
     bench.confirmed = nothing_left_out or bench.select == ran
     found = search()
     if bench.confirmed or bench.probe(ends.bad.pins, ends.bad.pins) == "bad":
@@ -102,4 +103,3 @@ def _confirm_good_end(bench: CellBench, ends: Ends, bad: CellResult) -> None:
             f"left out, as not passing at the good end either: {', '.join(dropped)}"
         )
     bench.symptom = symptom
-    bench.select = bench.select and symptom.select

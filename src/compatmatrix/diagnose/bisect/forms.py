@@ -59,7 +59,7 @@ def release_ends(
         raise NoVerdictError(f"{package} has no release after {bad} for this cell{until}")
     if Version(good) == Version(bad):
         raise UsageError(f"the good and the bad release are both {package} {bad}; change one")
-    if given and find_fix != is_fix(good, bad):
+    if given and find_fix != (Version(good) > Version(bad)):
         raise UsageError(
             f"--find-fix looks for a later release that passes, and --good {good} is before {bad}"
             if find_fix
@@ -67,10 +67,6 @@ def release_ends(
             "--find-fix to look for the first release that passes again"
         )
     return good, bad
-
-
-def is_fix(good: str, bad: str) -> bool:
-    return Version(good) > Version(bad)
 
 
 def over_releases(bench: CellBench, package: str, good: str, bad: str) -> Explanation:

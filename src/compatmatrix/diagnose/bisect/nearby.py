@@ -28,6 +28,9 @@ class Nearby:
         """The lock with `fixed` in which the fewest others leave `near`, or a conflict."""
         prefer = {**far, **near}
         lock = self._resolve(fixed, prefer)
+        if lock.conflict and len(fixed) == 1:
+            # The resolver words a constraint as if some package had required it.
+            return self._resolve(fixed, prefer, required=True)
         moved = [name for name in changed(prefer, lock.pins) if name not in fixed]
         # The resolver keeps what it meets first, and takes the newest release of what it moves.
         for name in moved:
@@ -43,7 +46,7 @@ class Nearby:
                     lock = closer
         return lock
 
-    def _resolve(self, fixed: Pins, prefer: Pins) -> Lock:
+    def _resolve(self, fixed: Pins, prefer: Pins, required: bool = False) -> Lock:
         needs, free = self._needs, self._free
         axes = [want for want in needs.wants if want.dist in free and not want.url]
         wants = [want for want in needs.wants if want not in axes]
@@ -60,7 +63,7 @@ class Nearby:
             for line, name in zip(needs.force, map(requirement_name, needs.force), strict=True)
         ]
         # As constraints, so that a package which nothing requires any more is not installed.
-        limits += [f"{name}=={version}" for name, version in fixed.items()]
+        (lines if required else limits).extend(f"{n}=={version}" for n, version in fixed.items())
         loosened = replace(
             needs,
             wants=tuple(wants),
@@ -69,7 +72,9 @@ class Nearby:
             force=tuple(force),
             as_of=self.as_of,
         )
-        lock = resolve(self._tools, loosened, versions, commits=self._lock.urls)
+        floating = {want.dist for want in wants if want.floats}  # Settled before constraints apply.
+        kept = {n: version for n, version in versions.items() if n in floating or n not in fixed}
+        lock = resolve(self._tools, loosened, kept, commits=self._lock.urls)
         # Equal pins must make an equal job, whichever way the search came to them.
         return replace(lock, inputs=self._lock.inputs)
 

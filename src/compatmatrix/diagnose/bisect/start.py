@@ -36,8 +36,9 @@ def choose_cell(
     last = next(RunStore(config.root).newest_first(), None)
     red = [cell for cell in last.load().cells if cell.is_red] if last else []
     red = [cell for cell in red if not cell.allowed] or red
-    if selection == Selection() and len(red) == 1 and red[0].matrix in config.matrices:
-        selection = Selection(matrices=(red[0].matrix,))
+    if not selection.ids and not selection.matrices:
+        with_red = tuple(name for name in config.matrices if any(c.matrix == name for c in red))
+        selection = replace(selection, matrices=with_red)
     cells = make_plan(config, tools, selection).cells
     cells = [cell for cell in cells if cell.id in {one.id for one in red}] or cells
     names = {n for n in cells[0].axes if axis in (n, *config.aliases.get(n, ()))}

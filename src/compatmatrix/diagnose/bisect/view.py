@@ -50,7 +50,7 @@ class SearchProgress:
         took = "remembered" if probe.cached else f"{probe.duration:.1f} s" * bool(probe.duration)
         self._out.line(
             f"{number:>4}  ",
-            (f"{probe.verdict:<12}", _STYLES[probe.verdict]),
+            (f"{probe.verdict:<15}", _STYLES[probe.verdict]),
             " " + (", ".join(pins[:_SHOWN]) + more or "the cell's lock"),
             (f"  ({took})" * bool(took), "dim"),
         )
@@ -87,12 +87,10 @@ def print_answer(out: Printer, answer: Answer) -> None:
         out.line()
         out.line(answer.draft.rstrip())
     if answer.message:
-        label = "no full answer" if answer.culprits else "no answer"
+        lacking = "no full answer" if answer.culprits else "no answer"
+        label = {"found": "note", "cancelled": "stopped"}.get(answer.status, lacking)
         out.line()
-        out.line(
-            (f"{'stopped' if answer.status == 'cancelled' else label}: ", "bold yellow"),
-            answer.message,
-        )
+        out.line((f"{label}: ", "bold yellow"), answer.message)
 
 
 def _print_culprit(out: Printer, culprit: Culprit) -> None:
