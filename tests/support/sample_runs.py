@@ -24,7 +24,7 @@ BUG = Bug(
 
 
 def result(name, outcome="passed", error="ValueError: no", **fields):
-    test_id = name if "." in name or name.startswith("<") else f"tests/test_it.py::{name}"
+    test_id = name if ".py" in name or name.startswith("<") else f"tests/test_it.py::{name}"
     if outcome in ("failed", "known-bug"):
         details = f"tests/test_it.py:7: in test\nE   {error}"
         fields = {"message": error, "failures": (Failure(error, details=details),)} | fields

@@ -40,7 +40,7 @@ def paths(arguments: argparse.Namespace) -> list[Path]:
 
 def write(arguments: argparse.Namespace, run: Run, folder: RunFolder, store: RunStore) -> None:
     """One file that cannot be written does not cost the others."""
-    faults = []
+    faults, bundle = [], arguments.bundle and str(arguments.bundle)
     for kind, path in _wanted(arguments).items():
         try:
             if kind == "bundle":
@@ -48,23 +48,29 @@ def write(arguments: argparse.Namespace, run: Run, folder: RunFolder, store: Run
 
                 write_bundle(folder, path.resolve())
             else:
-                save(path, render(kind, run, folder, store))
+                save(path, render(kind, run, folder, store, bundle))
         except OSError as error:
             faults.append(f"--{kind} {path}: {error.strerror}")
     if os.environ.get("GITHUB_ACTIONS") == "true":
-        _tell_github(arguments, run, store)
+        _tell_github(arguments, run, store, bundle)
     if faults:
         recorded = f"the run is recorded as {run.run}, with the status {run.status}"
         raise NoVerdictError(f"{'; '.join(faults)}; {recorded}")
 
 
 def render(
-    kind: str, run: Run, folder: RunFolder, store: RunStore, columns: Sequence[Column] = ()
+    kind: str,
+    run: Run,
+    folder: RunFolder,
+    store: RunStore,
+    bundle: str | None,
+    columns: Sequence[Column] = (),
 ) -> bytes:
+    """`bundle` is a file that holds the run, for the commands in the report to name."""
     if kind == "junit":
         from compatmatrix.reports.junit import junit
 
-        return junit(run, folder).encode()
+        return junit(run, folder, bundle).encode()
     if kind == "markdown":
         from compatmatrix.reports.markdown import markdown
 
@@ -72,7 +78,7 @@ def render(
     if kind == "html":
         from compatmatrix.reports.html.page import page
 
-        return page(run, folder, store).encode()
+        return page(run, folder, store, bundle).encode()
     # GitHub Actions obeys "##[name]" anywhere in a line of a log.
     return msgspec.json.encode(run).replace(b"##[", rb"#\u0023[") + b"\n"
 
@@ -107,18 +113,20 @@ def _wanted(arguments: argparse.Namespace) -> dict[str, Path]:
     return {kind: path for kind in _FILES if (path := getattr(arguments, kind))}
 
 
-def _tell_github(arguments: argparse.Namespace, run: Run, store: RunStore) -> None:
+def _tell_github(
+    arguments: argparse.Namespace, run: Run, store: RunStore, bundle: str | None
+) -> None:
     from compatmatrix.reports import github
 
     out = shared.printer(arguments)
     workspace = Path(os.environ.get("GITHUB_WORKSPACE", ""))
     # Not through the printer, which disarms workflow commands. The runner reads both streams.
-    for line in github.annotations(run, store, workspace):
+    for line in github.annotations(run, store, workspace, bundle):
         print(line, file=out.stream, flush=True)
     if name := os.environ.get("GITHUB_STEP_SUMMARY"):
         try:
             with open(name, "ab") as file:
                 room = github.SUMMARY_BYTES - os.path.getsize(name)
-                file.write(github.summary(run, store, room))
+                file.write(github.summary(run, store, room, bundle))
         except OSError as error:
             out.warning(f"the step summary was not written to {name}: {error.strerror}")

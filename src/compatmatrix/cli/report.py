@@ -1,8 +1,8 @@
 """`compatmatrix report`."""
 
 import argparse
-import contextlib
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -11,9 +11,11 @@ from compatmatrix.cli import outputs, shared
 from compatmatrix.errors import ExitCode, UsageError
 from compatmatrix.plan.selection import Selection, check_matrices, select
 from compatmatrix.reports.columns import Column
+from compatmatrix.reports.text import Printer
+from compatmatrix.results.bundle import open_bundle
 from compatmatrix.results.facts import facts_of
 from compatmatrix.results.record import FORMAT, Run
-from compatmatrix.results.store import RunFolder, RunStore
+from compatmatrix.results.store import RunStore
 from compatmatrix.results.verdicts import run_status
 
 EXAMPLES = """
@@ -49,22 +51,23 @@ def execute(arguments: argparse.Namespace) -> ExitCode:
     output = None if arguments.output == Path("-") else arguments.output
     kind = _format(arguments, output)
     globs = _column_globs(arguments.column)
+    bundle = arguments.run if _is_bundle(arguments.run or "") else None
     if output:
         outputs.check_writable("--output", output)
-        if arguments.run and output.resolve() == Path(arguments.run).resolve():
+        if bundle and output.resolve() == Path(bundle).resolve():
             raise UsageError(f"--output {output} would overwrite the bundle; name another file")
-    with contextlib.ExitStack() as stack:
-        folder, store = _find(arguments, stack)
+    store = RunStore(shared.root(arguments))
+    with open_bundle(Path(bundle)) if bundle else nullcontext(store.find(arguments.run)) as folder:
         whole = folder.load()
         run = _selected(whole, shared.selection(arguments))
         columns = [Column(name, patterns, whole.cells) for name, patterns in globs.items()]
-        content = outputs.render(kind, run, folder, store, columns)
+        content = outputs.render(kind, run, folder, store, bundle, columns)
     if not output:
         sys.stdout.buffer.write(content)
         sys.stdout.buffer.flush()
         return ExitCode.OK
     outputs.save(output, content)
-    shared.printer(arguments).line(f"wrote {output}")
+    Printer(sys.stderr).line(f"wrote {output}")
     if arguments.json:
         shared.print_json(
             {"format": FORMAT, "run": run.run, "status": run.status, "output": str(output)}
@@ -94,21 +97,9 @@ def _column_globs(options: list[str]) -> dict[str, list[str]]:
     return globs
 
 
-def _find(arguments: argparse.Namespace, stack: contextlib.ExitStack) -> tuple[RunFolder, RunStore]:
-    path = Path(arguments.run or "")
-    if not (path.is_file() or path.suffix or len(path.parts) > 1):
-        store = RunStore(shared.root(arguments))
-        return store.find(arguments.run), store
-    from compatmatrix.results.bundle import open_bundle
-
-    folder = stack.enter_context(open_bundle(path))
-    try:
-        return folder, RunStore(shared.root(arguments))
-    except UsageError:
-        if arguments.config:
-            raise
-        # A bundle needs no project. It then has no earlier runs to be compared with.
-        return folder, RunStore(Path.cwd())
+def _is_bundle(name: str) -> bool:
+    path = Path(name)
+    return path.is_file() or bool(path.suffix) or len(path.parts) > 1
 
 
 def _selected(run: Run, selection: Selection) -> Run:

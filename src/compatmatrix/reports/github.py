@@ -1,13 +1,14 @@
 """A run for GitHub Actions: the step summary and the annotations, within its limits."""
 
 import itertools
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from compatmatrix.reports import wording
 from compatmatrix.reports.markdown import caveat_lines, support_lines, text
-from compatmatrix.reports.text import clipped, command, counted, printable
+from compatmatrix.reports.text import clipped, counted, printable
 from compatmatrix.results.record import Run, TestResult
 from compatmatrix.results.store import RunStore
 from compatmatrix.results.triage import Finding, triage
@@ -20,11 +21,13 @@ _ICONS = {"passed": "✅", "failed": "❌"}
 _CUT = b"\n**Cut short** at GitHub's size limit. `compatmatrix report` has the rest.\n"
 
 
-def summary(run: Run, store: RunStore, room: int) -> bytes:
+def summary(run: Run, store: RunStore, room: int, bundle: str | None = None) -> bytes:
     """At most `room` bytes, to follow whatever the file holds. What matters most comes first."""
     icon = _ICONS.get(run.status, "⚠️")
     head = f"\n\n## {icon} compatmatrix: {wording.VERDICTS[run.status]}\n\n{wording.tally(run)}\n"
-    lines = itertools.chain([head], caveat_lines(run), _causes(run, store), support_lines(run))
+    lines = itertools.chain(
+        [head], caveat_lines(run), _causes(run, store, bundle), support_lines(run)
+    )
     content = bytearray()
     for line in lines:
         piece = f"{line}\n".encode()
@@ -34,11 +37,11 @@ def summary(run: Run, store: RunStore, room: int) -> bytes:
     return bytes(content)
 
 
-def _causes(run: Run, store: RunStore) -> Iterator[str]:
+def _causes(run: Run, store: RunStore, bundle: str | None) -> Iterator[str]:
     findings = _counting_first(run, store)
     for finding, counts in findings[:_CAUSES]:
         facts = "".join(f"\n- {text(fact, 900)}" for fact in _facts(finding))
-        step = printable(command(run.config, *finding.command)).replace("\n", " ")
+        step = printable(wording.next_step(run, finding, bundle)).replace("\n", " ")
         title = text(finding.cause.headline, 500) + " (allowed)" * (not counts)
         fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", step))])
         yield f"#### {title}\n{facts}\n\n{fence}\n{step}\n{fence}\n"
@@ -67,14 +70,14 @@ def _some(names: list[str]) -> str:
     return ", ".join(clipped(name, 200) for name in names[:_CELLS]) + more
 
 
-def annotations(run: Run, store: RunStore, workspace: Path) -> list[str]:
+def annotations(run: Run, store: RunStore, workspace: Path, bundle: str | None = None) -> list[str]:
     """One a cause, and not one a test: GitHub shows only the first ten of each level."""
     errors, warnings = [], []
     if run.status in wording.INCOMPLETE:
         message = "\n".join([wording.tally(run), *wording.caveats(run)])
         errors.append(_annotation("error", wording.VERDICTS[run.status], message))
     for finding, counts in _counting_first(run, store):
-        title, step = finding.cause.headline, command(run.config, *finding.command)
+        title, step = finding.cause.headline, wording.next_step(run, finding, bundle)
         message = "\n".join([clipped(title, 900), *_facts(finding), step])
         tests = finding.cause.cells[finding.cell]
         place = _place(tests[0], store.state.parent, workspace) if tests else {}
@@ -104,8 +107,10 @@ def _limited(level: str, lines: list[str]) -> list[str]:
 def _place(test: TestResult, root: Path, workspace: Path) -> dict[str, str]:
     """GitHub wants the path within the repository."""
     name = test.id.split("::")[0]
+    if not os.path.isfile(root / name):
+        return {}
     path, top = (root / name).resolve(), workspace.resolve()
-    if not (path.is_relative_to(top) and path.is_file()):
+    if not path.is_relative_to(top):
         return {}
     lines = re.findall(rf"^{re.escape(name)}:(\d+):", wording.failure_text(test), re.MULTILINE)
     return {"file": path.relative_to(top).as_posix(), **({"line": lines[-1]} if lines else {})}

@@ -3,12 +3,11 @@
 CI servers go red on `failure` and `error` alone, so these appear just when the run is not green.
 """
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from compatmatrix.reports import wording
-from compatmatrix.reports.text import clipped, command, printable
+from compatmatrix.reports.text import WORKFLOW_COMMAND, clipped, printable
 from compatmatrix.results.causes import headline
 from compatmatrix.results.record import GREEN_STATUSES, RED_OUTCOMES, CellResult, Run, TestResult
 from compatmatrix.results.store import RunFolder
@@ -16,12 +15,10 @@ from compatmatrix.results.store import RunFolder
 _MESSAGE, _TEXT = 900, 16_000
 _PROBLEMS = {"failed": "failure", "conflict": "failure"}
 _PROBLEMS |= dict.fromkeys(["crashed", "timeout", "not-run", "error", "cancelled"], "error")
-# Printed in a GitHub Actions log, these would be obeyed. In XML they can be spelt another way.
-_WORKFLOW_COMMAND = re.compile(r"^([^\S\n]*):(?=:)|#(?=#\[)", re.MULTILINE)
 
 
-def junit(run: Run, folder: RunFolder) -> str:
-    suites = [_cell_suite(run, cell, folder) for cell in run.cells]
+def junit(run: Run, folder: RunFolder, bundle: str | None = None) -> str:
+    suites = [_cell_suite(run, cell, folder, bundle) for cell in run.cells]
     looks_green = all(suite.get("failures") == suite.get("errors") == "0" for suite in suites)
     if run.status in ("cancelled", "running") or (run.status != "passed" and looks_green):
         case = _case("compatmatrix", "run")
@@ -33,20 +30,22 @@ def junit(run: Run, folder: RunFolder) -> str:
         root.set(count, str(sum(int(suite.attrib[count]) for suite in suites)))
     root.extend(suites)
     indent(root)
-    xml = _WORKFLOW_COMMAND.sub(
+    # The same XML, spelt so that GitHub Actions obeys none of it in a log.
+    xml = WORKFLOW_COMMAND.sub(
         lambda match: f"{match[1] or ''}&#{ord(match[0][-1])};", tostring(root, "unicode")
     )
     return f'<?xml version="1.0" encoding="utf-8"?>\n{xml}\n'
 
 
-def _cell_suite(run: Run, cell: CellResult, folder: RunFolder) -> Element:
+def _cell_suite(run: Run, cell: CellResult, folder: RunFolder, bundle: str | None) -> Element:
     cases = [_test_case(run, cell, test) for test in cell.tests]
     tests_tell = cell.status in GREEN_STATUSES or (
         cell.status == "failed" and any(test.outcome in RED_OUTCOMES for test in cell.tests)
     )
     if not (cases and tests_tell):
         cases.append(_cell_case(run, cell, folder.log(cell.id)))
-    suite = _suite(cell.id, cases, cell.duration, _properties(run, cell))
+    properties = [*_properties(run, cell), ("repro", wording.repro_command(run, cell.id, bundle))]
+    suite = _suite(cell.id, cases, cell.duration, properties)
     if run.started:
         suite.set("timestamp", printable(run.started))
     return suite
@@ -82,7 +81,7 @@ def _test_case(run: Run, cell: CellResult, test: TestResult) -> Element:
     case = _case(".".join([cell.id, module, *names[:-1]]), name, test.duration)
     stage = f"at {test.stage}: " if test.stage else ""
     if test.outcome in _PROBLEMS:
-        _problem(case, run, cell, test.outcome, stage + headline(test), wording.failure_text(test))
+        _problem(case, cell, test.outcome, stage + headline(test), wording.failure_text(test))
     elif test.outcome == "known-bug":
         _child(case, "skipped", "known-bug", _bug_text(run, test.bug), wording.failure_text(test))
     elif test.outcome == "skipped":
@@ -102,14 +101,13 @@ def _cell_case(run: Run, cell: CellResult, log: str) -> Element:
     if cell.status == "known-bug":
         _child(case, "skipped", "known-bug", _bug_text(run, cell.bug), cell.message)
     elif cell.status in _PROBLEMS:
-        _problem(case, run, cell, cell.status, cell.message, cell.message)
+        _problem(case, cell, cell.status, cell.message, cell.message)
     if log:
         SubElement(case, "system-out").text = clipped(log, _TEXT)
     return case
 
 
-def _problem(case: Element, run: Run, cell: CellResult, kind: str, message: str, text: str) -> None:
-    text += f"\n\n{command(run.config, 'repro', cell.id, '--from', run.run)}" * bool(cell.tests)
+def _problem(case: Element, cell: CellResult, kind: str, message: str, text: str) -> None:
     if cell.allowed and cell.is_red:
         _child(case, "skipped", "allowed", f"{kind}, which is allowed: {message}", text)
     else:

@@ -15,10 +15,8 @@ from compatmatrix.results.record import (
 )
 
 _MOST_ACROSS = 6
-# Also what starts a link, a mention, a formula or an emoji on GitHub.
-_MARKUP = re.compile(
-    r"[\\`*\[\]|#~$@<>&]|(?<![^\W_])_|_(?![^\W_])|:(?=//|[\w+-]+:)|(?<=www)\.|^[-+:]", re.IGNORECASE
-)
+# Also what starts a bare link or a formula on GitHub.
+_MARKUP = re.compile(r"[\\`*\[\]|#~$<>&]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 _NOT_RUN = "\N{HEAVY MINUS SIGN} not run"
 
@@ -26,16 +24,15 @@ Row = list[str]
 
 
 def text(value: str, most: int = 300) -> str:
-    """On one line, with nothing left that Markdown or HTML would act on."""
+    """For the middle of a line, with nothing left that Markdown or HTML would act on."""
     line = " ".join(clipped(value, most).split())
     return _MARKUP.sub(lambda match: _ENTITIES.get(match[0], f"\\{match[0]}"), line)
 
 
 def markdown(run: Run, columns: Sequence[Column] = ()) -> str:
-    source = [f"on {run.platform}"] * bool(run.platform)
-    source += [f"on {run.started[:10]}"] * bool(run.started)
-    source += [f"at commit {run.commit[:10]}{' with changes' * run.dirty}"] if run.commit else []
-    footer = f"Tested with compatmatrix {' '.join(source)}. {wording.tally(run)}."
+    commit = run.commit and f"commit {run.commit[:10]}{' with changes' * run.dirty}"
+    source = ", ".join(filter(None, [run.started[:10], run.platform, commit]))
+    footer = f"Tested with compatmatrix ({source}). {wording.tally(run)}."
     return "\n".join([*caveat_lines(run), *support_lines(run, columns), text(footer, 900), ""])
 
 
@@ -63,7 +60,9 @@ def support_lines(run: Run, columns: Sequence[Column] = ()) -> Iterator[str]:
 def _table(run: Run, cells: Sequence[CellResult], columns: Sequence[Column]) -> Iterator[str]:
     versions = [wording.versions(run, cell) for cell in cells]
     if not any("python" in axes for axes in versions):
-        versions = [{"python": c.python or "-"} | v for c, v in zip(cells, versions, strict=True)]
+        # A cell that never started knows less of its Python, or nothing.
+        minors = sorted({".".join(cell.python.split(".")[:2]) for cell in cells if cell.python})
+        versions = [{"python": ", ".join(minors) or "-"} | axes for axes in versions]
     names = list(dict.fromkeys(name for axes in versions for name in axes))
     keys = [[axes.get(name, "-") for name in names] for axes in versions]
     if len(set(map(tuple, keys))) < len(cells):
@@ -115,7 +114,8 @@ def _by_column(run: Run, cell: CellResult, columns: Sequence[Column]) -> Row:
 
 def _notes(cell: CellResult) -> list[str]:
     """Cached cells are only counted, so that a committed table does not change with the cache."""
-    return [text(note) for word, note in wording.flags(cell).items() if word != "cached"]
+    flags = wording.flags(cell)
+    return [word if word == "allowed" else text(flags[word]) for word in flags if word != "cached"]
 
 
 def _entry(run: Run, cell: CellResult, tests: Sequence[TestResult]) -> str:

@@ -17,7 +17,7 @@ _CONTROL = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
 # GitHub Actions obeys "::name::" at the start of a line, and "##[name]" anywhere in it.
-_WORKFLOW_COMMAND = re.compile(r"^(\s*):(?=:)|#(?=#\[)", re.MULTILINE)
+WORKFLOW_COMMAND = re.compile(r"^([^\S\n]*):(?=:)|#(?=#\[)", re.MULTILINE)
 
 STYLES = {"passed": "green", "known-bug": "blue", "failed": "bold red", "conflict": "magenta"}
 STYLES |= {"error": "bold yellow", "cancelled": "dim", "crashed": "bold red", "timeout": "bold red"}
@@ -67,7 +67,7 @@ class Printer:
             text, style = (span, "") if isinstance(span, str) else span
             codes = ";".join(str(_CODES[word]) for word in style.split()) if self._colour else ""
             pieces.append(f"\x1b[{codes}m{printable(text)}\x1b[0m" if codes else printable(text))
-        return _WORKFLOW_COMMAND.sub(lambda m: f"{m[1] or ''}\\{m[0][-1]}\\", "".join(pieces))
+        return WORKFLOW_COMMAND.sub(lambda m: f"{m[1] or ''}\\{m[0][-1]}\\", "".join(pieces))
 
     def line(self, *spans: Span) -> None:
         with self._lock:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from urllib.parse import quote
 
 from compatmatrix.config.models import Bug
-from compatmatrix.reports.text import counted
+from compatmatrix.reports.text import command, counted
 from compatmatrix.results.facts import facts_of
 from compatmatrix.results.record import CellResult, Run, RunStatus, TestResult
 from compatmatrix.results.triage import Finding
@@ -60,7 +60,7 @@ def flags(cell: CellResult) -> dict[str, str]:
 
 def leads(finding: Finding) -> list[str]:
     """What points at the culprit of a cause."""
-    found = [f"Only where {' and '.join(finding.common)}"] if finding.common else []
+    found = [f"Only with {' and '.join(finding.common)}"] if finding.common else []
     if finding.new is not None:
         found.append(f"{'New since' if finding.new else 'Also in'} run {finding.compared_with}")
     if finding.last_passed:
@@ -68,6 +68,17 @@ def leads(finding: Finding) -> list[str]:
         moved = ", ".join(finding.changes[:12]) + more or "no package"
         found.append(f"Changed since {finding.cell} last passed: {moved}")
     return found
+
+
+def repro_command(run: Run, cell_id: str, bundle: str | None) -> str:
+    """A run's id means something only where it was recorded. A bundle travels with the report."""
+    return command(run.config, "repro", cell_id, "--from", bundle or run.run)
+
+
+def next_step(run: Run, finding: Finding, bundle: str | None) -> str:
+    if bundle:
+        return repro_command(run, finding.cell, bundle)
+    return command(run.config, *finding.command)
 
 
 def bugs_met(tests: Iterable[TestResult], whole_cell: str | None = None) -> list[str]:

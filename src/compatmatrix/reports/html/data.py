@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from compatmatrix.reports import wording
-from compatmatrix.reports.text import clipped, command
+from compatmatrix.reports.text import clipped
 from compatmatrix.results.causes import headline
 from compatmatrix.results.record import RED_OUTCOMES, CellResult, Run, TestResult
 from compatmatrix.results.store import RunFolder, RunStore
@@ -38,7 +38,7 @@ class _Strings:
         return self._seen[key]
 
 
-def page_data(run: Run, folder: RunFolder, store: RunStore) -> dict[str, Any]:
+def page_data(run: Run, folder: RunFolder, store: RunStore, bundle: str | None) -> dict[str, Any]:
     strings = _Strings()
     rows = _test_rows(run, strings)
     _add_tracebacks(rows, strings)
@@ -47,6 +47,7 @@ def page_data(run: Run, folder: RunFolder, store: RunStore) -> dict[str, Any]:
     cells = [
         _cell(run, cell, store, strings)
         | {
+            "repro": clipped(wording.repro_command(run, cell.id, bundle), 9000),
             "tests": [row for _, row in tests],
             "log": _fitted(folder.log(cell.id), min(_LONGEST_LOG, share * weight)),
         }
@@ -115,7 +116,6 @@ def _cell(run: Run, cell: CellResult, store: RunStore, strings: _Strings) -> dic
         "packages": [strings.add(f"{n} {version}") for n, version in sorted(cell.packages.items())],
         "since": since and {"run": since[0], "changes": list(map(strings.add, since[1]))},
         "counts": Counter(test.outcome for test in cell.tests),
-        "repro": clipped(command(run.config, "repro", cell.id, "--from", run.run), 9000),
     }
 
 

@@ -16,7 +16,7 @@ from markupsafe import Markup
 
 from compatmatrix.reports import wording
 from compatmatrix.reports.html.data import page_data
-from compatmatrix.reports.text import clipped, command, counted
+from compatmatrix.reports.text import clipped, counted
 from compatmatrix.results.record import Run
 from compatmatrix.results.store import RunFolder, RunStore
 from compatmatrix.results.triage import Finding, triage
@@ -29,7 +29,7 @@ _FLAG_SIGNS = {"allowed": "A", "forced": "F", "flaky": "~", "stale": "S", "parti
 _FLAG_SIGNS |= {"cached": "C"}
 
 
-def page(run: Run, folder: RunFolder, store: RunStore) -> str:
+def page(run: Run, folder: RunFolder, store: RunStore, bundle: str | None = None) -> str:
     environment = jinja2.Environment(
         autoescape=True,
         undefined=jinja2.StrictUndefined,
@@ -41,8 +41,8 @@ def page(run: Run, folder: RunFolder, store: RunStore) -> str:
     environment.filters["counted"] = counted
     style, script = _source("report.css"), _source("report.js")
     findings, allowed = triage(run, store), {cell.id for cell in run.cells if cell.allowed}
-    causes = [_cause(run, finding, allowed) for finding in findings]
-    data = page_data(run, folder, store) | {"signs": _STATUS_SIGNS | _FLAG_SIGNS}
+    causes = [_cause(run, finding, allowed, bundle) for finding in findings]
+    data = page_data(run, folder, store, bundle) | {"signs": _STATUS_SIGNS | _FLAG_SIGNS}
     html = environment.from_string(_source("report.html")).render(
         run=run,
         verdict=wording.VERDICTS[run.status],
@@ -83,7 +83,7 @@ def _hash(source: str) -> str:
     return base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()
 
 
-def _cause(run: Run, finding: Finding, allowed: set[str]) -> dict[str, Any]:
+def _cause(run: Run, finding: Finding, allowed: set[str], bundle: str | None) -> dict[str, Any]:
     cause = finding.cause
     return {
         "headline": cause.headline,
@@ -93,7 +93,7 @@ def _cause(run: Run, finding: Finding, allowed: set[str]) -> dict[str, Any]:
         "cells": list(cause.cells),
         "tests": list(dict.fromkeys(test.id for tests in cause.cells.values() for test in tests)),
         "leads": wording.leads(finding),
-        "command": command(run.config, *finding.command),
+        "command": wording.next_step(run, finding, bundle),
     }
 
 

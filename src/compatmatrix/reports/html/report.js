@@ -24,6 +24,8 @@ function h(tag, attributes = {}, ...children) {
 const unique = (values) => [...new Set(values)];
 const muted = (text) => h("span", { class: "muted" }, text);
 const axis = (cell, name) => cell.axes.find(([key]) => key === name)?.[1] ?? ABSENT;
+const pairs = (some, one, other) =>
+  new Set(some.map((cell) => JSON.stringify([axis(cell, one), axis(cell, other)]))).size;
 const duration = (seconds) =>
   seconds < 1 ? `${Math.round(seconds * 1000)} ms` : `${seconds.toFixed(1)} s`;
 
@@ -44,7 +46,7 @@ function searchText(cell) {
     ...cell.axes.map((pair) => pair.join(" ")),
     ...cell.packages.map((n) => strings[n]),
     ...testsOf(cell).flatMap((test) => (test.outcome === "passed" ? [] : [test.id, test.note])),
-  ]).join("\n").toLowerCase();
+  ]).join("\n").toLowerCase().replaceAll("==", " ");
   return cell.words;
 }
 
@@ -52,11 +54,11 @@ function currentFilter() {
   const pressed = (kind) =>
     [...document.querySelectorAll(`[data-${kind}][aria-pressed=true]`)].map((b) => b.dataset[kind]);
   const [statuses, flags] = [pressed("status"), pressed("flag")];
-  const wanted = search.value.trim().toLowerCase().replace("==", " ");
+  const wanted = search.value.trim().toLowerCase().replaceAll("==", " ");
   return (cell) =>
     (!statuses.length || statuses.includes(cell.status)) &&
     flags.every((flag) => cell.flags[flag]) &&
-    (!wanted || searchText(cell).replaceAll("==", " ").includes(wanted));
+    (!wanted || searchText(cell).includes(wanted));
 }
 
 // Grids
@@ -70,12 +72,12 @@ function tile(cell, rest, compact) {
     title: `${description}\n${cell.message.slice(0, 200)}`,
     "aria-label": description,
   };
-  const mark = (sign, title) => h("i", { class: "mark", title }, sign);
+  const mark = (word, title) => h("i", { class: "mark", title }, compact ? signs[word] : word);
   return h("a", attributes,
     h("i", {}, signs[cell.status]),
     !compact && h("b", {}, cell.status),
-    cell.status === "passed" && cell.bugs.length && mark(signs["known-bug"], "has known bugs"),
-    flags.map((flag) => mark(signs[flag], cell.flags[flag])),
+    cell.status === "passed" && cell.bugs.length && mark("known-bug", cell.bugs.join(", ")),
+    flags.map((flag) => mark(flag, cell.flags[flag])),
     !compact && rest && h("span", { class: "rest" }, rest));
 }
 
@@ -88,22 +90,46 @@ function table(shown, down, across, others) {
   }
   const fullest = Math.max(...[...slots.values()].map((slot) => slot.length));
   const compact = shown.length > 60 && (fullest > 3 || values(across).length > 8);
-  const varying = others.filter((name) => values(name).length > 1);
+  const differing = others.filter((name) => values(name).length > 1);
+  // An axis that moves with the row, as in hand-written cells, is said once in the row's title.
+  const tied = differing.filter((name) => down && pairs(shown, down, name) === values(down).length);
+  const varying = differing.filter((name) => !tied.includes(name));
   const rest = (cell) => varying.map((name) => `${name} ${axis(cell, name)}`).join(", ");
-  const title = (name, value, scope) => h("th", { scope }, name && [muted(`${name} `), value]);
+  const title = (name, value, scope, more = []) =>
+    h("th", { scope, title: `${name} ${value}` }, muted(`${name} `), value, more);
+  const rowTitle = (row) => {
+    const first = shown.find((cell) => axis(cell, down) === row);
+    const said = tied.map((name) => h("span", {}, `${name} ${axis(first, name)}`));
+    return title(down, row, "row", tied.length && h("small", {}, said));
+  };
   const slot = (row, column) => {
     const found = slots.get(JSON.stringify([row, column]));
     if (!found) return h("td", { class: "empty", title: "no such cell" }, "–");
     const distinct = unique(found.map(rest)).length === found.length;
-    const tiles = found.map((cell) => tile(cell, distinct ? rest(cell) : cell.id, compact));
+    const tiles = found.map((cell) =>
+      tile(cell, distinct ? rest(cell) || (columns.length < 4 && cell.message) : cell.id, compact));
     return h("td", {}, h("div", { class: "slot" }, tiles));
   };
   const columns = values(across);
   return h("table", { class: compact ? "grid compact" : "grid" },
+    compact && varying.length && h("caption", {}, "Each square is a cell. They differ in ",
+      varying.map((name) => `${name} (${values(name).slice(0, 12).join(", ")}${values(name).length > 12 ? ", …" : ""})`).join(" and "), "."),
     across && h("thead", {},
       h("tr", {}, down && h("td"), columns.map((value) => title(across, value, "col")))),
     h("tbody", {}, values(down).map((row) =>
-      h("tr", {}, down && title(down, row, "row"), columns.map((column) => slot(row, column))))));
+      h("tr", {}, down && rowTitle(row), columns.map((column) => slot(row, column))))));
+}
+
+/** The two axes that tell the most cells apart with the fewest holes. A long one goes down. */
+function firstAxes(members, names, length) {
+  const choices = names.flatMap((down, at) => names.slice(at + 1).map((across) =>
+    ({ down, across, filled: pairs(members, down, across), size: length(down) * length(across) })));
+  const [best] = choices.sort((a, b) => b.filled - a.filled || a.size - b.size);
+  if (!best) return [names[0] ?? "", ""];
+  const followers = (name) => names.filter((other) => pairs(members, name, other) === length(name));
+  const turn = length(best.across) > Math.max(6, length(best.down)) ||
+    followers(best.across).length > followers(best.down).length;
+  return turn ? [best.across, best.down] : [best.down, best.across];
 }
 
 /** Adds one matrix to the page, and returns the function that draws it again. */
@@ -118,12 +144,7 @@ function addGrid(matrix) {
       options.map((option) => h("option", { value: option }, option)));
   const labelled = (select) => h("label", {}, `${select.ariaLabel} `, select);
 
-  // The two longest axes make the grid, with the shorter across unless both are short.
-  const byLength = [...varying].sort((a, b) => values(b).length - values(a).length);
-  let [down = "", across = ""] = byLength;
-  if (across && values(down).length <= 6) {
-    [down, across] = varying.filter((name) => name === down || name === across);
-  }
+  let [down, across] = firstAxes(members, varying, (name) => values(name).length);
   const place = (newDown, newAcross) => {
     // Choosing the axis that is already on the other side swaps the two.
     [down, across] = newDown === newAcross ? [across, down] : [newDown, newAcross];
@@ -141,7 +162,9 @@ function addGrid(matrix) {
   function draw() {
     [rows.value, columns.value] = [down, across];
     const others = varying.filter((name) => name !== down && name !== across);
-    for (const { name, label } of narrowers) label.hidden = !others.includes(name);
+    for (const { name, label } of narrowers) {
+      label.hidden = !others.includes(name) || pairs(members, down, name) === values(down).length;
+    }
     const narrowed = narrowers.filter(({ label, select }) => !label.hidden && select.selectedIndex);
     const shown = members.filter(currentFilter()).filter((cell) =>
       narrowed.every(({ name, select }) => axis(cell, name) === select.value));
@@ -210,7 +233,7 @@ function testList(cell) {
     h("h3", {}, "Tests ", muted(counts.join(", "))),
     tests.length > 10 && filter,
     list,
-    left && h("p", {}, muted(`${left} more are left out to keep this page small.`)),
+    left && h("p", {}, muted(`${left} more left out to keep this page small.`)),
   ];
 }
 
