@@ -36,11 +36,11 @@ runs:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
         home="$(mktemp -d "$RUNNER_TEMP/compatmatrix.XXXXXX")"
-        "$PYTHON" -m venv "$home/venv"
+        "$PYTHON" -m venv --without-pip "$home/venv"
         scripts="$home/venv/bin" suffix=""
         if [ "$RUNNER_OS" = Windows ]; then scripts="$home/venv/Scripts" suffix=.exe; fi
-        "$scripts/python" -m pip install --quiet --disable-pip-version-check \
-          "$GITHUB_ACTION_PATH/../../.."
+        "$PYTHON" -m pip --python "$scripts/python$suffix" install --quiet --no-compile \
+          --disable-pip-version-check "$GITHUB_ACTION_PATH/../../.."
         # Only the command goes on PATH, so that the job keeps its own python and pip.
         mkdir "$home/bin"
         cp "$scripts/compatmatrix$suffix" "$home/bin/"
