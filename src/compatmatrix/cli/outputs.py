@@ -6,12 +6,11 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-import msgspec
-
 from compatmatrix.cli import shared
 from compatmatrix.errors import NoVerdictError, UsageError
 from compatmatrix.files import write_whole
 from compatmatrix.reports.columns import Column
+from compatmatrix.reports.text import json_line
 from compatmatrix.results.record import Run
 from compatmatrix.results.store import RunFolder, RunStore
 
@@ -79,8 +78,7 @@ def render(
         from compatmatrix.reports.html.page import page
 
         return page(run, folder, store, bundle).encode()
-    # GitHub Actions obeys "##[name]" anywhere in a line of a log.
-    return msgspec.json.encode(run).replace(b"##[", rb"#\u0023[") + b"\n"
+    return json_line(run)
 
 
 def check_writable(option: str, path: Path) -> None:

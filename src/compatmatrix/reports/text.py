@@ -7,6 +7,8 @@ import sys
 import threading
 from typing import TextIO
 
+import msgspec
+
 Span = str | tuple[str, str]
 """Text, or text and a style such as "bold red"."""
 
@@ -41,6 +43,11 @@ def clipped(text: str, most: int) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def json_line(value: object) -> bytes:
+    """The same JSON, spelt so that GitHub Actions obeys none of it in a log."""
+    return msgspec.json.encode(value).replace(b"##[", rb"#\u0023[") + b"\n"
 
 
 def is_interactive(stream: TextIO) -> bool:

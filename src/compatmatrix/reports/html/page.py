@@ -11,12 +11,11 @@ from importlib import resources
 from typing import Any
 
 import jinja2
-import msgspec
 from markupsafe import Markup
 
 from compatmatrix.reports import wording
 from compatmatrix.reports.html.data import page_data
-from compatmatrix.reports.text import clipped, counted
+from compatmatrix.reports.text import clipped, counted, json_line
 from compatmatrix.results.record import Run
 from compatmatrix.results.store import RunFolder, RunStore
 from compatmatrix.results.triage import Finding, triage
@@ -60,9 +59,7 @@ def page(run: Run, folder: RunFolder, store: RunStore, bundle: str | None = None
         style_hash=_hash(style),
         script_hash=_hash(script),
         # With no "<" left, nothing in the data can end its element.
-        data=Markup(msgspec.json.encode(data).decode().replace("<", r"\u003c")).replace(
-            "##[", r"#\u0023["
-        ),
+        data=Markup(json_line(data).decode().replace("<", r"\u003c")),
     )
     # GitHub Actions obeys "##[name]" anywhere in a line of a log.
     return html.replace("##[", "#&#35;[")
