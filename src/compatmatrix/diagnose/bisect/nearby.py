@@ -44,6 +44,7 @@ class Nearby:
                     continue
                 if not closer.conflict:
                     lock = closer
+                    break
         return lock
 
     def _resolve(self, fixed: Pins, prefer: Pins, required: bool = False) -> Lock:
