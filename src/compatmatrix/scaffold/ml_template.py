@@ -11,9 +11,10 @@ from compatmatrix.config.load import Config, load_config
 from compatmatrix.config.models import Bug
 from compatmatrix.envs.tools import LOCKS_FOLDER
 from compatmatrix.files import read_text
+from compatmatrix.plan.axes import label_of
 from compatmatrix.scaffold.draft import Draft
 from compatmatrix.shipped_files import shipped_folder
-from compatmatrix.testing._conditions import parse
+from compatmatrix.testing._conditions import holds
 from compatmatrix.testing._discovery import DEFAULT_REGISTRY
 
 _MATRIX = "conversion"
@@ -37,9 +38,10 @@ def draft_ml() -> Draft:
 
 
 def _registry(path: Path, config: Config, suites: tuple[str, ...]) -> str:
-    matrix = config.matrices[_MATRIX]
-    packages = {"python", "platform", *config.aliases, *matrix.axes}
-    packages |= {name for cell in matrix.cells for name in cell.rest}
+    stacks = [
+        {name: label_of(value) for name, value in cell.rest.items()}
+        for cell in config.matrices[_MATRIX].cells
+    ]
 
     def ours(pattern: str) -> bool:
         return not pattern.startswith("suites/") or pattern.startswith(suites)
@@ -47,7 +49,7 @@ def _registry(path: Path, config: Config, suites: tuple[str, ...]) -> str:
     def concerns_them(bug: Bug) -> bool:
         if bug.tests:
             return any(map(ours, bug.tests))
-        return any(parse(condition).name in packages for condition in bug.when)
+        return any(holds(bug.when, stack) for stack in stacks)
 
     text = _keep_tables(read_text(path), lambda names: concerns_them(config.bugs[names[1]]))
     document: Any = tomlkit.parse(text)

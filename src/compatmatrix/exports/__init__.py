@@ -1,0 +1,1 @@
+"""Locked cells in the terms of tox, pip and Docker."""

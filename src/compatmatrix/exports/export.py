@@ -1,0 +1,65 @@
+"""What every export is made from, and what it gives."""
+
+import os
+import shlex
+from pathlib import Path
+
+import msgspec
+
+from compatmatrix.config.load import Config
+from compatmatrix.envs.lockfile import Lock
+from compatmatrix.envs.tools import Tools
+from compatmatrix.plan.cells import Cell
+from compatmatrix.redaction import is_secret, without_credentials
+
+
+class Export(msgspec.Struct):
+    text: str = ""
+    beside: dict[str, bytes] = {}
+    """Files that the text needs, by their paths from its folder."""
+    warnings: list[str] = []
+
+
+class Subject(msgspec.Struct, frozen=True):
+    """A cell that resolves. Only what its matrix file says is exported, never this machine's index
+    settings or the values of passed variables."""
+
+    config: Config
+    tools: Tools
+    cell: Cell
+    lock: Lock
+
+    def path_from(self, folder: Path, path: str = ".") -> str:
+        """A path of the matrix file, in a form that no installer takes for a package's name."""
+        relative = Path(os.path.relpath(self.config.root / path, folder)).as_posix()
+        return relative if relative.split("/")[0] in (".", "..") else f"./{relative}"
+
+    def pins(self) -> list[str]:
+        """The lock's lines, without hashes."""
+        return msgspec.structs.replace(self.lock, hashes={}).lines()
+
+    def index_options(self, folder: Path, warnings: list[str]) -> list[tuple[str, str]]:
+        options = []
+        for flag, written in self.cell.needs.index_options:
+            place = without_credentials(written)
+            if place != written:
+                warnings.append(f"the credentials of {place} are left out; put them in ~/.netrc")
+            options.append((flag, self.path_from(folder, place) if is_folder(place) else place))
+        return options
+
+    def variables(self, warnings: list[str]) -> tuple[dict[str, str], list[str]]:
+        """Those that the cell sets, and the names or globs of those to take from outside."""
+        secret = [name for name, value in self.cell.env.items() if is_secret(name, value)]
+        warnings += [f"{name} may be secret, so its value is left out; set it" for name in secret]
+        passed = [*self.config.matrices[self.cell.matrix].pass_env, *secret]
+        return {name: v for name, v in self.cell.env.items() if name not in secret}, passed
+
+    def project_command(self, folder: Path) -> str:
+        """For the files in which a folder cannot stand, because it has no hash."""
+        paths = [self.path_from(folder, local.path) for local in self.cell.needs.locals]
+        return shlex.join(["pip", "install", "--no-deps", *paths])
+
+
+def is_folder(place: str) -> bool:
+    """Of the value of an index option."""
+    return bool(place) and "://" not in place and not place.startswith("$")

@@ -1,0 +1,70 @@
+"""One environment as a requirements file, or as a pylock.toml."""
+
+import shlex
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from compatmatrix.envs.pylock import locate_files
+from compatmatrix.exports.export import Export, Subject
+from compatmatrix.redaction import without_credentials
+
+
+def requirements(subject: Subject, folder: Path) -> Export:
+    """Installers read a package's path from where they are run, so that must be `folder`."""
+    export, lock = Export(), subject.lock
+    # Once one line has a hash pip wants one on all, and a git address has none.
+    hashed = bool(lock.hashes) and not lock.urls
+    lines = _heading(subject, "pip install --no-deps -r FILE", folder, hashed, export)
+    for flag, value in subject.index_options(folder, export.warnings):
+        lines.append(f"{flag} {value if '://' in value else _quoted(value)}".strip())
+    lines += lock.lines() if hashed else subject.pins()
+    if not hashed:
+        lines += [subject.path_from(folder, local.path) for local in subject.cell.needs.locals]
+    export.text = "\n".join([*lines, ""])
+    return export
+
+
+def pylock(subject: Subject, folder: Path) -> Export:
+    export, lock = Export(), subject.lock
+    heading = _heading(subject, "pip install --no-deps -r pylock.toml", folder, True, export)
+    text = locate_files(subject.tools, subject.cell.needs, subject.pins())
+    document: Any = tomlkit.parse(without_credentials(text))
+    document["created-by"] = "compatmatrix"
+    # The pins hold for the Python that they were resolved for, and say nothing of later ones.
+    document["requires-python"] = f"=={'.'.join(lock.python.split('.')[:2])}.*"
+    for package in document["packages"]:
+        if allowed := lock.hashes.get(package["name"]):
+            _keep_locked_files(package, allowed)
+    export.text = "\n".join([*heading, tomlkit.dumps(document)])
+    return export
+
+
+def _keep_locked_files(package: Any, allowed: tuple[str, ...]) -> None:
+    def is_locked(file: Any) -> bool:
+        return any(f"{kind}:{value}" in allowed for kind, value in file.get("hashes", {}).items())
+
+    if "sdist" in package and not is_locked(package["sdist"]):
+        del package["sdist"]
+    for wheel in [wheel for wheel in package.get("wheels", ()) if not is_locked(wheel)]:
+        package["wheels"].remove(wheel)
+
+
+def _heading(subject: Subject, how: str, folder: Path, hashed: bool, export: Export) -> list[str]:
+    lock = subject.lock
+    lines = [
+        f"The packages of {subject.cell.lock_name}, for Python {lock.python} on {lock.platform}.",
+        f"Install them from this file's folder with `{how}`.",
+    ]
+    if changed := [*(f"forces {p}" for p in lock.forced), *(f"omits {n}" for n in lock.excluded)]:
+        lines.append(f"--no-deps is needed: the cell {', '.join(changed)}.")
+    if hashed and subject.cell.needs.locals:
+        then = subject.project_command(folder)
+        lines.append(f"Then install the project with `{then}`.")
+        export.warnings.append(f"pip takes no folder among hashed files; afterwards run `{then}`")
+    return [f"# {line}" for line in lines]
+
+
+def _quoted(value: str) -> str:
+    return shlex.quote(value) if " " in value else value

@@ -1,0 +1,102 @@
+"""The files that a cell's tests need when compatmatrix is not there to run them."""
+
+import os
+import re
+import zipfile
+from collections.abc import Iterable, Iterator
+from glob import glob
+from pathlib import Path
+
+import msgspec
+
+from compatmatrix.envs.sources import TooManyFilesError
+from compatmatrix.errors import UsageError
+from compatmatrix.execute.launch import _shim
+from compatmatrix.execute.result_cache import PYTEST_FILES
+from compatmatrix.exports.export import Subject
+
+PLUGIN = "compatmatrix.testing.plugin"
+_IMPORT = re.compile(rb"^[ \t]*(?:from[ \t]+\.*(\w+)|import[ \t]+([\w., \t]+))", re.MULTILINE)
+_USES_PLUGIN = re.compile(rb"(?:import|from)\s+compatmatrix\b|mark\.known_bug")
+_PYTEST_SETTINGS = re.compile(rb"^\[(tool[.:])?pytest", re.MULTILINE)
+
+
+def suite_files(subject: Subject) -> list[Path]:
+    """The tests, `inputs`, what `setup` names, pytest's own files, and the modules of the folder
+    that any of them import. The project is not among them, since it is installed."""
+    root, cell = subject.config.root, subject.cell
+    tests = [Path(os.path.normpath(root / test.split("::")[0])) for test in cell.tests or ["."]]
+    inputs = subject.config.matrices[cell.matrix].inputs
+    named = [Path(path) for pattern in inputs for path in glob(str(root / pattern), recursive=True)]
+    named += [root / w for words in cell.setup for w in words if os.path.isfile(root / w)]
+    found = set(files_in(subject, [*tests, *named]))
+    above = {root, *(p for t in tests for p in t.parents if p.is_relative_to(root))}
+    found |= {
+        path
+        for folder in above
+        for path in (folder / name for name in [*PYTEST_FILES, "__init__.py"])
+        if path.is_file() and (path.suffix == ".py" or _PYTEST_SETTINGS.search(path.read_bytes()))
+    }
+    on_path = filter(None, cell.env.get("PYTHONPATH", "").split(os.pathsep))
+    folders = {*above, root / "src", *(root / entry for entry in on_path)}
+    installed = project_modules(subject)
+    waiting = list(found)
+    while waiting:
+        path = waiting.pop()
+        for name in set(_imports(path)) - installed:
+            places = [f / leaf for f in (*folders, path.parent) for leaf in (name, f"{name}.py")]
+            new = set(files_in(subject, filter(Path.exists, places))) - found
+            found |= new
+            waiting += new
+    return sorted(found)
+
+
+def files_in(subject: Subject, paths: Iterable[Path]) -> Iterator[Path]:
+    """Less hidden files below them, which is where tools keep their credentials."""
+    for top in (Path(os.path.normpath(path)) for path in paths):
+        try:
+            files = map(Path, subject.tools.scan(top).stamps)
+        except TooManyFilesError as error:
+            raise UsageError(f"{error}; name the tests more narrowly") from None
+        yield from (f for f in files if not any(p[0] == "." for p in f.relative_to(top).parts))
+
+
+def project_modules(subject: Subject) -> set[str]:
+    """The top-level names that the local packages install."""
+    names = set()
+    for wheel in subject.tools.wheels(subject.cell.needs):
+        with zipfile.ZipFile(wheel.path) as archive:
+            names |= {re.split(r"[/.]", name)[0] for name in archive.namelist()}
+    return names
+
+
+def needs_plugin(subject: Subject, files: Iterable[Path]) -> bool:
+    sources = (path.read_bytes() for path in files if path.suffix == ".py")
+    return bool(subject.config.bugs) or any(map(_USES_PLUGIN.search, sources))
+
+
+def plugin(subject: Subject) -> dict[str, bytes]:
+    """`compatmatrix.testing`, for a folder on the path."""
+    top = _shim(subject.tools.cache)
+    return {
+        path.relative_to(top).as_posix(): path.read_bytes() for path in sorted(top.rglob("*.py"))
+    }
+
+
+def plugin_settings(subject: Subject) -> bytes:
+    """With no cell id, the plugin itself turns known bugs into expected failures."""
+    bugs = subject.config.bugs
+    settings = {
+        "root": ".",
+        "axes": subject.cell.axes,
+        "variables": subject.cell.variables,
+        "aliases": subject.config.aliases,
+        "bugs": [{"id": name, **msgspec.structs.asdict(bug)} for name, bug in bugs.items()],
+        "audit": False,
+    }
+    return msgspec.json.format(msgspec.json.encode(settings)) + b"\n"
+
+
+def _imports(path: Path) -> Iterator[str]:
+    for single, several in _IMPORT.findall(path.read_bytes()) if path.suffix == ".py" else ():
+        yield from re.findall(r"(?:^|,)\s*(\w+)", (single or several).decode())

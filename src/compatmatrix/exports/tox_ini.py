@@ -1,0 +1,117 @@
+"""Cells as the environments of a tox.ini."""
+
+import os
+import re
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from compatmatrix.exports import suite_files
+from compatmatrix.exports.export import Export, Subject, is_folder
+from compatmatrix.testing._current import SETTINGS_VARIABLE
+
+# With a hyphen, so that setuptools never takes it for a package.
+PLUGIN_FOLDER = "compatmatrix-plugin"
+_HEADING = """\
+# Written by `compatmatrix export tox`: an environment for each cell, with its locked packages.
+# --no-deps keeps forced pins as they are and excluded packages out."""
+
+
+def tox_ini(subjects: Sequence[Subject], folder: Path, may_write_beside: bool) -> Export:
+    export = Export()
+    names = [subject.cell.id for subject in subjects]
+    core = {"min_version": ["4.4"], "skip_missing_interpreters": ["false"], "env_list": names}
+    sections = [_HEADING, _section("tox", core)]
+    for subject in subjects:
+        with_plugin = suite_files.needs_plugin(subject, suite_files.suite_files(subject))
+        if with_plugin and may_write_beside:
+            files = {f"{subject.cell.id}.json": suite_files.plugin_settings(subject)}
+            files |= suite_files.plugin(subject)
+            export.beside |= {f"{PLUGIN_FOLDER}/{name}": data for name, data in files.items()}
+        elif with_plugin:
+            export.warnings.append(
+                "compatmatrix.testing and the known bugs will be missing under tox: they need a "
+                "folder beside the file, which is written only with `-o tox.ini`"
+            )
+        keys = _environment(subject, folder, with_plugin and may_write_beside, export.warnings)
+        sections.append(_section(f"testenv:{subject.cell.id}", keys))
+    export.text = "\n\n".join(sections) + "\n"
+    return export
+
+
+def _environment(
+    subject: Subject, folder: Path, with_plugin: bool, warnings: list[str]
+) -> dict[str, list[str]]:
+    cell, root = subject.cell, subject.config.root
+    variables, passed = subject.variables(warnings)
+    for name, value in list(variables.items()):
+        if value != value.strip() or not value.isprintable() or value.endswith("\\"):
+            warnings.append(f"a tox.ini cannot hold the value of {name}; set it before running tox")
+            passed.append(name)
+            del variables[name]
+    # virtualenv would add setuptools on older Pythons, and hide that a package needs it.
+    set_env = {"VIRTUALENV_SETUPTOOLS": "none"} | {n: _escaped(v) for n, v in variables.items()}
+    if with_plugin:
+        place = f"{{tox_root}}/{PLUGIN_FOLDER}"
+        set_env["PYTHONPATH"] = "{:}".join(filter(None, [place, set_env.get("PYTHONPATH")]))
+        set_env[SETTINGS_VARIABLE] = f"{place}/{cell.id}.json"
+
+    deps = ["--no-deps", *(_index_line(*o) for o in subject.index_options(folder, warnings))]
+    deps += map(_escaped, subject.pins())
+    before = [list(command) for command in cell.setup]
+    if paths := [subject.path_from(root, local.path) for local in cell.needs.locals]:
+        # tox's own install of a project would resolve its requirements again.
+        options = [word for option in subject.index_options(root, []) for word in option if word]
+        pip = ["python", "-m", "pip", "install", "--quiet", "--no-deps", "--force-reinstall"]
+        before.insert(0, [*pip, "--use-pep517", *options, *paths])
+        deps += [] if "pip" in subject.lock.pins else ["pip"]  # tox-uv installs none.
+        passed.append("PIP_*")
+
+    # `python -m` puts the folder first on the path, where the checkout would hide the project.
+    hidden = any(
+        os.path.exists(root / name) or os.path.exists(root / f"{name}.py")
+        for name in suite_files.project_modules(subject)
+    )
+    pytest = ["pytest"] if hidden else ["python", "-m", "pytest"]
+    pytest += ["-p", suite_files.PLUGIN] * with_plugin
+    return {
+        "base_python": [f"python{subject.lock.python}"],
+        "skip_install": ["true"],
+        "change_dir": [] if folder == root else [_escaped(subject.path_from(folder))],
+        "ignore_outcome": ["true"] * cell.allow_failure,
+        "deps": deps,
+        "set_env": [f"{name} = {value}" for name, value in set_env.items()],
+        "pass_env": passed,
+        "allowlist_externals": sorted({_escaped(c[0]) for c in cell.setup} - {"python"}),
+        "commands_pre": [_command(words) for words in before],
+        "commands": [f"{_command([*pytest, *cell.tests])} {{posargs}}"],
+    }
+
+
+def _index_line(flag: str, place: str) -> str:
+    return f"{flag} {_command([place]) if is_folder(place) else _outer(_escaped(place))}".strip()
+
+
+def _command(words: list[str]) -> str:
+    return _outer(_escaped(shlex.join(words)))
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"[{}#]|\[(?=\])|(?<=\[)\]", r"\\\g<0>", text)
+
+
+def _outer(text: str) -> str:
+    """An index address may name a variable, as ${NAME}."""
+    return (
+        re.sub(r"\$\\\{(\w+)\\\}", r"{env:\1}", text) if "://" in text or text[:1] == "$" else text
+    )
+
+
+def _section(title: str, keys: dict[str, list[str]]) -> str:
+    lines = [f"[{title}]"]
+    for key, values in keys.items():
+        if len(values) == 1:
+            lines.append(f"{key} = {values[0]}")
+        elif values:
+            lines += [f"{key} =", *(f"    {value}" for value in values)]
+    return "\n".join(lines)
