@@ -121,6 +121,35 @@ def test_a_short_name_installs_its_distribution_and_keeps_the_twin_out(project, 
     assert project.run("--where", "big-cpu==1.0.0", code=0).cell["packages"]["big-cpu"] == "1.0.0"
 
 
+def test_what_others_ask_of_a_provided_name_is_held_against_its_provider(project, index):
+    for version in ("1.0.0", "2.0.0", "3.0.0"):
+        index.add("big-cpu", version)
+    for version in ("1.0.0", "2.0.0"):
+        index.add("addon", version, requires=[f"big=={version}"])
+    project.matrix("""
+        deps = ["addon"]
+        axes.big = ["1", "2", "3"]
+        [packages]
+        big = { dist = "big-cpu", provides = "big" }
+    """)
+    project.cli("lock", code=1)
+    assert pins(project, "addon") == {"m-big1": "1.0.0", "m-big2": "2.0.0", "m-big3": None}
+    assert set(pins(project, "big").values()) == {None}
+    assert "here big is big-cpu==3.0.0" in locks(project)["m-big3"].conflict
+
+
+def test_a_pin_is_kept_when_a_second_index_has_it_undated(project, index, tmp_path):
+    index.add("lib", "1.0.0")
+    wheel = index.add("lib", "2.0.0")
+    index.add("other", "1.0.0")
+    project.write("../copy/lib/index.html", f'<a href="{wheel.as_uri()}">{wheel.name}</a>')
+    extra = f'as-of = 2021-01-01\nextra-index-urls = "{(tmp_path / "copy").as_uri()}"\n'
+    for deps in ('["lib"]', '["lib", "other"]', '["lib==2.0.0"]'):
+        project.matrix(f"{extra}deps = {deps}")
+        project.cli("lock", code=0)
+        assert pins(project, "lib") == {"m": "2.0.0"}
+
+
 def test_an_unknown_package_is_an_error_and_never_an_allowed_conflict(project):
     project.matrix('conflicts = "allow"\naxes.nosuch = ["1.0.0"]')
     project.tests()

@@ -4,7 +4,6 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -21,9 +20,6 @@ from compatmatrix.plan.chosen import Chosen, points
 from compatmatrix.plan.planner import Host, Planner, alters, index_options
 from compatmatrix.plan.selection import Selection, check_matrices, select
 from compatmatrix.testing._conditions import with_short_names
-
-if TYPE_CHECKING:
-    from compatmatrix.plan.feasibility import Answer
 
 FORMAT = 1
 
@@ -130,8 +126,6 @@ class _Planning:
         others = sorted(self.path.parent.parent.glob("*/plan.json"))
         self.old = _read(self.path if self.path.is_file() else next(iter(others), None))
         self.picks: dict[str, tuple[str, ...]] = {}
-        self.answers: dict[Needs, Answer] = {}
-        self.fault = ""
 
     def plan(self, override: Strategy | None) -> MatrixPlan:
         host = Host(f"{sys.version_info.major}.{sys.version_info.minor}", sys.platform)
@@ -148,6 +142,7 @@ class _Planning:
             chosen = self._choose(planner, strategy, inputs)
             strategies[strategy] = LockedRows(inputs, chosen)
             cells = planner.cells(points(planner, chosen.rows))
+            warnings += _values_left_out(planner, cells) if strategy == "pairwise" else []
             if chosen.undecided:
                 warnings.append(
                     f"matrix.{self.name}: {len(chosen.undecided)} combinations are undecided, so "
@@ -188,43 +183,16 @@ class _Planning:
         old = self.old.strategies.get(strategy)
         if old and old.inputs == inputs and self.upgrade is None:
             return old.chosen
+        from compatmatrix.envs.oracle import Oracle
         from compatmatrix.plan.strategies import choose
 
         self._must_be_unlocked(f"the {strategy} cells")
         keep = old.chosen.rows if old else []
-        chosen = choose(planner, strategy, self._resolves, self._has_file, keep)
-        if self.fault and not chosen.rows:
-            raise NoVerdictError(f"matrix.{self.name}: {self.fault}")
+        oracle = Oracle(self.tools, self.options, f"{self.name}: choosing {strategy} cells")
+        chosen = choose(planner, strategy, oracle.resolves, oracle.has_file, keep)
+        if oracle.fault and not chosen.rows:
+            raise NoVerdictError(f"matrix.{self.name}: {oracle.fault}")
         return chosen
-
-    def _resolves(self, needs: Needs) -> "Answer":
-        from compatmatrix.envs.resolver import resolve
-        from compatmatrix.plan.feasibility import Answer
-
-        if needs not in self.answers:
-            try:
-                self.answers[needs] = (
-                    Answer.NO if resolve(self.tools, needs).conflict else Answer.YES
-                )
-            except NoVerdictError as error:
-                # A release that fails to build says nothing of the others. A dead index does, and
-                # a plan made without it would silently be a smaller one.
-                if (
-                    "Failed to build" not in error.log
-                    and "Failed to download and build" not in error.log
-                ):
-                    raise
-                self.answers[needs], self.fault = Answer.UNKNOWN, str(error)
-        return self.answers[needs]
-
-    def _has_file(self, dist: str, specifier: str, python: str) -> bool:
-        from packaging.specifiers import SpecifierSet
-
-        def look() -> bool:
-            wanted, releases = SpecifierSet(specifier), self.tools.releases(self.options).of(dist)
-            return any(wanted.contains(r.version, True) and r.suits(python) for r in releases)
-
-        return self.tools.once.get(("file", self.options, dist, specifier, python), look)
 
     def _inputs(self, planner: Planner) -> str:
         """All that decides which rows are feasible."""
@@ -243,6 +211,16 @@ class _Planning:
                 f"matrix.{self.name}: {what} are not locked, or the lock is out of date; run "
                 "`compatmatrix lock` with the same -m and --strategy, and commit the result"
             )
+
+
+def _values_left_out(planner: Planner, cells: Sequence[Cell]) -> list[str]:
+    used = {pair for cell in cells for pair in cell.axes.items()}
+    return [
+        f"matrix.{planner.name}: {name} {label} is in no cell, since nothing with it is feasible"
+        for name, values in planner.axes.items()
+        for label in map(label_of, values)
+        if (name, label) not in used
+    ]
 
 
 def _digest(needs: Needs) -> str:

@@ -20,12 +20,13 @@ KINDS = {
     "builds": "wheels of local projects",
     "results": "cached results",
     "probes": "bisect probes",
+    "resolutions": "resolver answers for pairwise plans",
     "plugin": "copies of the pytest plugin",
     "interpreters": "notes on interpreters",
 }
 """Only these are ever removed, since the cache folder may hold other things too."""
 
-_READ_WHOLE = ("results", "probes", "interpreters")
+_READ_WHOLE = ("results", "probes", "resolutions", "interpreters")
 
 
 class Entry(msgspec.Struct, frozen=True):

@@ -1,15 +1,14 @@
-"""Needs to a lock, by uv."""
+"""Needs to a lock."""
 
 import datetime
-import tempfile
-from collections.abc import Collection, Mapping, Sequence
-from pathlib import Path
+import re
+from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
 from compatmatrix.config import values
-from compatmatrix.envs import conflicts
 from compatmatrix.envs.builds import Wheel
+from compatmatrix.envs.compiler import Compiler, ConflictError
 from compatmatrix.envs.lockfile import Lock, parse_pins
 from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import NoVerdictError
@@ -17,10 +16,6 @@ from compatmatrix.files import digest
 from compatmatrix.plan.cells import Needs, Want
 from compatmatrix.plan.naming import requirement_name
 from compatmatrix.redaction import without_credentials
-
-
-class _ConflictError(Exception):
-    pass
 
 
 def inputs_digest(needs: Needs, wheels: Sequence[Wheel]) -> str:
@@ -64,82 +59,24 @@ def resolve(
         excluded=needs.excludes,
         locals=tuple(local.path for local in needs.locals),
     )
-    kept = [f"{name}=={version}" for name, version in (prefer or {}).items()]
-    kept += [f"{name} @ {url}" for name, url in (commits or {}).items()]
-    compiler = _Compiler(tools, needs, kept, refresh)
+    compiler = Compiler(tools, needs, prefer or {}, commits or {}, refresh)
+    wants = list(needs.wants)
     try:
         wants = compiler.pin_wants(None if needs.as_of == values.RELEASE else needs.as_of)
         if needs.as_of == values.RELEASE:
             lock = replace(lock, as_of=_week_after_newest(tools, needs, wants))
         text = compiler.compile_all(wants, wheels, lock.as_of)
-    except _ConflictError as conflict:
-        return replace(lock, conflict=conflict.args[0], derivation=conflict.args[1])
+    except ConflictError as conflict:
+        sentence, derivation = conflict.args
+        for name, dist in needs.provided:
+            if re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", sentence):
+                provider = next((w.requirement() for w in wants if w.dist == dist), dist)
+                sentence += f"; here {name} is {provider}"
+        return replace(lock, conflict=sentence, derivation=derivation)
     pins, urls, hashes = parse_pins(without_credentials(text), "uv's resolution")
     names = {requirement_name(line) for line in needs.force}
     forced = tuple(f"{name}=={pins[name]}" for name in sorted(names & set(pins)))
     return replace(lock, pins=pins, urls=urls, hashes=hashes, forced=forced)
-
-
-class _Compiler:
-    def __init__(self, tools: Tools, needs: Needs, kept: list[str], refresh: bool) -> None:
-        self._tools, self._needs, self._kept, self._refresh = tools, needs, kept, refresh
-
-    def pin_wants(self, as_of: str | None) -> list[Want]:
-        """Settles each floating axis alone, or the resolver might backtrack it by years."""
-        floating = [want for want in self._needs.wants if want.floats]
-        if not floating:
-            return list(self._needs.wants)
-        options = [f"--prerelease-package={want.dist}=allow" for want in floating if want.pre]
-        lines = [want.dist + want.specifier for want in floating]
-        pins = parse_pins(self._compile(lines, as_of, ["--no-deps", *options]), "uv")[0]
-        return [
-            replace(want, specifier=f"=={pins[want.dist]}") if want.floats else want
-            for want in self._needs.wants
-        ]
-
-    def compile_all(self, wants: list[Want], wheels: Sequence[Wheel], as_of: str | None) -> str:
-        needs = self._needs
-        forced = {requirement_name(line) for line in needs.force}
-        # A bare name forces what the cell itself asks for; and no force overrides an axis.
-        overrides = [*needs.force, *(want.requirement() for want in wants if want.dist in forced)]
-        overrides += [line for line in needs.requirements if requirement_name(line) in needs.force]
-        lines = [want.requirement() for want in wants] + [wheel.requirement() for wheel in wheels]
-        options = [f"--no-emit-package={wheel.name}" for wheel in wheels]
-        return self._compile(
-            [*lines, *needs.requirements, *needs.force],
-            as_of,
-            options + ["--generate-hashes"] * needs.hashes,
-            overrides=overrides,
-            constraints=needs.constraints,
-            excludes=needs.excludes,
-        )
-
-    def _compile(
-        self, lines: list[str], as_of: str | None, options: list[str], **files: Collection[str]
-    ) -> str:
-        python = self._tools.interpreters.find(self._needs.python)
-        options = [
-            *options,
-            "--no-header",
-            "--no-annotate",
-            "--no-sources",
-            "--output-file=out.txt",
-        ]
-        options += [f"--python={(python or self._tools.interpreters.host()).path}"]
-        options += [] if python else [f"--python-version={self._needs.python}"]
-        options += [f"--exclude-newer={values.cut_off(as_of).isoformat()}"] if as_of else []
-        options += ["--refresh"] * self._refresh
-        options += [f"--{name}={name}.txt" for name, content in files.items() if content]
-        with tempfile.TemporaryDirectory(prefix="compatmatrix-") as name:
-            work = Path(name)
-            # uv prefers the versions that it finds in its output file.
-            for stem, content in {"in": lines, "out": self._kept, **files}.items():
-                (work / f"{stem}.txt").write_text("\n".join(content), encoding="utf-8")
-            uv = self._tools.uv(self._needs.index_options)
-            reply = uv.with_index(["pip", "compile", "in.txt", *options], work)
-            if not reply.ok:
-                raise _ConflictError(*conflicts.explain(reply, as_of))
-            return (work / "out.txt").read_text(encoding="utf-8")
 
 
 def _week_after_newest(tools: Tools, needs: Needs, wants: Sequence[Want]) -> str | None:

@@ -34,6 +34,8 @@ class Needs(msgspec.Struct, frozen=True):
     constraints: tuple[str, ...] = ()
     force: tuple[str, ...] = ()
     excludes: tuple[str, ...] = ()
+    provided: tuple[tuple[str, str], ...] = ()
+    """Those of `excludes` that another distribution stands for, each with that distribution."""
     locals: tuple[Local, ...] = ()
     as_of: str | None = None
     hashes: bool = False

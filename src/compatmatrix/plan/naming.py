@@ -32,12 +32,12 @@ class Naming:
         name = requirement_name(text)
         return self.dist(name, python)[0] + re.sub(r"^[\w.-]+", "", text)
 
-    def provided(self, dists: set[str], python: str) -> set[str]:
-        """What must stay out because one of `dists` is the same package under another name."""
-        names = set()
+    def provided(self, dists: set[str], python: str) -> dict[str, str]:
+        """What must stay out, each with the one of `dists` that is the same package."""
+        names = {}
         for short, package in self._config.packages.items():
             if package.provides and (dist := self.dist(short, python)[0]) in dists:
-                names |= {normalise(name) for name in package.provides} - {dist}
+                names |= {name: dist for name in map(normalise, package.provides) if name != dist}
         return names
 
 

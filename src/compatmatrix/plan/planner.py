@@ -185,7 +185,8 @@ class Planner:
         present = {want.dist for want in wants} | set(map(requirement_name, requirements))
         if "pytest" not in present:
             requirements.add("pytest")
-        absent |= self.naming.provided(present | named, python) - present
+        provided = self.naming.provided(present | named, python)
+        absent |= provided.keys() - present
         return Needs(
             python=python,
             wants=tuple(sorted(wants)),
@@ -193,6 +194,7 @@ class Planner:
             constraints=tuple(sorted(spelt(line for group in deps for line in group.constraints))),
             force=tuple(sorted(force)),
             excludes=tuple(sorted(absent)),
+            provided=tuple(sorted(pair for pair in provided.items() if pair[0] in absent)),
             locals=tuple(sorted(set(local))),
             as_of=next((c.as_of for c in reversed(changes) if c.as_of), matrix.as_of),
             hashes=matrix.hashes,

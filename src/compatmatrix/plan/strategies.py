@@ -107,7 +107,7 @@ class _Space:
         open_packages = [name for name in unset if name in self.packages]
         if open_packages:
             dists = {name: planner.naming.dist(name, needs.python)[0] for name in open_packages}
-            may_be_absent = planner.naming.provided(set(dists.values()), needs.python)
+            may_be_absent = set(planner.naming.provided(set(dists.values()), needs.python))
             may_be_absent |= {dists[name] for name in dists if NONE in planner.axes[name]}
             needs = msgspec.structs.replace(
                 needs,
