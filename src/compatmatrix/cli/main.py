@@ -94,7 +94,12 @@ def _parse(words: list[str]) -> argparse.Namespace:
         arguments.cells += [word for word in left if not word.startswith("-")]
         left = [word for word in left if word.startswith("-")]
     if left:
-        known = commands.choices[name].format_usage().replace("[", " ").replace("]", " ").split()
+        known = (
+            _usage(commands.choices[name], reordered[1:])
+            .replace("[", " ")
+            .replace("]", " ")
+            .split()
+        )
         advice = suggestion(left[0], [word for word in known if word[0] == "-"], "options")
         for_pytest = "; options for pytest go after --" * hasattr(arguments, "pytest_args")
         raise UsageError(f"`{name}` does not take {left[0]!r}; {advice}{for_pytest}")
@@ -103,6 +108,14 @@ def _parse(words: list[str]) -> argparse.Namespace:
             raise UsageError(f"`{name}` runs no tests, so it takes nothing after --")
         arguments.pytest_args = tuple(words[len(ours) + 1 :])
     return arguments
+
+
+def _usage(parser: argparse.ArgumentParser, words: list[str]) -> str:
+    """That of the subcommand in `words`, if the command has subcommands."""
+    for action in parser._actions:
+        if isinstance(action.choices, dict) and (found := set(words) & set(action.choices)):
+            return str(action.choices[min(found, key=words.index)].format_usage())
+    return parser.format_usage()
 
 
 def _fail(message: str, code: ExitCode, words: list[str]) -> int:

@@ -69,7 +69,12 @@ def printer(arguments: argparse.Namespace) -> Printer:
     return Printer(sys.stderr if arguments.json else sys.stdout)
 
 
+def json_bytes(value: object) -> bytes:
+    # GitHub Actions obeys "##[error]" anywhere in a log line.
+    return msgspec.json.encode(value).replace(b"##[", rb"#\u0023[") + b"\n"
+
+
 def print_json(value: object) -> None:
     sys.stdout.flush()
-    sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
+    sys.stdout.buffer.write(json_bytes(value))
     sys.stdout.buffer.flush()

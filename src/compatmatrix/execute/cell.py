@@ -22,7 +22,12 @@ from compatmatrix.results.verdicts import Judge
 
 
 def run_cell(
-    job: Job, tools: Tools, folder: Path, progress: Progress, use_cache: bool = False
+    job: Job,
+    tools: Tools,
+    folder: Path,
+    progress: Progress,
+    use_cache: bool = False,
+    probe: bool = False,
 ) -> CellResult:
     """`folder` gets the log and the files of failing tests. Never raises for a cell's fault."""
     started, log = time.monotonic(), HeadAndTail(LOG_BYTES)
@@ -34,7 +39,7 @@ def run_cell(
     redact = tools.uv(job.cell.needs.index_options).redact
     try:
         recipe = recipe_for(job, tools)
-        entry = CacheEntry(job, recipe) if use_cache else None
+        entry = CacheEntry(job, recipe, probe) if use_cache else None
         if entry and (cached := entry.load(folder)):
             return cached
         folder.mkdir(parents=True, exist_ok=True)

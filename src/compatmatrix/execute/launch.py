@@ -111,10 +111,14 @@ class Launch:
         return env
 
 
+def plugin_files() -> list[Path]:
+    return [_PACKAGE / "__init__.py", *sorted((_PACKAGE / "testing").glob("*.py"))]
+
+
 @functools.cache
 def _shim(cache: Path) -> Path:
     """A folder that holds `compatmatrix.testing` and nothing else, for the cell's path."""
-    files = [_PACKAGE / "__init__.py", *sorted((_PACKAGE / "testing").glob("*.py"))]
+    files = plugin_files()
     folder = cache / "plugin" / digest([file.read_bytes() for file in files])
     if not folder.is_dir():
         folder.parent.mkdir(parents=True, exist_ok=True)

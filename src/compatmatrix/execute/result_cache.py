@@ -30,8 +30,9 @@ class _Stored(msgspec.Struct, frozen=True):
 
 
 class CacheEntry:
-    def __init__(self, job: Job, recipe: Recipe) -> None:
-        tools = recipe.tools
+    def __init__(self, job: Job, recipe: Recipe, probe: bool = False) -> None:
+        """A bisect `probe` is kept apart, and kept when it fails too, so that a search resumes."""
+        tools, self._probe = recipe.tools, probe
         self._started = time.time_ns()
         self._path: Path | None = None
         self.key: str | None = None
@@ -44,7 +45,7 @@ class CacheEntry:
                 (replace(job, threads=0, retries=0), sorted(inherited_variables().items()))
             )
             self.key = digest(_own_code(), inputs, recipe.key, recipe.locals, content)
-            self._path = tools.cache / "results" / self.key
+            self._path = tools.cache / ("probes" if probe else "results") / self.key
 
     def _read(self) -> _Stored | None:
         if self._path is None:
@@ -66,6 +67,9 @@ class CacheEntry:
 
     def save(self, result: CellResult, reads: set[str] | None, log: str) -> None:
         steady = result.status in GREEN_STATUSES and all(t.outcome != "flaky" for t in result.tests)
+        if self._probe and result.status == "failed":
+            steady = all(test.outcome != "timeout" for test in result.tests)
+            reads = reads or set()  # A process that crashed could not say.
         if self._path is None or reads is None or not steady or not self._sources.unchanged():
             return
         outside = reads - self._sources.stamps.keys()

@@ -58,7 +58,9 @@ class Cell:
         if self._loaded is None:
             if SETTINGS_VARIABLE in os.environ:
                 with open(os.environ[SETTINGS_VARIABLE], encoding="utf-8") as file:
-                    self._loaded = json.load(file)
+                    settings = json.load(file)
+                # An exported cell gives a relative root, and a test may change folder.
+                self._loaded = dict(settings, root=os.path.abspath(settings["root"]))
             else:
                 from ._plain import settings_from_files
 
