@@ -4,11 +4,9 @@ import argparse
 import sys
 from pathlib import Path
 
-import msgspec
-
 from compatmatrix.config.load import Config, find_config, load_config
 from compatmatrix.plan.selection import Selection
-from compatmatrix.reports.text import Printer
+from compatmatrix.reports.text import Printer, json_line
 from compatmatrix.testing._discovery import find_matrix_file
 
 
@@ -69,12 +67,7 @@ def printer(arguments: argparse.Namespace) -> Printer:
     return Printer(sys.stderr if arguments.json else sys.stdout)
 
 
-def json_bytes(value: object) -> bytes:
-    # GitHub Actions obeys "##[error]" anywhere in a log line.
-    return msgspec.json.encode(value).replace(b"##[", rb"#\u0023[") + b"\n"
-
-
 def print_json(value: object) -> None:
     sys.stdout.flush()
-    sys.stdout.buffer.write(json_bytes(value))
+    sys.stdout.buffer.write(json_line(value))
     sys.stdout.buffer.flush()
