@@ -1,10 +1,12 @@
 """Mistakes in a matrix file that show only when one key is held against another, or the disk."""
 
 import functools
-import shlex
+import json
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from compatmatrix.config import requirements, values
 from compatmatrix.config.models import AxisTable, Build, Changes, Matrix, MatrixFile
@@ -12,6 +14,8 @@ from compatmatrix.config.shapes import Problems
 from compatmatrix.errors import suggestion
 from compatmatrix.testing._conditions import normalise, parse
 from compatmatrix.testing._plain import alias_table
+
+_SETTINGS = {field.encode_name for field in msgspec.structs.fields(Matrix)} | {"exclude", "when"}
 
 
 def check_file(file: MatrixFile, table: dict[str, Any], root: Path, problems: Problems) -> None:
@@ -49,6 +53,7 @@ class _MatrixCheck:
         self.key, self.written = f"matrix.{name}", written
         self.root, self.problems = root, problems
         self.aliases = aliases_of(file)
+        self.packages = {normalise(name): package for name, package in file.packages.items()}
 
     def run(self, matrix: Matrix) -> None:
         self._changes(self.key, matrix)
@@ -56,9 +61,18 @@ class _MatrixCheck:
             find = functools.partial(requirements.project, root=self.root)
             self.problems.check(f"{self.key}.project", find, matrix.project)
         _check_twins(f"{self.key}.axes", matrix.axes, self.problems)
+        self._one_axis_a_package(f"{self.key}.axes", matrix.axes)
         for name, axis in matrix.axes.items():
-            self._spelling(f"{self.key}.axes.{name}", name, ["python", *self.aliases], matrix.axes)
-            self._axis(name, axis)
+            key = f"{self.key}.axes.{name}"
+            if isinstance(axis, AxisTable) and axis.env:
+                self._axis(name, axis)
+            elif not self._is_misplaced(key, name):
+                self._spelling(key, name, ["python", *self.aliases], matrix.axes)
+                self._axis(name, axis)
+        self._variables(matrix)
+        # A setup command may be what writes them. A misspelt one would let a stale pass stand.
+        for message in () if matrix.setup else missing_tests(matrix.inputs, self.root):
+            self.problems.add(f"{self.key}.inputs", message)
         # An axis that was rejected still has its name, so rules on it are not mistakes too.
         axes = self.written.get("axes")
         declared = [normalise(name) for name in (axes if isinstance(axes, dict) else ())]
@@ -67,16 +81,20 @@ class _MatrixCheck:
             for name, axis in matrix.axes.items()
             if isinstance(axis, AxisTable) and axis.env
         }
-        for number, cell in enumerate(matrix.cells):
-            key = f"{self.key}.cells[{number}]"
+        for key, cell in self.problems.numbered(f"{self.key}.cells", matrix.cells):
             self._changes(key, cell)
             _check_twins(key, cell.rest, self.problems)
+            self._one_axis_a_package(key, cell.rest)
             for name, value in cell.rest.items():
                 if normalise(name) not in declared:
+                    if self._is_misplaced(f"{key}.{name}", name):
+                        continue
                     known = ["python", *declared, *self.aliases]
                     self._spelling(f"{key}.{name}", name, known, cell.rest)
                 if normalise(name) not in variables:
                     self._value(f"{key}.{name}", name, value)
+                elif isinstance(value, Build):
+                    self.problems.add(f"{key}.{name}", "installs nothing; write a string here")
         cells = self.written.get("cells")
         tables = [c for c in cells if isinstance(c, dict)] if isinstance(cells, list) else []
         self._rules(matrix, [*declared, *(normalise(name) for c in tables for name in c)])
@@ -85,8 +103,7 @@ class _MatrixCheck:
         names = [*axes, "python", "platform"]
         names += [dist for axis in axes for dist in self.aliases.get(axis, ())]
         names += [short for short, dists in self.aliases.items() if set(dists) & set(axes)]
-        for number, rule in enumerate(matrix.rules):
-            key = f"{self.key}.rules[{number}]"
+        for key, rule in self.problems.numbered(f"{self.key}.rules", matrix.rules):
             self._changes(key, rule)
             for name in (parse(condition).name for condition in rule.when):
                 if name not in names:
@@ -98,15 +115,47 @@ class _MatrixCheck:
         if not isinstance(axis, AxisTable):
             if written == []:
                 self.problems.add(key, "has no values; add one, or remove the axis")
-            for number, value in enumerate(axis):
-                self._value(f"{key}[{number}]", name, value)
+            for place, value in self.problems.numbered(key, axis):
+                self._value(place, name, value)
         elif "env" in written:
-            if normalise(name) == "python" or {"range", "pick", "last"} & set(written):
+            reserved = normalise(name) in ("python", "platform")
+            if reserved or {"range", "pick", "last"} & set(written):
                 self.problems.add(key, "an axis with env installs nothing; give it only values")
         elif "values" in written:
             self.problems.add(key, 'values needs env = "NAME"; for a package, write a plain list')
         elif not written:
             self.problems.add(key, 'is empty; write a list, or a range such as { range = ">=1" }')
+
+    def _variables(self, matrix: Matrix) -> None:
+        """Each of these would leave a label that says one thing on a cell that tests another."""
+        named = {normalise(name) for cell in matrix.cells for name in cell.rest}
+        setters: dict[str, str] = {}
+        for name, axis in matrix.axes.items():
+            if not (isinstance(axis, AxisTable) and axis.env):
+                continue
+            key = f"{self.key}.axes.{name}"
+            if (first := setters.setdefault(axis.env, name)) != name:
+                self.problems.add(f"{key}.env", f"{first!r} sets {axis.env} too; rename one")
+            if not self.written["axes"][name].get("values") and normalise(name) not in named:
+                self.problems.add(key, 'has no values; add values = ["..."], or remove the axis')
+
+    def _one_axis_a_package(self, key: str, names: Iterable[str]) -> None:
+        axes: dict[str, str] = {}
+        for name in dict.fromkeys(map(normalise, names)):
+            dists = self.packages[name].dist if name in self.packages else ()
+            for dist in alias_table(name, dists or [name], ())[name]:
+                if (first := axes.setdefault(dist, name)) != name:
+                    self.problems.add(f"{key}.{name}", f"{first!r} installs {dist} too; keep one")
+
+    def _is_misplaced(self, key: str, name: str) -> bool:
+        """TOML puts every key below [matrix.NAME.axes] in that table, where it names a package."""
+        if name not in _SETTINGS or name in self.packages:
+            return False
+        home = "a rule" if name in ("exclude", "when") else f"[{self.problems.prefix}{self.key}]"
+        self.problems.add(
+            key, f"belongs in {home}; for a package of that name, add `{name} = {{}}` to [packages]"
+        )
+        return True
 
     def _value(self, key: str, name: str, value: str | Build) -> None:
         if normalise(name) == "python":
@@ -126,7 +175,7 @@ class _MatrixCheck:
             self.problems.check(f"{key}.deps", read, [line])
         for program, *_ in changes.setup:
             if " " in program and not (self.root / program).exists():
-                words = str([shlex.split(program, posix=False)]).replace("'", '"')
+                words = json.dumps([program.split()])
                 self.problems.add(f"{key}.setup", f"there is no shell; write it as {words}")
 
     def _spelling(self, key: str, name: str, known: list[str], beside: Collection[str]) -> None:

@@ -51,7 +51,8 @@ def load_config(path: Path) -> Config:
     table = read_toml(path, problems)
     problems.raise_any()
     if path.name == "pyproject.toml":
-        table, problems.prefix = table.get("tool", {}).get("compatmatrix", {}), "tool.compatmatrix."
+        tools, problems.prefix = table.get("tool"), "tool.compatmatrix."
+        table = tools.get("compatmatrix", {}) if isinstance(tools, dict) else {}
     file = shapes.read(MatrixFile, table, problems)
     check_file(file, table, path.parent, problems)
     if problems.lines:

@@ -7,7 +7,6 @@ from msgspec import field
 
 from compatmatrix.config import values
 from compatmatrix.config.shapes import Check
-from compatmatrix.testing import _conditions
 
 
 def _command(words: tuple[str, ...]) -> None:
@@ -22,7 +21,7 @@ def _positive(number: int) -> None:
 
 Name = Annotated[str, Check(values.name)]
 VariableName = Annotated[str, Check(values.variable_name)]
-Conditions = tuple[Annotated[str, Check(_conditions.parse)], ...]
+Conditions = tuple[Annotated[str, Check(values.condition)], ...]
 Requirements = tuple[Annotated[str, Check(values.requirement)], ...]
 AsOf = Annotated[str, Check(values.as_of)]
 Duration = Annotated[str | int | float, Check(values.seconds)]
@@ -88,7 +87,7 @@ class Matrix(Table, frozen=True):
     test_timeout: Duration = "10m"
     memory: Annotated[str, Check(values.size)] | None = None
     env: dict[VariableName, str] = field(default_factory=dict)
-    pass_env: tuple[str, ...] = ()
+    pass_env: tuple[Annotated[str, Check(values.variable_glob)], ...] = ()
     setup: Commands = ()
     inputs: tuple[str, ...] = ()
     index_url: str | None = None

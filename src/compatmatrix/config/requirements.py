@@ -44,15 +44,16 @@ def read_deps(lines: Iterable[str], root: Path) -> Deps:
 
 def logical_lines(text: str) -> Iterator[tuple[int, str]]:
     """A requirements file's numbered lines, joined at backslashes, less comments and hashes."""
-    held, first = "", 1
+    held: list[str] = []
+    first = 1
     for number, line in enumerate([*text.splitlines(), ""], 1):
-        held += re.sub(r"(^|\s)#.*", "", line).rstrip()
-        if held.endswith("\\"):
-            held = held[:-1] + " "
+        line = re.sub(r"(^|\s)#.*", "", line).rstrip()
+        held.append(line.removesuffix("\\"))
+        if line.endswith("\\"):
             continue
-        if whole := re.sub(r"\s--hash[= ]\S+", "", held).strip():
+        if whole := re.sub(r"\s--hash[= ]\S+", "", " ".join(held)).strip():
             yield first, whole
-        held, first = "", number + 1
+        held, first = [], number + 1
 
 
 def local(text: str, root: Path) -> Local | None:
@@ -89,7 +90,9 @@ def _add(
     option = _OPTION.fullmatch(line)
     flag, text = (_LONG.get(option[1], option[1]), option[2].strip("'\"")) if option else ("", line)
     if flag in ("--requirement", "--constraint"):
-        path = (here / text).resolve()
+        if "://" in text:
+            raise UsageError(f"{text} is an address; save the file beside the matrix file")
+        path = Path(os.path.realpath(here / text))
         if path in trail:
             raise UsageError(f"{text} includes itself; remove that line")
         target = into if flag == "--requirement" else deps.constraints

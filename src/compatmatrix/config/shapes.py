@@ -2,9 +2,11 @@
 
 import datetime
 import functools
+import itertools
+import json
 import types
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -14,7 +16,9 @@ from compatmatrix.errors import UsageError, suggestion
 REST = "rest"
 """A model's field of this name takes the keys that no other field claims."""
 
+T = typing.TypeVar("T")
 _BAD: Any = object()
+_MOST_SHOWN = 50
 _KINDS = {str: "a string", bool: "true or false", int: "a whole number", float: "a number"}
 _KINDS |= {list: "a list", dict: "a table"}
 
@@ -30,10 +34,12 @@ class Problems:
         self.lines: list[str] = []
         self.file = ""
         self.prefix = ""
+        self.dropped: set[str] = set()
+        """The keys of list items that were rejected."""
 
     def add(self, key: str, message: str) -> None:
-        line = f"{self.file}: {(self.prefix + key).strip('.') or 'top level'}: {message}"
-        self.lines.append(line)
+        place = (self.prefix + key.lstrip(".")).rstrip(".")
+        self.lines.append(f"{self.file}: {place or 'top level'}: {message}")
 
     def check(self, key: str, function: Callable[[Any], object], value: object) -> bool:
         try:
@@ -43,10 +49,16 @@ class Problems:
             return False
         return True
 
+    def numbered(self, key: str, items: Iterable[T]) -> Iterator[tuple[str, T]]:
+        """The items that a list kept, each with the key of its place in the file."""
+        keys = (f"{key}[{number}]" for number in itertools.count())
+        return zip((k for k in keys if f".{k}" not in self.dropped), items, strict=False)
+
     def raise_any(self) -> None:
         lines = list(dict.fromkeys(self.lines))
         if len(lines) > 1:
-            raise UsageError(f"{len(lines)} mistakes:\n  " + "\n  ".join(lines))
+            shown = lines[:_MOST_SHOWN] + ["..."] * (len(lines) > _MOST_SHOWN)
+            raise UsageError(f"{len(lines)} mistakes:\n  " + "\n  ".join(shown))
         if lines:
             raise UsageError(lines[0])
 
@@ -73,6 +85,9 @@ def _read(hint: Any, value: Any, key: str, problems: Problems) -> Any:
     wanted = _toml_type(hint)
     if wanted is str and isinstance(value, datetime.date):
         value = value.isoformat()
+    if wanted is list and _toml_type(arguments[0]) is list and _is_flat(value):
+        problems.add(key, f"is a list of lists; for one, write {json.dumps([value])}")
+        return _BAD
     if wanted is list and not isinstance(value, list):
         item = _read(arguments[0], value, key, problems)
         return _BAD if item is _BAD else (item,)
@@ -85,6 +100,7 @@ def _read(hint: Any, value: Any, key: str, problems: Problems) -> Any:
         problems.add(key, f"{value!r} is not allowed; {suggestion(value, arguments)}")
     elif origin is tuple:
         items = [_read(arguments[0], v, f"{key}[{n}]", problems) for n, v in enumerate(value)]
+        problems.dropped |= {f"{key}[{n}]" for n, item in enumerate(items) if item is _BAD}
         return tuple(item for item in items if item is not _BAD)
     elif origin is dict:
         entries = {
@@ -123,6 +139,11 @@ def _read_model(model: Any, table: dict[str, Any], key: str, problems: Problems)
         if field.name not in found and field.encode_name not in meant:
             problems.add(f"{key}.{field.encode_name}", "is missing; add it")
     return _BAD if missing else model(**good)
+
+
+def _is_flat(value: object) -> bool:
+    """["npm", "ci"] could be one command or two."""
+    return isinstance(value, list) and len(value) > 1 and all(type(v) is str for v in value)
 
 
 @functools.cache

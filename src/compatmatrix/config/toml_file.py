@@ -18,7 +18,7 @@ def read_toml(path: Path, problems: Problems) -> dict[str, Any]:
         return tomllib.loads(read_text(path))
     except UsageError as error:
         problems.lines.append(str(error))
-    except tomllib.TOMLDecodeError as error:
+    except ValueError as error:  # tomllib's own, or Python's for an absurdly long number.
         problems.lines.append(f"{problems.file}: not valid TOML: {error}")
     except RecursionError:
         problems.lines.append(f"{problems.file}: not valid TOML: nested too deeply")

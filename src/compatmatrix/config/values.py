@@ -1,17 +1,23 @@
 """The small languages inside a matrix file. Each parser raises ValueError with advice."""
 
 import datetime
+import math
 import re
 
 from packaging.version import InvalidVersion, Version
 
 from compatmatrix.errors import suggestion
+from compatmatrix.testing import _conditions
 
 NONE, LATEST, PRE, RELEASE = "none", "latest", "pre", "release"
 
+_PLATFORMS = ("linux", "darwin", "win32")
+_EVERYDAY_PLATFORMS = {"windows": "win32", "macos": "darwin", "mac": "darwin", "osx": "darwin"}
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400, "": 1}
 _BYTES = {"b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9, "tb": 10**12}
 _BYTES |= {f"{p}{s}": 1024**n for n, p in enumerate("kmgt", 1) for s in ("", "i", "ib")}
+# Short, so that not even a pattern that backtracks badly takes long over them.
+_UNRELATED_ERRORS = ("OSError: a b", "KeyError: 'x'", "TypeError: 1")
 
 
 def seconds(text: str | float) -> float:
@@ -19,14 +25,14 @@ def seconds(text: str | float) -> float:
     spelt = "".join(number + unit for number, unit in parts) == re.sub(r"\s", "", str(text).lower())
     if spelt and all(unit in _SECONDS for _, unit in parts):
         total = sum(float(number) * _SECONDS[unit] for number, unit in parts)
-        if total > 0:
+        if 0 < total < math.inf:
             return total
     raise ValueError(f'{text!r} is not a duration; write it like "90s", "15m" or "1h30m"')
 
 
 def size(text: str) -> int:
     match = re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*([a-z]+)\s*", text.lower())
-    if not match or match[2] not in _BYTES:
+    if not match or match[2] not in _BYTES or not 1 <= float(match[1]) * _BYTES[match[2]] < 2**63:
         raise ValueError(f'{text!r} is not a size; write it like "500MB" or "4GiB"')
     return int(float(match[1]) * _BYTES[match[2]])
 
@@ -36,7 +42,9 @@ def cut_off(text: str) -> datetime.datetime:
     try:
         moment = datetime.datetime.fromisoformat(text)
     except ValueError:
-        raise ValueError(f'{text!r} is not a date; write it like "2024-06-01"') from None
+        moment = datetime.datetime.min
+    if not 1970 <= moment.year < 9999:
+        raise ValueError(f'{text!r} is not a date; write it like "2024-06-01"')
     if len(text) <= len("2024-06-01"):
         moment += datetime.timedelta(days=1, microseconds=-1)
     return moment.astimezone(datetime.UTC) if moment.tzinfo else moment.replace(tzinfo=datetime.UTC)
@@ -63,20 +71,41 @@ def axis_specifier(text: str) -> str | None:
     if text[:1] in tuple("<>=!~"):
         specifier(text)
         return text.replace(" ", "")
-    if re.fullmatch(r"\d+(\.\d+)?", text):
+    if text != text.strip() or re.fullmatch(r"[vV]\d+(\.\d+)?", text):
+        # PEP 440 would read " 2.1" and "v2.1" as exactly 2.1.0, and "2.1" is every 2.1.x.
+        raise ValueError(f"{text!r} is not a version; did you mean {text.strip().lstrip('vV')!r}?")
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", text):
         return f"=={text}.*"
-    if re.fullmatch(r"\d+(\.\d+)*\.\*", text):
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)*\.\*", text):
         return f"=={text}"
     try:
         return f"=={Version(text)}"
     except InvalidVersion:
-        words = suggestion(text, (NONE, LATEST, PRE), "words allowed")
+        words = suggestion(text.lower(), (NONE, LATEST, PRE), "words allowed")
+        if series := re.fullmatch(r"([0-9]+(\.[0-9]+)?)\.[xX]", text):
+            words = f"did you mean {series[1]!r}?"
         raise ValueError(f"{text!r} is not a version or a specifier; {words}") from None
 
 
 def python_version(text: str) -> None:
-    if not re.fullmatch(r"3\.\d+(\.\d+)?", text) or int(text.split(".")[1]) < 6:
+    if not re.fullmatch(r"3\.([6-9]|[1-9][0-9])(\.[0-9]+)?", text):
         raise ValueError(f'{text!r} is not a Python from 3.6 on; write it like "3.11" or "3.11.7"')
+
+
+def condition(text: str) -> None:
+    """Also refuses what parses but would silently hold nowhere, or with != everywhere."""
+    import difflib
+
+    parsed = _conditions.parse(text)
+    for wanted in (wanted.lower() for _, wanted in parsed.clauses):
+        if series := re.fullmatch(r"([0-9]+(\.[0-9]+)*)\.x", wanted):
+            raise ValueError(f"{text!r} has no wildcard; did you mean {series[1]}.*?")
+        if wanted.strip("'\"") != wanted:
+            raise ValueError(f"{text!r} has quotes in its value; remove them")
+        if parsed.name == "platform" and wanted not in _PLATFORMS:
+            close = difflib.get_close_matches(wanted, _PLATFORMS, n=1)
+            if meant := _EVERYDAY_PLATFORMS.get(wanted) or next(iter(close), None):
+                raise ValueError(f"{text!r}: platform is sys.platform; did you mean {meant!r}?")
 
 
 def name(text: str) -> None:
@@ -89,23 +118,28 @@ def variable_name(text: str) -> None:
         raise ValueError(f"{text!r} is not a variable name; write it like ONNX_OPSET")
 
 
+def variable_glob(text: str) -> None:
+    if not re.fullmatch(r"[^=,$\s]+", text):
+        raise ValueError(f'{text!r} is not a name or a glob; write them like ["HF_*", "TZ"]')
+
+
 def requirement(text: str) -> None:
     from packaging.requirements import InvalidRequirement, Requirement
 
     try:
-        Requirement(text)
-    except InvalidRequirement:
+        Requirement(text.replace("\n", " "))  # Or an address could carry a second line.
+    except (InvalidRequirement, RecursionError):
         raise ValueError(f'{text!r} is not a requirement; write it like "numpy==1.26.4"') from None
 
 
 def pattern(text: str) -> None:
     try:
-        matches_anything = re.compile(text).search("") is not None
-    except re.error as error:
+        compiled = re.compile(text)
+    except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(
             f"{text!r} is not a regular expression ({error}); put a backslash before ( [ * + ?"
         ) from None
-    if matches_anything:
+    if compiled.search("") or all(map(compiled.search, _UNRELATED_ERRORS)):
         raise ValueError(f"{text!r} matches every error; quote a part of the real message")
 
 

@@ -5,6 +5,7 @@ import re
 from compatmatrix.envs.builds import last_error
 from compatmatrix.envs.uv import Reply
 from compatmatrix.errors import NoVerdictError
+from compatmatrix.testing._conditions import normalise
 
 _REQUIREMENT = (
     r"(?!you\b|we\b|only\b|all\b|there\b|the\b)[\w.\[\],-]+(?:\{[^}]*\})?(?:[<>=!~][^\s]*[\w*])?"
@@ -14,11 +15,8 @@ _VERSION_LISTS = re.compile(
     r"(?:and )?only (?:the following versions of \S+ are available:(?: \S*[<>=]\S*)+"
     r"|\S+ (?:is|are) available)(?: and)?"
 )
-_FAULT = re.compile(
-    r"could not be queried|40[13] (Unauthorized|Forbidden)|network (was|is) disabled"
-    r"|not found in the cache"
-    r"|needs to be downloaded|invalid package format|has invalid metadata|could not be parsed"
-)
+_UNREADABLE = re.compile(r"ha(s|ve) invalid metadata|could not be parsed")
+_UNLISTED = re.compile(r"there (?:is no version|are no versions) of ([A-Za-z0-9][\w.-]*)")
 
 
 def explain(reply: Reply, as_of: str | None) -> tuple[str, str]:
@@ -31,8 +29,9 @@ def explain(reply: Reply, as_of: str | None) -> tuple[str, str]:
 
     if "No solution found" not in text:
         raise no_verdict(f"could not resolve: {reply.error} {last_error(reply)}".strip())
-    if _FAULT.search(text):
-        cause = next((hint for hint in hints if _FAULT.search(hint)), derivation)
+    if Reply(False, text).is_outside_fault or _UNREADABLE.search(text):
+        causes = [hint for hint in hints if Reply(False, hint).is_outside_fault]
+        cause = causes[0] if causes else _sentence(derivation)
         raise no_verdict(f"the index gave no usable answer: {cause}")
     missing = re.search(r"(\S+) was not found in the (package registry|provided)", derivation)
     if missing and re.search(rf"you require (\S+ and )?{re.escape(missing[1])}(?![\w-])", text):
@@ -55,6 +54,11 @@ def explain(reply: Reply, as_of: str | None) -> tuple[str, str]:
     return "; ".join([_sentence(derivation), *notes]), derivation
 
 
+def unlisted(derivation: str) -> list[str]:
+    """The packages of which a wanted version is not there. A login page reads the same way."""
+    return list(dict.fromkeys(map(normalise, _UNLISTED.findall(derivation))))
+
+
 def _is_undated(dist: str, output: str) -> bool:
     spelt = re.sub(r"[-_.]", "[-_.]", dist)
     return bool(re.search(rf"`{spelt}-\d\S*` is missing an upload date", output, re.IGNORECASE))
@@ -70,9 +74,13 @@ def _sentence(derivation: str) -> str:
         rest = re.sub(r"we know from \(\d+\) that .*?(?= and |$)", "", rest)
         if rest := re.sub(r"^\s*and |\s+and\s*$", "", " ".join(rest.split())).strip():
             facts.append(rest.replace("the current Python", "the cell's Python"))
-    facts = list(dict.fromkeys(facts))
-    shown = facts if len(facts) <= 6 else [*facts[:3], "...", *facts[-2:]]
-    wanted = " and ".join(dict.fromkeys(asked))
-    if not wanted:
+    facts, asked = list(dict.fromkeys(facts)), list(dict.fromkeys(asked))
+    if not asked:
         return derivation
-    return f"the cell asks for {wanted}, " + (f"but {'; '.join(shown)}" if facts else "which clash")
+    if not facts:
+        why = "which clash" if len(asked) > 1 else "but the index has no such release"
+    elif len(facts) <= 4:
+        why = f"but {'; '.join(facts)}"
+    else:  # The resolver went through release after release, and they all say much the same.
+        why = f"but {facts[0]}; ...; {facts[-1]}"
+    return f"the cell asks for {' and '.join(asked)}, {why}"

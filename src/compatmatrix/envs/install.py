@@ -15,6 +15,8 @@ from compatmatrix.errors import NoVerdictError
 from compatmatrix.files import write_whole
 from compatmatrix.redaction import without_credentials
 
+_NOT_LISTED = re.compile(r"was not found in the|there (is no version|are no versions) of")
+
 
 def python_in(venv: Path) -> Path:
     return venv / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
@@ -70,7 +72,10 @@ def _install_into(venv: Path) -> list[str | Path]:
 def _check(reply: Reply) -> None:
     if not reply.ok:
         message = f"could not install: {reply.error} {last_error(reply)}".strip()
-        raise NoVerdictError(message, "install", reply.output)
+        # The lock resolved once, so a release that is not there now is the index's doing too.
+        gone = reply.error.startswith("No solution found") and _NOT_LISTED.search(reply.error)
+        kind = NoVerdictError if gone or reply.is_outside_fault else NoVerdictError
+        raise kind(message, "install", reply.output)
 
 
 def _keep_built_wheels(uv: Uv, reply: Reply, python: Interpreter, built: Path) -> None:

@@ -4,6 +4,7 @@ import re
 
 import msgspec
 
+from compatmatrix.config import values
 from compatmatrix.config.requirements import logical_lines
 from compatmatrix.errors import UsageError
 from compatmatrix.testing._conditions import normalise
@@ -60,13 +61,13 @@ class Lock(msgspec.Struct, frozen=True, kw_only=True):
 def parse_lock(text: str, where: str) -> Lock:
     """Refuses any line that is not a pin, so that a lock cannot pass options to an installer."""
     header: dict[str, list[str]] = {}
-    for key, value in re.findall(r"^# ([a-z-]+): (.*?)\s*$", text, re.MULTILINE):
-        header.setdefault(key, []).append(value)
+    for key, value in re.findall(r"^# ([a-z-]+): (.*)", text, re.MULTILINE):
+        header.setdefault(key, []).append(value.rstrip())
 
     def one(key: str) -> str:
         return header.get(key, [""])[0]
 
-    if not one("format").isdigit():
+    if not re.fullmatch(r"[0-9]{1,9}", one("format")):
         raise UsageError(f"{where}: not a compatmatrix lock; delete it and run `compatmatrix lock`")
     if int(one("format")) > FORMAT:
         raise UsageError(
@@ -74,6 +75,13 @@ def parse_lock(text: str, where: str) -> Lock:
             f"{FORMAT}; upgrade compatmatrix"
         )
     pins, urls, hashes = parse_pins(text, where)
+    try:
+        # Both end up on uv's command line.
+        values.python_version(one("python"))
+        if one("as-of") not in ("", "none"):
+            values.as_of(one("as-of"))
+    except ValueError as error:
+        raise UsageError(f"{where}: in its header, {error}") from None
     return Lock(
         python=one("python"),
         platform=one("platform"),
@@ -93,20 +101,24 @@ def parse_lock(text: str, where: str) -> Lock:
 def parse_pins(
     text: str, where: str
 ) -> tuple[dict[str, str], dict[str, str], dict[str, tuple[str, ...]]]:
-    pins, urls = {}, {}
+    pins: dict[str, str] = {}
+    urls: dict[str, str] = {}
     for number, line in logical_lines(text):
         if not (match := _PIN.fullmatch(line)):
             raise UsageError(
                 f"{where}, line {number}: {line[:80]!r} is not a name==version pin; "
                 "delete the lock and run `compatmatrix lock`"
             )
-        if match[2]:
-            pins[normalise(match[1])] = match[2]
-        else:
-            urls[normalise(match[1])] = match[3]
-    hashed = re.findall(r"^([\w.-]+)[= ].*?((?:[\s\\]+--hash=\w+:\w+)+)", text, re.MULTILINE)
-    hashes = {normalise(name): tuple(re.findall(r"=(\S+)", found)) for name, found in hashed}
-    return pins, urls, hashes
+        name = normalise(match[1])
+        if name in pins or name in urls:
+            raise UsageError(
+                f"{where}, line {number}: {name} is pinned twice, as after a merge; "
+                "delete the lock and run `compatmatrix lock`"
+            )
+        (pins if match[2] else urls)[name] = match[2] or match[3]
+    entries = re.findall(r"^([\w.-]+)(.*(?:\n[ \t].*)*)", text, re.MULTILINE)
+    hashes = {normalise(n): tuple(re.findall(r"--hash=(\w+:\w+)", rest)) for n, rest in entries}
+    return pins, urls, {name: found for name, found in hashes.items() if found}
 
 
 def pin_changes(old: dict[str, str], new: dict[str, str]) -> list[str]:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 from urllib.request import url2pathname
 
 import msgspec
@@ -76,9 +76,11 @@ class Releases:
         wanted = SpecifierSet(specifier)
         pre = pre or bool(wanted.prereleases)
         found = [r for r in self.of(dist) if wanted.contains(r.version, prereleases=pre)]
-        if cut_off and found and not any(r.uploaded or r.existed_at(cut_off) for r in found):
+        # Leaving one out would silently make a smaller matrix.
+        if undated := [r for r in found if not (r.uploaded or r.existed_at(cut_off))]:
+            what = dist if len(undated) == len(self.of(dist)) else f"{dist} {undated[-1].version}"
             raise NoVerdictError(
-                f"the index gives no upload times for {dist}, so a cut-off date cannot be applied; "
+                f"the index gives no upload times for {what}, so a cut-off date cannot be applied; "
                 "use an index that does, or remove as-of"
             )
         return [release for release in found if not release.yanked and release.existed_at(cut_off)]
@@ -86,20 +88,17 @@ class Releases:
     def _read(self, dist: str) -> list[Release]:
         by_version: dict[Version, list[File]] = {}
         for file in self._files(dist):
-            try:
-                parse = parse_wheel_filename if file.name.endswith(".whl") else parse_sdist_filename
-                name, version, *_ = parse(file.name)
-            except ValueError:  # An egg, an installer, or a version older than PEP 440.
-                continue
-            if name == dist:
-                by_version.setdefault(version, []).append(file)
+            if (release := _release_of(file.name)) and release[0] == dist:
+                by_version.setdefault(release[1], []).append(file)
         if not by_version:
-            raise NoVerdictError(f"the index has no package named {dist}; check its spelling")
+            raise NoVerdictError(
+                f"the index has no package named {dist}; check its spelling, and that the index "
+                "does not answer with a login page"
+            )
         return [Release(version, tuple(by_version[version])) for version in sorted(by_version)]
 
     def _files(self, dist: str) -> Iterator[File]:
         import pypi_simple
-        import requests
 
         indexes = [*self._index.extra, self._index.default or pypi_simple.PYPI_SIMPLE_ENDPOINT]
         place = ""
@@ -114,11 +113,12 @@ class Releases:
                 yield from files
                 if files and self._index.strategy == "first-index":
                     return
-        except (requests.RequestException, OSError, ValueError) as error:
-            reason = Redactor({}, self._index.addresses)(str(error))
-            raise NoVerdictError(
-                f"could not list the releases of {dist} at {without_credentials(place)}: {reason}"
-            ) from None
+        except (OSError, ValueError, pypi_simple.UnsupportedRepoVersionError) as error:
+            # The errors of requests are OSErrors.
+            reason = " ".join(str(error).split())[:500]
+            message = f"could not list the releases of {dist} at {without_credentials(place)}"
+            hide = Redactor(os.environ, self._index.addresses)
+            raise NoVerdictError(hide(f"{message}: {reason}")) from None
 
     def _page(self, index: str, dist: str) -> list[Any]:
         import pypi_simple
@@ -129,8 +129,11 @@ class Releases:
         address = named[2] if named else index
         if folder := _local_path(address):
             page = folder / dist / "index.html"
-            html = page.read_bytes() if page.is_file() else b""
-            return pypi_simple.ProjectPage.from_html(dist, html, page.as_uri()).packages
+            if not page.is_file():
+                return []
+            return pypi_simple.ProjectPage.from_html(
+                dist, page.read_bytes(), page.as_uri()
+            ).packages
         prefix = "UV_INDEX_" + re.sub(r"\W", "_", named[1] if named else "").upper()
         login = tuple(os.environ.get(f"{prefix}_{part}", "") for part in ("USERNAME", "PASSWORD"))
         accept = pypi_simple.ACCEPT_JSON_PREFERRED
@@ -138,7 +141,11 @@ class Releases:
             address, login if any(login) else None, accept=accept
         ) as client:
             retry = Retry(
-                int(os.environ.get("UV_HTTP_RETRIES", 3)), status_forcelist=(502, 503, 504)
+                int(os.environ.get("UV_HTTP_RETRIES", 3)),
+                status_forcelist=(429, 500, 502, 503, 504),
+                backoff_factor=0.25,
+                raise_on_status=False,
+                respect_retry_after_header=False,
             )
             client.s.mount(address, HTTPAdapter(max_retries=retry))
             client.s.verify = dict(self._index.transport).get("SSL_CERT_FILE", True)
@@ -146,6 +153,16 @@ class Releases:
                 return client.get_project_page(dist, timeout=_timeout()).packages
             except pypi_simple.NoSuchProjectError:
                 return []
+
+
+def _release_of(file_name: str) -> tuple[str, Version] | None:
+    """None for an egg, an installer, or a version older than PEP 440."""
+    parse = parse_wheel_filename if file_name.endswith(".whl") else parse_sdist_filename
+    try:
+        name, version, *_ = parse(file_name)
+    except ValueError:
+        return None
+    return name, version
 
 
 def _flat(place: str) -> list[File]:
@@ -162,7 +179,7 @@ def _flat(place: str) -> list[File]:
         response.raise_for_status()
         html = response.content
     links = pypi_simple.RepositoryPage.from_html(html).links
-    return [File(link.text.rsplit("/", 1)[-1], flat=True) for link in links]
+    return [File(unquote(urlsplit(link.url).path).rsplit("/", 1)[-1], flat=True) for link in links]
 
 
 def _local_path(place: str) -> Path | None:

@@ -17,6 +17,12 @@ _KEPT = re.compile(
     r"|PYTHON_(DOWNLOADS.*|INSTALL_DIR|INSTALL_MIRROR))"
 )
 _DROPPED = re.compile(r"UV_.*|PYTHON.*|VIRTUAL_ENV|CONDA_PREFIX|PIP_(TARGET|PREFIX|USER)|RUST_LOG")
+_OUTSIDE_FAULT = re.compile(
+    r"Failed to (fetch|download `|extract archive)|Received some unexpected|Hash mismatch"
+    r"|could not be queried|40[13] (Unauthorized|Forbidden)|network (was|is) disabled"
+    r"|Network connectivity is disabled|not found in the cache|needs to be downloaded"
+    r"|invalid package format|No space left on device|File too large|quota exceeded"
+)
 
 
 class Reply(msgspec.Struct, frozen=True):
@@ -25,10 +31,17 @@ class Reply(msgspec.Struct, frozen=True):
 
     @property
     def error(self) -> str:
-        """uv's error and its causes on one line, less warnings, hints and build output."""
+        """uv's error and its causes on one line, less warnings, advice and build output."""
         text = self.output[max(0, self.output.find("error: ")) :].removeprefix("error: ")
         lines = [line.strip() for line in text.split("\n\n")[0].splitlines()]
-        return " ".join(lines).replace(" cause: ", ": ")
+        # To uv an index that refuses a login has no packages, and only a hint tells the truth.
+        hints = re.findall(r"^hint: (.*(?:could not be queried|403 Forbidden).*)", text, re.M)
+        return " ".join([*lines, *hints]).replace(" cause: ", ": ")
+
+    @property
+    def is_outside_fault(self) -> bool:
+        """Whether the index, the network or the disk failed, which says nothing of a package."""
+        return bool(_OUTSIDE_FAULT.search(self.output))
 
 
 class Uv:
@@ -48,11 +61,9 @@ class Uv:
             "UV_INDEX_STRATEGY": index.strategy,
             "UV_NO_WRAP": "1",
         }
-        if links := [link for link in index.find_links if "://" in link]:
-            self._env["UV_FIND_LINKS"] = ",".join(links)
         self.redact = Redactor(outer, index.addresses)
 
-    def run(self, arguments: Sequence[str | Path], cwd: Path) -> Reply:
+    def run(self, arguments: Sequence[str | Path], cwd: Path, links: Sequence[str] = ()) -> Reply:
         from uv import find_uv_bin
 
         from compatmatrix.processes.tree import run_to_end
@@ -64,15 +75,15 @@ class Uv:
             "--no-progress",
             *map(str, arguments),
         ]
-        code, output = run_to_end(argv, cwd, self._env, self._cancel)
-        return Reply(code == 0, self.redact(output))
+        env = self._env | ({"UV_FIND_LINKS": ",".join(links)} if links else {})
+        code, output = run_to_end(argv, cwd, env, self._cancel)
+        # An answer is read, not kept, and a path in it may well hold a word that is a password.
+        return Reply(code == 0, (self.redact if code else Redactor({}))(output))
 
     def with_index(self, arguments: Sequence[str | Path], cwd: Path, *links: Path) -> Reply:
         """For the commands that fetch packages. `links` are further folders of wheels."""
-        folders = [*links, *(Path(p) for p in self.index.find_links if "://" not in p)]
-        # As addresses, because uv splits the value of this option at commas and spaces.
-        places = [folder.as_uri().replace(",", "%2C") for folder in folders]
-        places += self._env.get("UV_FIND_LINKS", "").split(",") if places else []
-        options = [f"--find-links={place}" for place in places if place]
-        options += ["--no-index"] * self.index.no_index
-        return self.run([*arguments, *options, "--no-python-downloads"], cwd)
+        places = [*map(str, links), *self.index.find_links]
+        # As addresses, because uv splits this setting at commas and spaces.
+        places = [(p if "://" in p else Path(p).as_uri()).replace(",", "%2C") for p in places]
+        options = ["--no-index"] * self.index.no_index
+        return self.run([*arguments, *options, "--no-python-downloads"], cwd, places)

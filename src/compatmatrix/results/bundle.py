@@ -8,22 +8,30 @@ import stat
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from compatmatrix.envs.lockfile import parse_lock
 from compatmatrix.errors import UsageError
+from compatmatrix.results.record import GREEN_STATUSES
 from compatmatrix.results.store import RunFolder
+from compatmatrix.testing._conditions import parse
 
 MAX_BYTES = 2 * 2**30
 MAX_ENTRIES = 500_000
+MAX_RECORD_BYTES = 512 * 2**20
+"""Of the JSON files together, which are read into memory."""
 _NAME = re.compile(r"[A-Za-z0-9][\w.+-]*", re.ASCII)
+_DEEPEST = 100
+# zipfile bounds what these two inflate to at a time. With bzip2 and LZMA it does not.
+_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+_DAMAGED = (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, ValueError, OverflowError)
 
 
 def write_bundle(folder: RunFolder, path: Path) -> None:
     """Kept files come last, and are left out from the first that would break a limit."""
     files = sorted(file for file in folder.path.rglob("[!.]*") if file.is_file())
-    files.sort(key=lambda file: file.relative_to(folder.path).parts[2:3] == ("files",))
+    files.sort(key=lambda file: _is_kept(file.relative_to(folder.path).parts))
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{os.urandom(6).hex()}.partial")
     try:
@@ -34,7 +42,7 @@ def write_bundle(folder: RunFolder, path: Path) -> None:
             for count, file in enumerate(files, 1):
                 name = file.relative_to(folder.path)
                 size += file.stat().st_size
-                if name.parts[2:3] == ("files",) and (size > MAX_BYTES or count > MAX_ENTRIES):
+                if _is_kept(name.parts) and (size > MAX_BYTES or count > MAX_ENTRIES):
                     break
                 archive.write(file, re.sub(r"[\\:\ud800-\udfff]", "_", name.as_posix()))
         partial.replace(path)
@@ -51,13 +59,7 @@ def open_bundle(path: Path) -> Iterator[RunFolder]:
             with zipfile.ZipFile(path) as archive:
                 _unpack(archive, folder.path)
             _check(folder)
-        except (
-            zipfile.BadZipFile,
-            zlib.error,
-            NotImplementedError,
-            RuntimeError,
-            EOFError,
-        ) as error:
+        except _DAMAGED as error:
             raise UsageError(f"{path}: not a readable bundle: {error}") from None
         except OSError as error:
             raise UsageError(f"{path}: {error.strerror}") from None
@@ -73,6 +75,9 @@ def _unpack(archive: zipfile.ZipFile, into: Path) -> None:
         raise UsageError(
             f"unpacks to more than the limit of {MAX_BYTES >> 30} GiB or {MAX_ENTRIES:,} files"
         )
+    records = [entry for entry in entries if not _is_kept(entry.filename.split("/"))]
+    if sum(e.file_size for e in records if e.filename.endswith(".json")) > MAX_RECORD_BYTES:
+        raise UsageError(f"its records are larger than the limit of {MAX_RECORD_BYTES >> 20} MiB")
     if "run.json" not in archive.namelist():
         raise UsageError("not a bundle, since it has no run.json; write one with `run --bundle`")
     for entry in entries:
@@ -81,10 +86,19 @@ def _unpack(archive: zipfile.ZipFile, into: Path) -> None:
             raise UsageError(f"the entry {entry.filename!r} leads outside the bundle")
         if stat.S_IFMT(entry.external_attr >> 16) not in (0, stat.S_IFREG):
             raise UsageError(f"the entry {entry.filename!r} is a link or a device, not a file")
+        if entry.compress_type not in _METHODS or len(parts) > _DEEPEST:
+            raise UsageError(f"the entry {entry.filename[:200]!r} is not as `run --bundle` writes")
         target = into.joinpath(*parts)
         target.parent.mkdir(parents=True, exist_ok=True)
+        if target.exists() and not _is_kept(parts):
+            raise UsageError(f"the entry {entry.filename!r} is there twice")
         with archive.open(entry) as source, target.open("wb") as copy:
             shutil.copyfileobj(source, copy)
+
+
+def _is_kept(parts: Sequence[str]) -> bool:
+    """Whether it is a file that a failing test left, and no part of the record."""
+    return list(parts[2:3]) == ["files"]
 
 
 def _check(folder: RunFolder) -> None:
@@ -93,9 +107,22 @@ def _check(folder: RunFolder) -> None:
     for name in [header.record.run, *(cell.id for cell in [*header.planned, *others])]:
         if not _NAME.fullmatch(name):
             raise UsageError(f"{name!r} is not a valid id")
+    for bug in header.record.bugs.values():
+        _check_conditions(bug.when)
     for planned in header.planned:
         cell = folder.cell(planned.id)
+        fine = cell and (cell.status in GREEN_STATUSES or (cell.allowed and cell.is_red))
+        if header.record.status == "passed" and not fine:
+            state = f"is {cell.status}" if cell else "has no result"
+            raise UsageError(f"it says that the run passed, but {planned.id} {state}")
+        for guard in (guard for test in cell.tests for guard in test.guards) if cell else ():
+            _check_conditions(text for group in guard.any_of for text in group)
         if cell and cell.id != planned.id:
             raise UsageError(f"the result of {planned.id} is that of {cell.id!r}")
         if cell and cell.lock:
             parse_lock(cell.lock, f"the lock of {cell.id}")
+
+
+def _check_conditions(conditions: Iterable[str]) -> None:
+    for text in conditions:
+        parse(text)
