@@ -33,6 +33,10 @@ class NoVerdictError(CompatmatrixError):
         self.log = log
 
 
+class PackageError(NoVerdictError):
+    """A package itself does not build or install. Only this can be a known bug of that stage."""
+
+
 class CancelledError(CompatmatrixError):
     exit_code = ExitCode.INTERRUPTED
 

@@ -15,7 +15,7 @@ from compatmatrix.envs.cache import Once, exclusive
 from compatmatrix.envs.interpreters import Interpreter, Interpreters
 from compatmatrix.envs.sources import Sources, TooManyFilesError
 from compatmatrix.envs.uv import Reply, Uv
-from compatmatrix.errors import NoVerdictError
+from compatmatrix.errors import NoVerdictError, PackageError
 from compatmatrix.files import digest
 from compatmatrix.testing._conditions import normalise
 
@@ -90,7 +90,7 @@ class Builds:
                 with tempfile.TemporaryDirectory(dir=self._cache, prefix="partial-") as name:
                     reply = _attempts(source, sources, Path(name), python, uv)
                     if not reply.ok:
-                        raise NoVerdictError(
+                        raise (NoVerdictError if reply.is_outside_fault else PackageError)(
                             f"{source.name} could not be built: {reply.error} {last_error(reply)}",
                             "install",
                             reply.output,
@@ -102,6 +102,7 @@ class Builds:
 def last_error(reply: Reply) -> str:
     """The line of a build's output that is likeliest to say why it failed."""
     lines = [line.strip() for line in reply.output.split("\nhint:")[0].splitlines()[1:]]
+    lines = [line.removeprefix("error: ").removeprefix("cause: ") for line in lines]
     errors = [line for line in lines if "error" in line.lower() and line not in reply.error]
     return f"({errors[-1]})" if errors else ""
 

@@ -36,6 +36,7 @@ class Compiler:
     ) -> None:
         self._tools, self._needs, self._refresh = tools, needs, refresh
         self._prefer, self._commits = prefer, commits
+        self._undated: set[str] = set()
 
     def pin_wants(self, as_of: str | None) -> list[Want]:
         """Settles each floating axis alone, or the resolver might backtrack it by years."""
@@ -66,7 +67,13 @@ class Compiler:
         def newest() -> str:
             options = ["--no-deps", *[f"--prerelease-package={want.dist}=allow"] * want.pre]
             text = self._compile([want.dist + want.specifier], as_of, options)
-            return parse_pins(text, "uv's resolution")[0][want.dist]
+            version = parse_pins(text, "uv's resolution")[0][want.dist]
+            if as_of and want.dist in self._undated:
+                # uv passes over a release with no date, and this refuses one that is newer.
+                newer = f"{want.specifier},>{version.partition('+')[0]}".lstrip(",")
+                releases = self._tools.releases(self._needs.index_options)
+                releases.available(want.dist, newer, values.cut_off(as_of), want.pre)
+            return version
 
         needs, preferred = self._needs, self._prefer.get(want.dist)
         key = ("newest", want, preferred, needs.python, needs.index_options, as_of, self._refresh)
@@ -79,6 +86,7 @@ class Compiler:
         # Under a cut-off, uv drops a preferred version of which some index has an undated copy,
         # though another has it dated. As a constraint, the same version is found.
         undated = {(normalise(name), version) for name, version in _UNDATED.findall(reply.output)}
+        self._undated |= {name for name, _ in undated}
         if lost := dict(undated & self._prefer.items()):
             rest = {name: version for name, version in self._prefer.items() if name not in lost}
             held = [*files.get("constraints", ()), *(f"{n}=={v}" for n, v in lost.items())]

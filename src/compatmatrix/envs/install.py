@@ -11,7 +11,7 @@ from compatmatrix.envs.builds import Wheel, last_error
 from compatmatrix.envs.interpreters import Interpreter
 from compatmatrix.envs.lockfile import Lock
 from compatmatrix.envs.uv import Reply, Uv
-from compatmatrix.errors import NoVerdictError
+from compatmatrix.errors import NoVerdictError, PackageError
 from compatmatrix.files import write_whole
 from compatmatrix.redaction import without_credentials
 
@@ -74,7 +74,7 @@ def _check(reply: Reply) -> None:
         message = f"could not install: {reply.error} {last_error(reply)}".strip()
         # The lock resolved once, so a release that is not there now is the index's doing too.
         gone = reply.error.startswith("No solution found") and _NOT_LISTED.search(reply.error)
-        kind = NoVerdictError if gone or reply.is_outside_fault else NoVerdictError
+        kind = NoVerdictError if gone or reply.is_outside_fault else PackageError
         raise kind(message, "install", reply.output)
 
 

@@ -84,6 +84,8 @@ class Locks:
         if lock is None or lock.inputs != inputs_digest(cell.needs, self._tools.wheels(cell.needs)):
             return None
         # An edited or badly merged lock must not put another version under the cell's label.
+        if lock.python != cell.needs.python or lock.pins.keys() & cell.needs.excludes:
+            return None
         labels = [want.dist + want.specifier for want in cell.needs.wants if not want.url]
         return lock if lock.conflict or holds(labels, lock.pins) else None
 

@@ -11,6 +11,7 @@ from packaging.specifiers import SpecifierSet
 from compatmatrix.config import values
 from compatmatrix.envs.resolver import inputs_digest, resolve
 from compatmatrix.envs.tools import IndexOptions, Tools
+from compatmatrix.envs.uv import Reply
 from compatmatrix.errors import NoVerdictError
 from compatmatrix.files import digest, write_whole
 from compatmatrix.plan.cells import Needs
@@ -55,7 +56,7 @@ class Oracle:
         except NoVerdictError as error:
             # A release that fails to build says nothing of the others. A dead index does, and a
             # plan made without it would silently be a smaller one.
-            if "Failed to build" not in error.log:
+            if "Failed to build" not in error.log or Reply(False, error.log).is_outside_fault:
                 raise
             self.fault = str(error)
             return Answer.UNKNOWN

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from compatmatrix.config import values
 from compatmatrix.envs.builds import Wheel
 from compatmatrix.envs.compiler import Compiler, ConflictError
+from compatmatrix.envs.conflicts import unlisted
 from compatmatrix.envs.lockfile import Lock, parse_pins
 from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import NoVerdictError
@@ -68,6 +69,9 @@ def resolve(
         text = compiler.compile_all(wants, wheels, lock.as_of)
     except ConflictError as conflict:
         sentence, derivation = conflict.args
+        # A conflict is locked for good, so make sure that the index really has a list of these.
+        for dist in set(unlisted(derivation)) - dict(needs.provided).keys():
+            tools.releases(needs.index_options).of(dist)
         for name, dist in needs.provided:
             if re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", sentence):
                 provider = next((w.requirement() for w in wants if w.dist == dist), dist)

@@ -53,8 +53,9 @@ def run_cell(
     except CancelledError:
         return judge.untested("cancelled", "install", "interrupted")
     except NoVerdictError as error:
-        write_whole(folder / "log.txt", Redactor(job.env)(redact(log.text() + error.log)))
-        return judge.untested("error", error.stage, str(error), error.log)
+        hide = Redactor(job.env)
+        write_whole(folder / "log.txt", hide(redact(log.text() + error.log)))
+        return judge.stopped_by(error, hide(str(error)))
     except OSError as error:
         return judge.untested("error", "install", redact(str(error)))
 

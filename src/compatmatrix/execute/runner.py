@@ -27,6 +27,7 @@ from compatmatrix.execute.pools import Pool, cores
 from compatmatrix.execute.provenance import commit_of
 from compatmatrix.files import write_whole
 from compatmatrix.plan.cells import Cell
+from compatmatrix.redaction import Redactor
 from compatmatrix.results.record import CellResult, Planned, Run, Shard
 from compatmatrix.results.store import RunFolder, RunStore, unfinished
 from compatmatrix.results.verdicts import Judge, run_status, strictly
@@ -171,7 +172,7 @@ class _Runner:
             job = self._job(cell, Lock(python=cell.needs.python, platform=self._tools.platform))
             write_whole(folder / "log.txt", error.log)
             judge = Judge(blank_result(job), job.bugs, job.aliases)
-            self._finish(judge.untested("error", error.stage, str(error), error.log))
+            self._finish(judge.stopped_by(error, str(error)))
             return None
         if job.lock.conflict:
             from compatmatrix.execute.cell import run_cell
@@ -254,7 +255,7 @@ def _opening_record(config: Config, tools: Tools, options: Options, folder: RunF
         commit=commit,
         dirty=dirty,
         config=os.path.relpath(config.path),
-        pytest_args=options.pytest_args,
+        pytest_args=tuple(map(Redactor(os.environ), options.pytest_args)),
         strict=options.strict,
         audit=options.audit,
         shard=options.shard,

@@ -1,7 +1,8 @@
 """A cell's tests: pytest is started again after each crash, until every test has a result."""
 
+import posixpath
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -14,6 +15,8 @@ from compatmatrix.execute.foreground import ForegroundAttempt
 from compatmatrix.execute.job import Progress
 from compatmatrix.execute.launch import Launch
 from compatmatrix.execute.output import HeadAndTail
+from compatmatrix.files import digest
+from compatmatrix.redaction import HIDDEN
 from compatmatrix.results.record import (
     PASSING_OUTCOMES,
     RED_OUTCOMES,
@@ -39,7 +42,8 @@ class Suite:
 
     def run(self) -> CellResult:
         job = self._job
-        tests = self._to_the_end(job.select)
+        # A recorded id with a secret taken out of it stands for every case of its function.
+        tests = self._to_the_end([i.partition("[")[0] if HIDDEN in i else i for i in job.select])
         for _ in range(job.retries):
             red = [t.id for t in tests.values() if t.outcome in RED_OUTCOMES and not t.collection]
             if not red or self._trouble:
@@ -52,7 +56,7 @@ class Suite:
             for name, path in sorted(self._shadowed.items())
         )
         self._cell = replace(self._cell, warnings=self._cell.warnings + warnings)
-        return self._judge().tested(list(tests.values()), self._trouble)
+        return self._judge().tested(self._with_public_ids(tests.values()), self._trouble)
 
     def _judge(self) -> Judge:
         return Judge(self._cell, self._job.bugs, self._job.aliases)
@@ -121,11 +125,32 @@ class Suite:
             )
             tests[step.id] = self._redacted(judge.test(raw, self._job.audit))
             if step.temp and tests[step.id].outcome in RED_OUTCOMES:
-                into = self._launch.folder / "files"
-                self._file_budget = kept_files.keep_files(Path(step.temp), into, self._file_budget)
+                self._keep_files(step.id, Path(step.temp))
+        for test_id in [step.id for step in events.closed if events.collected is None]:
+            folder, _, name = test_id.rpartition("/")
+            if name == "conftest.py" and tests[test_id].outcome == "known-bug":
+                # pytest stopped there, and the bug says nothing of the tests in other folders.
+                for path in map(posixpath.normpath, self._job.cell.tests or ["."]):
+                    if folder.strip("./") and not f"{path}/".startswith(f"{folder}/"):
+                        tests[path] = TestResult(path, "not-run", collection=True)
         self._cell = replace(
             self._cell, warnings=tuple(dict.fromkeys(self._cell.warnings + judge.slow_patterns()))
         )
+
+    def _keep_files(self, test_id: str, temp: Path) -> None:
+        hide = self._launch.redact
+        # pytest names the folder after the test, parameters and all.
+        name = temp.name if hide.test_id(test_id) == test_id else f"test_{digest(test_id)[:4]}"
+        into = self._launch.folder / "files" / name
+        self._file_budget = kept_files.keep_files(temp, into, self._file_budget, hide)
+
+    def _with_public_ids(self, tests: Iterable[TestResult]) -> list[TestResult]:
+        named: dict[str, TestResult] = {}
+        for test in tests:
+            shown = self._launch.redact.test_id(test.id)
+            shown = shown if shown not in named else f"{shown[:-1]}-{len(named)}]"
+            named[shown] = replace(test, id=shown)
+        return list(named.values())
 
     def _redacted(self, test: TestResult) -> TestResult:
         hide = self._launch.redact

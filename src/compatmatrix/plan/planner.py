@@ -61,8 +61,10 @@ class Planner:
 
     def cells(self, points: Iterable[Point]) -> list[Cell]:
         """The cells at these points of the product, then the explicit ones."""
-        implied = (self.cell(point) for point in points)
-        cells = {cell.id: cell for cell in implied if cell}
+        cells: dict[str, Cell] = {}
+        for cell in filter(None, map(self.cell, points)):
+            if cells.setdefault(cell.id, cell).axes != cell.axes:
+                raise self._twins(cell.id)
         written: dict[str, Cell] = {}
         for explicit in self.matrix.cells:
             for cell in filter(None, (self.cell(p, explicit) for p in self._points(explicit))):

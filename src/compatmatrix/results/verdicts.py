@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from compatmatrix.config.models import Bug
 from compatmatrix.config.registry import WHOLE_CELL_STAGES
-from compatmatrix.errors import ExitCode
+from compatmatrix.errors import ExitCode, NoVerdictError, PackageError
 from compatmatrix.results.facts import facts_of
 from compatmatrix.results.patterns import Patterns
 from compatmatrix.results.record import (
@@ -44,11 +44,18 @@ class Judge:
         self._bugs = {bug_id: bug for bug_id, bug in bugs.items() if holds(bug.when, facts)}
         self._test_bugs = {i: b for i, b in self._bugs.items() if b.stage not in WHOLE_CELL_STAGES}
 
-    def untested(self, status: Status, stage: str, message: str, log: str = "") -> CellResult:
+    def stopped_by(self, error: NoVerdictError, message: str) -> CellResult:
+        """`message` is the error's, fit to be kept."""
+        of_package = isinstance(error, PackageError)
+        return self.untested("error", error.stage, message, error.log, of_package)
+
+    def untested(
+        self, status: Status, stage: str, message: str, log: str = "", of_package: bool = False
+    ) -> CellResult:
         """A cell that never reached its tests."""
         cell = replace(self._cell, status=status, stage=stage, message=message)
-        # An index fault is no evidence of a conflict, whatever a pattern finds in its message.
-        if status == "conflict" or (status == "error" and stage == "install"):
+        # A dead index, a full disk or a missing Python is no known bug, whatever a pattern finds.
+        if status == "conflict" or of_package:
             for bug_id, bug in self._bugs.items():
                 if bug.stage == stage and self._patterns.found(bug.error, [message, log]):
                     return replace(cell, status="known-bug", bug=bug_id)

@@ -83,10 +83,10 @@ def _skip_reason(report: Any) -> str:
 
 
 def _is_selected(test_id: str) -> bool:
-    """Selecting a file, a folder or a class selects what is in it."""
+    """Selecting a file, a folder, a class or a function selects what is in it."""
     if not _select or test_id in _select:
         return True
-    return any(test_id[: end.start()] in _select for end in re.finditer("::|/", test_id))
+    return any(test_id[: end.start()] in _select for end in re.finditer(r"::|/|\[", test_id))
 
 
 def _wants_file(path: str) -> bool:

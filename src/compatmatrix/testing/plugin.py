@@ -69,7 +69,7 @@ def pytest_make_collect_report(collector: Any) -> Generator[None, Any, None]:
     if cell.id is not None or not report.failed:
         return
     path = _items.node_id(collector)
-    for bug in _applicable:
+    for bug in list(_applicable):
         covers = not bug["tests"] or may_name_file(bug["tests"], path)
         if covers and _explains(bug, collection_error(report), report):
             report.outcome, report.longrepr = "skipped", (path, 1, _describe(bug))
@@ -88,7 +88,21 @@ def _explains(bug: Dict[str, Any], error: BaseException, report: Any) -> bool:
     if bug.get("action") == "skip" or not stage_fits(bug.get("stage"), stage_of(error)):
         return False
     printed = [text for _, text in report.sections] if needs_output(error) else []
-    return any(re.search(bug["error"], text) for text in [error_text(error), *printed])
+    try:
+        return any(_search(bug["error"], text) for text in [error_text(error), *printed])
+    except TimeoutError:
+        _applicable[:] = [other for other in _applicable if other is not bug]
+        note = "the error pattern of {} took too long and was given up; simplify it"
+        report.sections.append(("compatmatrix", note.format(bug["id"])))
+        return False
+
+
+def _search(pattern: str, text: str) -> Any:
+    try:
+        import regex
+    except ImportError:  # It comes with compatmatrix, but not with an exported copy of this folder.
+        return re.search(pattern, text)
+    return regex.search(pattern, text, timeout=1)
 
 
 def _describe(bug: Dict[str, Any]) -> str:
