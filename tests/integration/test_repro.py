@@ -85,8 +85,15 @@ def test_a_recorded_cell_needs_no_index_and_has_a_debugger(broken, project, inde
 @pytest.mark.skipif(sys.platform == "win32", reason="a POSIX shell")
 def test_a_shell_is_inside_a_copy_of_the_cell(broken, project):
     script = "python -c 'import lib; print(lib.__file__)' > where; echo $MODE$PYTHONHASHSEED\n"
+    # This bash is interactive, as in a terminal, and its start-up file would hide the cell.
+    project.write("../home/.bashrc", "PATH=/nowhere")
+    bash = project.write("../bash", '#!/bin/sh\nexec bash "$@" -i')
+    bash.chmod(0o755)
+    env = {"SHELL": str(bash), "HOME": str(bash.parent / "home")}
     with project.write("../keys", script).open() as keys:
-        result = project.cli("repro", "--shell", stdin=keys, env={"SHELL": "/bin/sh"}, code=0)
+        result = project.cli(
+            "repro", "--shell", stdin=keys, env=env, code=0, start_new_session=True
+        )
     assert f"fast{broken.cell['hash_seed']}" in result.out
     where = (project.root / "where").read_text().strip()
     assert "site-packages" in where
@@ -139,3 +146,17 @@ def test_an_explicit_cell_keeps_its_own_settings_and_a_hang_its_limit(project, i
     assert "no current lock" in project.cli("repro", "old", code=2).err
     project.run(code=1)
     assert project.cli("repro", "old", "--json", code=1).outcomes == {"test_hang": "timeout"}
+
+
+def test_a_freeze_decides_between_two_names_of_one_package(project, index):
+    index.add("lib", "1.0.0")
+    index.add("lib-cpu", "2.0.0")
+    project.matrix("""
+        deps = ["lib"]
+        [packages]
+        lib = { dist = "lib-cpu", provides = ["lib"] }
+    """)
+    project.tests()
+    project.write("freeze.txt", "lib==1.0.0")
+    packages = project.cli("repro", "--freeze", "freeze.txt", "--json", code=0).cell["packages"]
+    assert (packages["lib"], "lib-cpu" in packages) == ("1.0.0", False)

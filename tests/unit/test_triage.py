@@ -3,6 +3,7 @@
 import itertools
 
 import pytest
+from msgspec.structs import replace
 
 from compatmatrix.results.diff import Move, diff
 from compatmatrix.results.record import CellResult, Planned, Run, TestResult
@@ -109,6 +110,7 @@ def test_failures_are_remembered_until_they_pass(store, record):
         cell("exit", **{"<exit>": "E", "t": "E"}),
         cell("conftest", **{"tests/conftest.py": "E"}),
         cell("install", status="error"),
+        replace(cell("allowed", status="conflict"), allowed=True),
     )
     assert wanted() == {"c": ("t", "u", "v"), "exit": (), "conftest": (), "install": ()}
     record(*(cell(name, t="passed") for name in ("exit", "conftest", "install")))

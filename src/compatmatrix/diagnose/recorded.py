@@ -26,7 +26,7 @@ from compatmatrix.results.record import CellResult
 # Whoever sets one of these chooses a program, a library or a place that code is loaded from.
 _RUNS_CODE = re.compile(
     r"\w*PATH(EXT)?|(DY)?LD_\w*|_*PYTHON\w*|PYTEST_\w*|COMPATMATRIX_\w*|COVERAGE_\w*"
-    r"|(PIP|UV|GIT|SSH|NODE|NPM|PERL5?|RUBY|BASH|XDG|OPENSSL|SSL|CMAKE|GLIBC)_?\w*"
+    r"|(PIP|UV|GIT|SSH|NODE|NPM|BASH|XDG|OPENSSL|SSL|CMAKE|GLIBC)_\w*|(PERL|RUBY)\w*"
     r"|_?(JAVA|JDK)_\w*|\w*(HOME|_PROXY|_CA_BUNDLE|_PLUGINS?|_SETTINGS_MODULE)"
     r"|ENV|SHELL(OPTS)?|COMSPEC|ZDOTDIR|PROMPT_COMMAND|PS[0-4]|IFS|EDITOR|VISUAL|PAGER|BROWSER"
     r"|CC|CXX|CPP|FC|LD|AR|(C|CXX|CPP|LD|MAKE|RUST)FLAGS|MPLBACKEND|USERPROFILE|APPDATA",

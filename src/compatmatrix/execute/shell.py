@@ -17,6 +17,10 @@ from compatmatrix.execute.launch import Launch
 from compatmatrix.execute.output import LOG_BYTES, HeadAndTail
 from compatmatrix.execute.setup import run_setup
 
+# Start-up files put pyenv, conda or a virtual environment ahead of the cell on PATH.
+_NO_START_UP = {"bash": ["--norc"], "fish": ["--no-config"]}
+_NO_START_UP |= {name: ["-f"] for name in ("zsh", "csh", "tcsh")}
+
 
 def run_shell(job: Job, tools: Tools, folder: Path, greet: Callable[[], None]) -> int:
     """In an environment of its own, so that what the user installs or edits reaches no cell."""
@@ -33,11 +37,13 @@ def run_shell(job: Job, tools: Tools, folder: Path, greet: Callable[[], None]) -
         options = ["-p compatmatrix.testing.plugin", env.get("PYTEST_ADDOPTS", "")]
         env["PYTEST_ADDOPTS"] = " ".join(options).strip()
         default = os.environ.get("COMSPEC", "cmd") if os.name == "nt" else "/bin/sh"
+        shell = os.environ.get("SHELL") or default
+        argv = [shell, *_NO_START_UP.get(Path(shell).stem, ())]
         greet()
         # Ctrl-C is the shell's. A handler, since a child would inherit "ignore".
         earlier = signal.signal(signal.SIGINT, lambda *_: None)
         try:
-            return subprocess.call([os.environ.get("SHELL") or default], cwd=tools.root, env=env)
+            return subprocess.call(argv, cwd=tools.root, env=env)
         finally:
             signal.signal(signal.SIGINT, earlier)
             # An edit in place goes through a hard link into uv's cache, which this repairs.

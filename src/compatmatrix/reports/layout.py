@@ -19,13 +19,16 @@ def plural(count: int, noun: str) -> str:
 def field(out: Printer, label: str, items: list[str], style: str = "") -> None:
     """A label and a list, folded between its items and never inside one."""
     margin, width = max(12, len(label) + 3), width_of(out)
+    head = f"  {label}".ljust(margin)
+    if width - margin <= max(map(len, items), default=0) < width - 4:
+        head, margin = f"  {label}\n    ", 4
     lines: list[str] = []
     for item in map(printable, items):
         if lines and margin + len(lines[-1]) + len(item) + 3 <= width:
             lines[-1] += f", {item}"
         else:
             lines[-1:] = [*(f"{line}," for line in lines[-1:]), item]
-    out.line((f"  {label}".ljust(margin), "dim"), (f"\n{' ' * margin}".join(lines), style))
+    out.line((head, "dim"), (f"\n{' ' * margin}".join(lines), style))
 
 
 def folded(out: Printer, text: str, indent: int = 0) -> str:

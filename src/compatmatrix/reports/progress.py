@@ -74,7 +74,7 @@ class Progress:
         spans: list[Span] = [status_word(result), " " * (11 - len(result.status)), result.id]
         tail = f"  {summary[:200]}" + (f" ({'; '.join(extra)})" if extra else "")
         if self._live and 11 + len(result.id) + len(tail) > self._live.console.width:
-            tail = f"\n{' ' * 11}{tail}"
+            spans[1], tail = " ", f"\n{tail}"
         spans.append((tail, "dim"))
         if self._live:
             from rich.text import Text

@@ -39,6 +39,8 @@ def to_repeat(newest_first: Iterable[tuple[Run, CellResult]]) -> tuple[str, ...]
     wanted: list[str] = []
     decided: set[str] = set()
     for run, cell in newest_first:
+        if cell.status == "conflict" and cell.allowed:
+            break
         red = [test for test in cell.tests if test.outcome in RED_OUTCOMES]
         # `-- -k typo` is an error of the command line, and says nothing of the cell.
         if cell.is_red and not red and _is_complete(run, cell):
