@@ -1,6 +1,8 @@
 """Where the pure searches meet the resolver and the tests. It keeps the list of probes."""
 
+import tempfile
 from collections.abc import Collection, Sequence
+from pathlib import Path
 from typing import Protocol
 
 from msgspec.structs import replace
@@ -9,11 +11,11 @@ from compatmatrix.diagnose.bisect.answer import Probe
 from compatmatrix.diagnose.bisect.boundary import Verdict
 from compatmatrix.diagnose.bisect.catalogue import Catalogue
 from compatmatrix.diagnose.bisect.drift import Pins
-from compatmatrix.diagnose.bisect.memory import run_probe
 from compatmatrix.diagnose.bisect.nearby import Nearby
 from compatmatrix.diagnose.bisect.symptom import Symptom, symptom_of
 from compatmatrix.envs.tools import Tools
-from compatmatrix.errors import NoVerdictError
+from compatmatrix.errors import CancelledError, NoVerdictError
+from compatmatrix.execute.cell import run_cell
 from compatmatrix.execute.job import Job
 from compatmatrix.results.causes import headline
 from compatmatrix.results.record import CellResult
@@ -61,7 +63,7 @@ class CellBench:
         return self.catalogue(package).between(good, bad)
 
     def suspect(self, packages: Sequence[str]) -> None:
-        self.observer.note(f"narrowed to {' with '.join(packages)}")
+        self.observer.note(f"suspects left: {', '.join(packages)}")
 
     def settle(self, fixed: Pins, near: Pins, far: Pins) -> Pins | None:
         return self._settle(fixed, near, far)[0]
@@ -90,13 +92,7 @@ class CellBench:
         """Without a verdict, for the ends, which are what later verdicts are measured by."""
         key = _key(pins), self.select, self.job.audit
         if key not in self._results:
-            number = len(self.probes) + 1
-            self._results[key] = run_probe(
-                self._job_for(pins),
-                self.tools,
-                lambda step: self.observer.doing(f"probe {number}: {step}"),
-                self._recall,
-            )
+            self._results[key] = self._execute(self._job_for(pins))
             self._unlisted.append(self._results[key])
         self._latest[key[0]] = self._results[key]
         return self._results[key]
@@ -127,6 +123,16 @@ class CellBench:
         if result.status == "error":
             return result.message
         return f"not every failing test ran ({result.message})"
+
+    def _execute(self, job: Job) -> CellResult:
+        def progress(step: str) -> None:
+            self.observer.doing(f"probe {len(self.probes) + 1}: {step}")
+
+        with tempfile.TemporaryDirectory(prefix="cm-probe-", ignore_cleanup_errors=True) as folder:
+            result = run_cell(job, self.tools, Path(folder), progress, self._recall, probe=True)
+        if result.status == "cancelled" or self.tools.cancel.is_set():
+            raise CancelledError("interrupted")
+        return result
 
     def _list(self, probe: Probe) -> None:
         self.probes.append(probe)

@@ -109,8 +109,9 @@ def _print_culprit(out: Printer, culprit: Culprit) -> None:
         rows.append([label, f"{version}" + f", released {date}" * bool(date)])
     for label, reasons in (("passed over", culprit.passed_over), ("undecided", culprit.undecided)):
         for reason in dict.fromkeys(reasons.values()):
-            versions = ", ".join(version for version in reasons if reasons[version] == reason)
-            rows.append([label, f"{versions}: {reason}"])
+            versions = [version for version in reasons if reasons[version] == reason]
+            shown = [versions[0], "...", versions[-1]] if len(versions) > _SHOWN else versions
+            rows.append([label, f"{', '.join(shown)}: {reason}"])
     if culprit.moved:
         pairs = {name: pair[:: -1 if fixed else 1] for name, pair in culprit.moved.items()}
         moves = (f"{n} {a or 'absent'} -> {b or 'absent'}" for n, (a, b) in pairs.items())
