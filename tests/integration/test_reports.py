@@ -23,7 +23,7 @@ def test_hostile_text_from_a_real_run_stays_text_everywhere(project):
     project.tests(f"""
         import os, pytest
         TEXT = {HOSTILE!r}
-        @pytest.mark.parametrize("text", [TEXT.replace("\\0", "")])
+        @pytest.mark.parametrize("text", [1], ids=[TEXT.replace("\\0", "")])
         def test_it(text):
             os.write(1, TEXT.encode() + b"\\xff\\xfe")
             raise ValueError(TEXT + "\\udcff")
