@@ -70,8 +70,6 @@ class Planner:
             for cell in filter(None, (self.cell(p, explicit) for p in self._points(explicit))):
                 if written.setdefault(cell.id, cell) != cell:
                     raise self._twins(cell.id)
-                if len(written) > MAX_CELLS:
-                    raise UsageError(f"matrix.{self.name}: over the limit of {MAX_CELLS:,} cells")
         cells |= written
         folded: dict[str, str] = {}
         for cell_id in cells:
@@ -235,6 +233,13 @@ class Planner:
         """An explicit cell at every value of the Python and variable axes that it leaves out."""
         crossed = [name for name in self.axes if name in ("python", *self.variables)]
         crossed = [name for name in crossed if name not in explicit.rest]
+        size = math.prod(len(self.axes[name]) for name in crossed) * len(self.matrix.cells)
+        if size > MAX_CELLS:
+            raise UsageError(
+                f"{self.config.path}: matrix.{self.name}: the explicit cells, at every value of "
+                f"the axes that they leave out, are {size:,} cells, over the limit of "
+                f"{MAX_CELLS:,}; give those axes fewer values"
+            )
         for row in itertools.product(*(self.axes[name] for name in crossed)):
             yield dict(zip(crossed, row, strict=True)) | explicit.rest
 

@@ -91,7 +91,7 @@ class RunStore:
         if not (self.state / ".gitignore").exists():
             write_whole(self.state / ".gitignore", "*\n")
         now = datetime.datetime.now(datetime.UTC)
-        name = f"{now:%Y%m%d-%H%M%S}-{now.microsecond // 1000:03}{os.urandom(2).hex()}"
+        name = f"{now:%Y%m%d-%H%M%S}-{now.microsecond:06}{os.urandom(1).hex()}"
         return RunFolder(self._runs / name)
 
     def ids(self) -> list[str]:

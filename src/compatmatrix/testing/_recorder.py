@@ -95,7 +95,7 @@ def _wants_file(path: str) -> bool:
 
 InstalledFirst(_attempt["installed_first"]).install()
 _stages.listeners.append(lambda name: _emit("stage", stage=name))
-if hasattr(signal, "SIGUSR2"):
+if sys.platform != "win32":
     faulthandler.register(signal.SIGUSR2, _stderr)
 _emit("hello", packages=cell.packages, python=".".join(map(str, sys.version_info[:3])))
 
