@@ -127,6 +127,7 @@ def test_a_clean_audit_counts_other_matrices_and_is_not_the_last_run(lib):
     report = audit(lib, code=0)
     assert (report["seen"], report["unchecked"]) == (["crash"], ["elsewhere"])
     assert lib.cli("show", "--json", code=0).json["run"] == run
+    assert lib.cli("bugs", "suggest", "--run", report["run"], code=0).out == ""
 
     crash, elsewhere = lib.cli("bugs", "list", "--json", code=0).json["bugs"]
     assert crash["cells"] == [

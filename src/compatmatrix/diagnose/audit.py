@@ -90,8 +90,7 @@ class _Auditor:
         self._collected = {cell.id: cell for cell in run.cells if _collected_everything(cell)}
         self._loose: list[Case] = []
         for cell in run.cells:
-            red = [t for t in unexplained(cell, run.bugs, run.aliases) if not self._hidden(cell, t)]
-            self._loose += [(cell, test) for test in red]
+            self._loose += [(cell, test) for test in unexplained(cell, run.bugs, run.aliases)]
             self._loose += [(cell, None)] * (cell.is_red and stopped_at(cell) is not None)
 
     def audit(self) -> Audit:
@@ -113,14 +112,6 @@ class _Auditor:
         told = {sighting for finding in findings for sighting in finding.evidence}
         return Audit(
             findings, seen, unchecked, [s for s in _sightings(self._loose) if s not in told]
-        )
-
-    def _hidden(self, cell: CellResult, test: TestResult) -> bool:
-        """Whether an ordinary run would have skipped it."""
-        return any(guard.fires for guard in test.guards) or any(
-            names_test(bug_id, bug.tests, test.id, test.marks)
-            for bug_id, bug in self._run.bugs.items()
-            if bug.action == "skip" and holds(bug.when, self._facts[cell.id])
         )
 
     def _try_cells(self, bug: Bug) -> _Trial:

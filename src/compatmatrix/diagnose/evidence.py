@@ -10,7 +10,8 @@ from compatmatrix.diagnose.separation import Separation, separate
 from compatmatrix.results.facts import facts_of
 from compatmatrix.results.record import RED_OUTCOMES, CellResult, TestResult
 from compatmatrix.results.verdicts import Judge
-from compatmatrix.testing._conditions import normalise
+from compatmatrix.testing._conditions import holds, normalise
+from compatmatrix.testing._coverage import names_test
 
 Aliases = Mapping[str, Sequence[str]]
 
@@ -19,12 +20,16 @@ def unexplained(
     cell: CellResult, bugs: Mapping[str, Bug], aliases: Aliases
 ) -> Iterator[TestResult]:
     """The red tests. One that failed several times comes once for each failure with no entry."""
-    judge = Judge(cell, bugs, aliases)
-    for test in cell.tests:
+    judge, facts = Judge(cell, bugs, aliases), facts_of(cell, aliases)
+    skips = {i: bug for i, bug in bugs.items() if bug.action == "skip" and holds(bug.when, facts)}
+    for test in (test for test in cell.tests if test.outcome in RED_OUTCOMES):
+        named = (names_test(i, bug.tests, test.id, test.marks) for i, bug in skips.items())
+        if not test.collection and (any(named) or any(guard.fires for guard in test.guards)):
+            continue  # Only an audit runs it.
         if test.outcome == "failed" and test.failures:
             alone = (judge.test(replace(test, failures=(f,))) for f in test.failures)
             yield from (one for one in alone if one.outcome == "failed")
-        elif test.outcome in RED_OUTCOMES:
+        else:
             yield test
 
 

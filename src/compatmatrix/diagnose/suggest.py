@@ -15,7 +15,7 @@ from compatmatrix.config.registry import WHOLE_CELL_STAGES
 from compatmatrix.diagnose import entries
 from compatmatrix.diagnose.evidence import got_past, separate_cells, stopped_at, unexplained
 from compatmatrix.results.causes import headline, signature
-from compatmatrix.results.record import PASSING_OUTCOMES, CellResult, Run, TestResult
+from compatmatrix.results.record import PASSING_OUTCOMES, RED_OUTCOMES, CellResult, Run, TestResult
 from compatmatrix.testing._coverage import glob_matches
 
 _TITLE = 100
@@ -77,16 +77,15 @@ class _Suggester:
     def symptoms(self) -> list[_Symptom]:
         found: dict[tuple[str, str | None], _Symptom] = {}
         for number, cell in enumerate(self._run.cells):
-            red = list(unexplained(cell, self._run.bugs, self._run.aliases))
             if cell.is_red and (stage := stopped_at(cell)):
                 # What the cell asks for differs from cell to cell. The clash is what they share.
                 line = cell.message.split("\n")[0].split(", but ", 1)[-1]
                 pattern = entries.line_pattern(line)
                 symptom = found.setdefault((pattern, stage), _Symptom(line, pattern, stage))
                 symptom.failing.setdefault(_WHOLE_CELL, {})[number] = stage
-            elif cell.is_red and not red:
+            elif cell.is_red and not any(test.outcome in RED_OUTCOMES for test in cell.tests):
                 self._leave(cell.message, "no test failed, so there is nothing to match", [number])
-            for test in red:
+            for test in unexplained(cell, self._run.bugs, self._run.aliases):
                 if test.outcome == "failed" and test.failures:
                     new = _Symptom(entries.telling_line(test), entries.error_pattern(test))
                 elif test.collection:
@@ -122,7 +121,9 @@ class _Suggester:
         self, symptom: _Symptom, globs: list[str], failing: list[int], passing: list[int]
     ) -> None:
         bad, good = ([self._cells[n] for n in numbers] for numbers in (failing, passing))
-        separations = separate_cells(bad, good, self._run.aliases, symptom.line)
+        separations = separate_cells(
+            bad, good, self._run.aliases, entries.without_varying(symptom.line)
+        )
         if len(globs) > 1 and not all(separation.fits for separation in separations):
             for glob in globs:  # Alone, a test has fewer passes to stay clear of.
                 alone = sorted(symptom.failing[glob]), sorted(self._passing(symptom, glob))
