@@ -56,6 +56,11 @@ PASSED = TestResult("t.py::test_a", "passed")
         ("E: job 3f2a9c1e-77b0 died", "E: job 00aa11bb-0c0c died", "E: job 3f2a9c1e-77b0 hung"),
         ("E: token **** refused", "E: token s3cret refused", "E: token **** expired"),
         ("E: \x1b[31mred\x1b[0m", "E: \x1b[31mred\x1b[0m", "E: green"),
+        (
+            "TypeError: Cannot convert a symbolic value to an array. Try this.",
+            "TypeError: Cannot convert a symbolic value to an array.",
+            "TypeError: Cannot convert a symbolic value to a list. Try this.",
+        ),
         ("ValueError", "ValueError", "ValueError: something new"),
         ("TypeError: in user code:\n  x\nValueError: bad", "ValueError: bad", "TypeError: in user"),
         ("E: mismatch:\n  shape 3", "E: mismatch:\n  shape 4", "E: mismatch:\n  dtype"),

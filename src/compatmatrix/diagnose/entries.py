@@ -52,6 +52,9 @@ def telling_line(test: TestResult) -> str:
 
 def line_pattern(line: str) -> str:
     """A regular expression for one line, free of paths, addresses and counters."""
+    # What follows the first sentence is advice, which releases add and reword.
+    if sentence := re.match(r"(.{40,}?[a-z]\.) [A-Z]", line):
+        line = sentence[1]
     pieces: list[str] = []
     at, room = 0, _LONGEST
     for match in [*_VARYING.finditer(line), None]:
