@@ -191,6 +191,17 @@ def test_a_crash_that_the_registry_skips_beside_a_test_that_always_fails(project
     assert boundaries(from_records) == {"lib": ("1.0", "1.1")}
 
 
+def test_an_index_that_goes_down_ends_the_search(project, index):
+    for version, code in {"1.0": "", "1.1": "", "1.2": BROKEN}.items():
+        index.add("lib", version, code)
+    project.matrix('deps = ["lib"]')
+    project.tests(USES_LIB)
+    index.fault = lambda h: any("lib-1.1" in path for path in index.requests) and h.reply(503)
+    answer = bisect(project, "--package", "lib", "--good", "1.0", code=3).json
+    assert answer["culprits"] == []
+    assert "503" in answer["message"]
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
 def test_an_interrupted_search_resumes_until_a_test_is_edited(project, index, tmp_path):
     reached = tmp_path / "reached"
