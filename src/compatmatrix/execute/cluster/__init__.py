@@ -29,8 +29,8 @@ def cluster_pool(address: str, tools: Tools, slots: int | None, use_cache: bool)
     from compatmatrix.execute.cluster.pool import ClusterPool
 
     # Dask logs a traceback for each lost connection, all of which are reported here in words.
-    logger = logging.getLogger("distributed")
-    logger.handlers, logger.propagate = [logging.NullHandler()], False
+    for name in ("distributed", "distributed.client"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     # Dask's blocking calls cannot be given up when their worker dies; coroutines can.
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, daemon=True).start()

@@ -56,16 +56,25 @@ def pack(job: Job, tools: Tools) -> tuple[Job, dict[Name, Path]]:
         Local(relative(wheel.path), local.extras) if wheel.path.stem.endswith("-any") else local
         for local, wheel in zip(needs.locals, tools.wheels(needs), strict=True)
     )
-    paths = set(sources_of(job, tools).stamps)
-    for place in [*folders, *(local.path for local in (*needs.locals, *built))]:
-        paths.update(tools.scan(Path(os.path.normpath(root / place))).stamps)
+    places = [*folders, *(local.path for local in (*needs.locals, *built))]
+    scans = [
+        sources_of(job, tools),
+        *(tools.scan(Path(os.path.normpath(root / p))) for p in places),
+    ]
+
+    def listing() -> dict[Name, Path]:
+        paths = sorted({path for scan in scans for path in scan.stamps})
+        return {name_of(path): path for path in map(Path, paths)}
+
+    # One listing for all the cells that wait for a worker, of which there may be a thousand.
+    files = tools.once.get(("shipment", *map(id, scans)), listing)
     needs = replace(needs, locals=built, index_options=tuple(options))
     cell = replace(job.cell, needs=needs, tests=tuple(map(portable, job.cell.tests)))
     env = dict(job.env)
     if "PYTHONPATH" in env:
         env["PYTHONPATH"] = os.pathsep.join(map(portable, env["PYTHONPATH"].split(os.pathsep)))
     job = replace(job, cell=cell, env=env, inputs=tuple(map(portable, job.inputs)))
-    return job, {name_of(path): path for path in map(Path, sorted(paths))}
+    return job, files
 
 
 def read_batches(files: Mapping[Name, Path]) -> Iterator[list[Piece]]:
