@@ -64,6 +64,23 @@ def test_the_worst_outcome_counts(project):
     }
 
 
+def test_tests_see_the_garbage_collector_as_they_would_anywhere(project):
+    project.matrix()
+    project.tests("""
+        import gc, subprocess, sys, weakref
+        class Node: pass
+        made_at_import = Node()
+        made_at_import.me = made_at_import
+        def test_it():
+            plain = subprocess.check_output([sys.executable, "-c", "import gc; print(gc.get_threshold())"])
+            assert str(gc.get_threshold()) == plain.decode().strip()
+            reference = weakref.ref(globals().pop("made_at_import"))
+            gc.collect()
+            assert reference() is None
+    """)
+    project.run(code=0)
+
+
 def test_a_conftest_that_cannot_be_imported_fails_the_cell(project):
     project.matrix()
     project.tests()

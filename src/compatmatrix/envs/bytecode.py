@@ -16,6 +16,7 @@ from pathlib import Path
 
 from compatmatrix.envs.contents import Contents, InstalledFile
 from compatmatrix.envs.interpreters import Interpreter
+from compatmatrix.files import write_whole
 
 
 class Bytecode:
@@ -29,16 +30,24 @@ class Bytecode:
     def seed(self) -> None:
         made: set[str] = set()
         for file, compiled in self._sources():
-            with contextlib.suppress(OSError), open(f"{self._store}/{file.sha256}", "rb") as stored:
-                if (folder := os.path.dirname(compiled)) not in made:
-                    os.makedirs(folder, exist_ok=True)
-                    made.add(folder)
-                head = stored.read(self._stamp_at + 8)
-                if head[self._stamp_at :] == _stamp(file):
-                    os.link(stored.name, compiled)
-                else:  # The same source in another release or copy, so with another time.
-                    with open(compiled, "xb") as copy:
-                        copy.write(head[: self._stamp_at] + _stamp(file) + stored.read())
+            stored = f"{self._store}/{file.sha256}"
+            if os.access(stored, os.F_OK) and not os.access(compiled, os.F_OK):
+                with contextlib.suppress(OSError):
+                    if (folder := compiled.rpartition("/")[0]) not in made:
+                        made.add(folder)
+                        with contextlib.suppress(FileExistsError):
+                            os.mkdir(folder)
+                    self._place(stored, compiled, file)
+
+    def _place(self, stored: str, compiled: str, file: InstalledFile) -> None:
+        with open(stored, "rb", buffering=0) as original:
+            head = original.read(self._stamp_at + 8)
+            if head[self._stamp_at :] == _stamp(file):
+                os.link(stored, compiled)
+                return
+            # The same source in another release or copy, so with another time.
+            content = head[: self._stamp_at] + _stamp(file) + original.read()
+        write_whole(Path(compiled), content)
 
     def harvest(self) -> None:
         """Call it only on an environment that is unchanged."""

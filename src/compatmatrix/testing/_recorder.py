@@ -15,7 +15,7 @@ from typing import Any, Dict, Generator, List, Optional
 
 import pytest
 
-from . import _items, _stages
+from . import _items, _stages, _warmup
 from ._current import cell
 from ._failures import clip, error_text, needs_output
 from ._reads import Reads
@@ -93,6 +93,7 @@ def _wants_file(path: str) -> bool:
     return _is_selected(path) or any(test_id.startswith(path + "::") for test_id in _select)
 
 
+_warmup.begin()
 InstalledFirst(_attempt["installed_first"]).install()
 _stages.listeners.append(lambda name: _emit("stage", stage=name))
 if sys.platform != "win32":
@@ -149,6 +150,7 @@ def pytest_collection_finish(session: Any) -> None:
     _ids.update((item.nodeid, _items.node_id(item)) for item in session.items)
     tests = [[_ids[i.nodeid], _items.marked_bugs(i), _items.guards(i)] for i in session.items]
     _emit("collected", tests=tests)
+    _warmup.end()
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
