@@ -68,7 +68,7 @@ class Index:
         self.folder, self.files, self.requests, self.fault = folder, {}, [], None
         for path in base_wheels.glob("*.whl"):
             self.publish(path, uploaded="2000-01-01")
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.index = self
         self.url = f"http://127.0.0.1:{self._server.server_port}/simple"
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
@@ -105,6 +105,10 @@ class Index:
     def close(self):
         self._server.shutdown()
         self._server.server_close()
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 256  # uv connects in bursts, and a dropped connection costs a second.
 
 
 class _Handler(BaseHTTPRequestHandler):
