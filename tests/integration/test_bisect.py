@@ -268,3 +268,14 @@ def test_two_releases_broke_flask_1_in_one_spring(online_project, need_python):
     online_project.tests("def test_import():\n    import flask\n")
     answer = bisect(online_project, "--good-as-of", "2022-02-10").json
     assert boundaries(answer) == {"jinja2": ("3.0.3", "3.1.0"), "itsdangerous": ("2.0.1", "2.1.0")}
+
+
+def test_a_package_that_the_cell_lacks_is_added_when_both_ends_are_given(project, index):
+    for major in "123":
+        index.add("extra", f"{major}.0", "old = 1" if major < "3" else "")
+    project.matrix()
+    project.tests("def test_it(): from extra import old")
+    ends = ("--good", "1.0", "--bad", "3.0")
+    (found,) = project.cli("bisect", "--json", "--package", "extra", *ends, code=0).json["culprits"]
+    assert (found["last_good"], found["first_bad"]) == ("2.0", "3.0")
+    assert "does not install extra" in project.cli("bisect", "--package", "extra", code=2).err

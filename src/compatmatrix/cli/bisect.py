@@ -89,7 +89,8 @@ def execute(arguments: argparse.Namespace) -> ExitCode:
 
 def _search(arguments: argparse.Namespace, bench: CellBench, start: Start) -> Answer:
     if arguments.package:
-        package = forms.installed_name(bench, arguments.package)
+        both_ends = bool(arguments.good and arguments.bad)
+        package = forms.installed_name(bench, arguments.package, may_add=both_ends)
         bench.free([package])
         ends = forms.release_ends(bench, package, arguments.good, arguments.bad, arguments.find_fix)
         return conclude(bench, forms.over_releases(bench, package, *ends))

@@ -17,8 +17,8 @@ from compatmatrix.results.store import RunStore
 from compatmatrix.testing._conditions import normalise
 
 
-def installed_name(bench: CellBench, name: str) -> str:
-    """The distribution in the cell that `--package` means."""
+def installed_name(bench: CellBench, name: str, may_add: bool) -> str:
+    """The distribution that `--package` means. With `may_add`, one that the cell lacks is added."""
     job, name = bench.job, normalise(name)
     present = [*job.lock.pins, *(want.dist for want in job.cell.needs.wants if not want.url)]
     dists = [*job.aliases.get(name, ()), name]
@@ -35,7 +35,12 @@ def installed_name(bench: CellBench, name: str) -> str:
     if job.lock.conflict:
         raise NoVerdictError(f"{job.cell.id} does not resolve: {job.lock.conflict}")
     advice = suggestion(name, sorted({*present, *job.aliases}), "packages")
-    raise UsageError(f"--package: {job.cell.id} does not install {name}; {advice}")
+    if not may_add or advice.startswith("did you mean"):
+        raise UsageError(f"--package: {job.cell.id} does not install {name}; {advice}")
+    bench.observer.note(f"the cell does not install {dists[0]}, so each probe adds it")
+    needs = replace(job.cell.needs, requirements=(*job.cell.needs.requirements, dists[0]))
+    bench.job = replace(job, cell=replace(job.cell, needs=needs))
+    return dists[0]
 
 
 def release_ends(
