@@ -19,6 +19,16 @@ from compatmatrix.envs.interpreters import Interpreter
 from compatmatrix.files import write_whole
 
 
+def drop_if_cut_short(compiled: str | Path) -> bool:
+    """On a full disk Python can leave bytecode that ends with a block, and then fails on it at
+    every import. The odd whole file of such a size is merely compiled again."""
+    with contextlib.suppress(OSError):
+        if os.stat(compiled).st_size % 1024 == 0:
+            os.unlink(compiled)
+            return True
+    return False
+
+
 class Bytecode:
     def __init__(self, cache: Path, python: Interpreter, contents: Contents) -> None:
         self._store, self._contents = f"{cache}/bytecode/{python.identity}", contents
@@ -49,6 +59,10 @@ class Bytecode:
             content = head[: self._stamp_at] + _stamp(file) + original.read()
         write_whole(Path(compiled), content)
 
+    def mend(self) -> None:
+        for _, compiled in self._sources():
+            drop_if_cut_short(compiled)
+
     def harvest(self) -> None:
         """Call it only on an environment that is unchanged."""
         os.makedirs(self._store, exist_ok=True)
@@ -57,7 +71,7 @@ class Bytecode:
             stored = f"{self._store}/{file.sha256}"
             if os.access(compiled, os.F_OK) and not os.access(stored, os.F_OK):
                 with contextlib.suppress(OSError):
-                    if self._is_of(compiled, file):
+                    if not drop_if_cut_short(compiled) and self._is_of(compiled, file):
                         os.link(compiled, stored)
 
     def _is_of(self, compiled: str, file: InstalledFile) -> bool:

@@ -136,6 +136,7 @@ def _reuse(recipe: Recipe, home: Path) -> tuple[Path, _Ready] | None:
         if ready and (ready.contents.touched() or ready.contents.changed()):
             _retire(recipe, copy, ready.contents)
         elif ready and ready.contents.site.startswith(str(copy)):  # A cache can be moved.
+            Bytecode(recipe.tools.cache, recipe.python, ready.contents).mend()
             fit.append((copy, ready))
             continue
         if not in_use(copy):

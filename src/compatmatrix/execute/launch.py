@@ -10,6 +10,7 @@ from pathlib import Path
 import msgspec
 
 import compatmatrix
+from compatmatrix.envs.bytecode import drop_if_cut_short
 from compatmatrix.envs.store import Environment, Recipe
 from compatmatrix.execute.job import Job
 from compatmatrix.files import digest
@@ -130,4 +131,6 @@ def _shim(cache: Path) -> Path:
             partial.rename(folder)
         except OSError:  # Another cell or run got there first.
             shutil.rmtree(partial)
+    for compiled in folder.rglob("*.pyc"):
+        drop_if_cut_short(compiled)
     return folder
