@@ -197,6 +197,7 @@ def test_a_dockerfile_holds_the_files_that_the_tests_need(project, tmp_path, nee
     (project.root / "tests/odd 'name'.bin").write_bytes(bytes(range(256)) * 600)
     text = project.cli("export", "dockerfile", code=0).out
     image = tmp_path / "image"
+    image.mkdir()
     for step in re.findall(r"(?m)^RUN (.*)", text.replace("\\\n", "")):
         if " -m venv " not in step:
             moved = re.sub(r"(>>? |mkdir -p )('?)/", rf"\1\2{image}/", step)

@@ -38,7 +38,7 @@ def dockerfile(subject: Subject) -> Export:
     pytest, plugin = ["python", "-m", "pytest"], {}
     if suite_files.needs_plugin(subject, suite):
         pytest += ["-p", suite_files.PLUGIN]
-        plugin = {f"/plugin/{name}": data for name, data in suite_files.plugin(subject).items()}
+        plugin = {f"/plugin/{name}": data for name, data in suite_files.plugin().items()}
         plugin["/plugin/settings.json"] = suite_files.plugin_settings(subject)
         variables["PYTHONPATH"] = ":".join(filter(None, ["/plugin", variables.get("PYTHONPATH")]))
         variables[SETTINGS_VARIABLE] = "/plugin/settings.json"

@@ -9,9 +9,10 @@ from pathlib import Path
 
 import msgspec
 
+import compatmatrix
 from compatmatrix.envs.sources import TooManyFilesError
 from compatmatrix.errors import UsageError
-from compatmatrix.execute.launch import _shim
+from compatmatrix.execute.launch import plugin_files
 from compatmatrix.execute.result_cache import PYTEST_FILES
 from compatmatrix.exports.export import Subject
 
@@ -75,12 +76,10 @@ def needs_plugin(subject: Subject, files: Iterable[Path]) -> bool:
     return bool(subject.config.bugs) or any(map(_USES_PLUGIN.search, sources))
 
 
-def plugin(subject: Subject) -> dict[str, bytes]:
+def plugin() -> dict[str, bytes]:
     """`compatmatrix.testing`, for a folder on the path."""
-    top = _shim(subject.tools.cache)
-    return {
-        path.relative_to(top).as_posix(): path.read_bytes() for path in sorted(top.rglob("*.py"))
-    }
+    top = Path(compatmatrix.__file__).parents[1]
+    return {path.relative_to(top).as_posix(): path.read_bytes() for path in plugin_files()}
 
 
 def plugin_settings(subject: Subject) -> bytes:

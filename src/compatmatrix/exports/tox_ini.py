@@ -26,7 +26,7 @@ def tox_ini(subjects: Sequence[Subject], folder: Path, may_write_beside: bool) -
         with_plugin = suite_files.needs_plugin(subject, suite_files.suite_files(subject))
         if with_plugin and may_write_beside:
             files = {f"{subject.cell.id}.json": suite_files.plugin_settings(subject)}
-            files |= suite_files.plugin(subject)
+            files |= suite_files.plugin()
             export.beside |= {f"{PLUGIN_FOLDER}/{name}": data for name, data in files.items()}
         elif with_plugin:
             export.warnings.append(
@@ -50,7 +50,9 @@ def _environment(
             passed.append(name)
             del variables[name]
     # virtualenv would add setuptools on older Pythons, and hide that a package needs it.
-    set_env = {"VIRTUALENV_SETUPTOOLS": "none"} | {n: _escaped(v) for n, v in variables.items()}
+    set_env = {"VIRTUALENV_SETUPTOOLS": "none"}
+    # Here a semicolon would start a marker.
+    set_env |= {name: _escaped(value).replace(";", "\\;") for name, value in variables.items()}
     if with_plugin:
         place = f"{{tox_root}}/{PLUGIN_FOLDER}"
         set_env["PYTHONPATH"] = "{:}".join(filter(None, [place, set_env.get("PYTHONPATH")]))

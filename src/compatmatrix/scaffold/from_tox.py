@@ -25,7 +25,7 @@ T = TypeVar("T")
 def draft_from_tox(root: Path) -> Draft:
     tools = Tools(root)
     tox = ask_tox(tools)
-    envs, losers = [], dict[str, list[str]]()
+    envs, losers = list[ToxEnv](), dict[str, list[str]]()
     for name in tox.envs:
         translation = Translation(tox, name, root)
         envs += filter(None, [translation.result()])
@@ -46,7 +46,7 @@ def draft_from_tox(root: Path) -> Draft:
         if name not in matrix["pass-env"]
     ]
     shape = f"the axes {', '.join(matrix['axes'])}" if "axes" in matrix else "explicit cells"
-    notes = [f"Asked {tox.asked} about {tox.file}.", f"{len(envs)} environments became {shape}."]
+    notes = [f"Asked {tox.asked} about {tox.file}.", f"The matrix has {shape}."]
     pythons = dict.fromkeys(env.python for env in envs)
     if absent := [python for python in pythons if not tools.interpreters.find(python)]:
         notes.append(f"Python {', '.join(absent)} is not installed; `run` will ask uv for it.")

@@ -86,7 +86,7 @@ def _testpaths(root: Path) -> list[str]:
         _ini(root / "tox.ini").get("pytest", "testpaths", fallback=None),
         _ini(root / "setup.cfg").get("tool:pytest", "testpaths", fallback=None),
     ]
-    given = next(filter(None, places), [])
+    given: str | list[str] = next(filter(None, places), [])
     paths = map(os.path.normpath, shlex.split(given) if isinstance(given, str) else given)
     return [path for path in paths if path != "." and not os.path.isabs(path)]
 

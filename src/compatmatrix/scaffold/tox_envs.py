@@ -108,8 +108,11 @@ class Translation:
 
     def _deps(self) -> tuple[str, ...]:
         lines = list(self._given["deps"])
-        for line in self._given.get("constraints", ()):
-            lines.append(line if line.startswith("-") else f"-c {line}")
+        # Some releases of tox print a placeholder string here, whatever the key holds.
+        if isinstance(constraints := self._given.get("constraints", []), list):
+            lines += [line if line.startswith("-") else f"-c {line}" for line in constraints]
+        elif re.search(r"(?m)^\s*constraints\s*=", self._tox.text):
+            self.lost.append('constraints, which this tox does not show; add "-c FILE" to deps')
         if wanted := self._given.get("dependency_groups"):
             groups = dependencies.groups_of(layout.read_pyproject(self._root))
             lines += [line for name in wanted for line in groups.get(normalise(name), ())]
@@ -144,7 +147,7 @@ class Translation:
             folder = self._root
         if folder != Path(self._given["change_dir"]) or folder != self._root:
             self.lost.append("change_dir: tests run in the matrix file's folder")
-        paths, options = [], []
+        paths, options = list[str](), list[str]()
         for words in runs:
             at = next(n for n, w in enumerate(words) if _PYTEST.fullmatch(w) or w == "unittest")
             if "coverage" in words[:at]:
