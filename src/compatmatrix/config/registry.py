@@ -33,7 +33,7 @@ def read_registry(paths: Iterable[Path], problems: Problems) -> dict[str, Bug]:
 
 
 def _gaps(bug: Bug, written: dict[str, object]) -> Iterable[tuple[str, str]]:
-    if "title" not in written:
+    if written.get("title", "") == "":
         yield "title", "is missing; say in a line what breaks"
     if "url" not in written and not bug.unreported:
         yield "url", "is missing; link the upstream report, or set unreported = true"

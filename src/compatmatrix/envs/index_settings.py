@@ -52,8 +52,14 @@ class IndexSettings(msgspec.Struct, frozen=True):
 
 def index_settings(options: Sequence[tuple[str, str]], root: Path) -> IndexSettings:
     """`options` are a matrix's, as pip spells them."""
-    table = _uv_table(root)
-    settings = _from_uv(table, os.environ)
+    try:
+        table = _uv_table(root)
+        settings = _from_uv(table, os.environ)
+    except (AttributeError, KeyError, TypeError, ValueError):
+        raise UsageError(
+            "the index settings in uv.toml or [tool.uv] are not as uv expects, such as an index "
+            "with no url; correct them, or set UV_NO_CONFIG=1"
+        ) from None
     if settings == IndexSettings():
         settings = _from_pip(os.environ)
     transport = {

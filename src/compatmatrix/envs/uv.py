@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import threading
 from collections.abc import Sequence
 from pathlib import Path
@@ -22,6 +23,7 @@ _OUTSIDE_FAULT = re.compile(
     r"|could not be queried|40[13] (Unauthorized|Forbidden)|network (was|is) disabled"
     r"|Network connectivity is disabled|not found in the cache|needs to be downloaded"
     r"|invalid package format|No space left on device|File too large|quota exceeded"
+    r"|uv was ended by signal"
 )
 
 
@@ -77,6 +79,8 @@ class Uv:
         ]
         env = self._env | ({"UV_FIND_LINKS": ",".join(links)} if links else {})
         code, output = run_to_end(argv, cwd, env, self._cancel)
+        if code < 0:  # Out of memory, say. It has had no chance to give a reason.
+            output += f"\nerror: uv was ended by signal {-code} ({signal.strsignal(-code)})\n"
         # An answer is read, not kept, and a path in it may well hold a word that is a password.
         return Reply(code == 0, (self.redact if code else Redactor({}))(output))
 

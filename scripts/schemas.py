@@ -1,0 +1,74 @@
+"""Writes docs/schemas/ from the models. Run it after changing one: python scripts/schemas.py"""
+
+import json
+import types
+import typing
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from compatmatrix.config.models import MatrixFile, RegistryFile
+from compatmatrix.config.shapes import REST
+from compatmatrix.results.record import Run
+
+FOLDER = Path(__file__).parent.parent / "docs" / "schemas"
+PLAIN = {str: "string", bool: "boolean", int: "integer", float: "number"}
+
+Schema = dict[str, Any]
+
+
+def documents() -> dict[str, str]:
+    schemas = {
+        "matrix": ("A compatmatrix matrix file", _of_file(MatrixFile)),
+        "known-bugs": ("A compatmatrix registry of known bugs", _of_file(RegistryFile)),
+        "results": ("A compatmatrix run, as `run --json` prints it", msgspec.json.schema(Run)),
+    }
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return {
+        f"{name}.schema.json": json.dumps(dialect | {"title": title} | schema, indent=2) + "\n"
+        for name, (title, schema) in schemas.items()
+    }
+
+
+def _of_file(model: type) -> Schema:
+    definitions: Schema = {}
+    return _of_hint(model, definitions) | {"$defs": definitions}
+
+
+def _of_hint(hint: Any, definitions: Schema) -> Schema:
+    """Follows `config.shapes`, which takes more than msgspec would: one item for a list, say."""
+    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    if origin is Annotated:
+        return _of_hint(arguments[0], definitions)
+    if origin in (types.UnionType, typing.Union):
+        options = [_of_hint(a, definitions) for a in arguments if a is not types.NoneType]
+        return {"anyOf": options} if len(options) > 1 else options[0]
+    if origin is Literal:
+        return {"enum": list(arguments)}
+    if origin is tuple:
+        item = _of_hint(arguments[0], definitions)
+        return {"anyOf": [{"type": "array", "items": item}, item]}
+    if origin is dict:
+        return {"type": "object", "additionalProperties": _of_hint(arguments[1], definitions)}
+    if hint in PLAIN:
+        return {"type": PLAIN[hint]}
+    definitions[hint.__name__] = _of_model(hint, definitions)
+    return {"$ref": f"#/$defs/{hint.__name__}"}
+
+
+def _of_model(model: Any, definitions: Schema) -> Schema:
+    fields = msgspec.structs.fields(model)
+    properties = {field.encode_name: _of_hint(field.type, definitions) for field in fields}
+    for field in fields:
+        if field.default and isinstance(field.default, str):
+            properties[field.encode_name]["default"] = field.default
+    rest = properties.pop(REST, {}).get("additionalProperties", False)
+    required = [field.encode_name for field in fields if field.required]
+    schema = {"type": "object", "properties": properties, "additionalProperties": rest}
+    return schema | ({"required": required} if required else {})
+
+
+if __name__ == "__main__":
+    for name, text in documents().items():
+        (FOLDER / name).write_text(text, encoding="utf-8", newline="\n")
