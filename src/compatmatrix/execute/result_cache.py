@@ -100,7 +100,13 @@ def sources_of(job: Job, tools: Tools) -> sources.Sources:
 
 
 def _content(path: str) -> str:
-    return "folder" if os.path.isdir(path) else sources.content_of(path, sources.stamp_of(path))
+    if not os.path.isdir(path):
+        return sources.content_of(path, sources.stamp_of(path))
+    try:
+        names = set(os.listdir(path)) - {"__pycache__"} if path.endswith(os.sep) else ()
+    except OSError:
+        return "unreadable"
+    return digest(sorted(map(os.fsencode, names)))
 
 
 @functools.cache

@@ -4,18 +4,23 @@ import os
 import sys
 from typing import Any, List, Sequence, Set, Tuple
 
+_PATHS = (str, bytes, os.PathLike)
+
 
 class Reads:
     def __init__(self, ignored: Sequence[str]) -> None:
         system = [sys.prefix, sys.base_prefix + "/lib", "/proc", "/sys", "/dev"]
         self._ignored = tuple(os.path.join(folder, "") for folder in [*system, *ignored])
+        self._root = os.path.join(os.getcwd(), "")
         self._read: Set[str] = set()
         self._written: Set[str] = set()
         if hasattr(sys, "addaudithook"):
             sys.addaudithook(self._audit)
 
     def _audit(self, event: str, arguments: Tuple[Any, ...]) -> None:
-        if event == "open" and isinstance(arguments[0], (str, bytes, os.PathLike)):
+        if event in ("os.listdir", "os.scandir") and isinstance(arguments[0], _PATHS):
+            self._listed(os.fsdecode(arguments[0]))
+        elif event == "open" and isinstance(arguments[0], _PATHS):
             path = os.fsdecode(arguments[0])
             if not path.startswith(self._ignored):
                 writes = isinstance(arguments[2], int) and arguments[2] & (os.O_WRONLY | os.O_RDWR)
@@ -23,6 +28,13 @@ class Reads:
                     (self._written if writes else self._read).add(os.path.abspath(path))
                 except OSError:  # The test removed its own working directory.
                     return
+
+    def _listed(self, name: str) -> None:
+        """A new file there may be a new test case. What is in the root is watched already, and
+        pytest itself lists the folders above it."""
+        folder = os.path.join(os.path.normpath(os.path.join(self._root, name)), "")
+        if not folder.startswith(self._root) and not self._root.startswith(folder):
+            self._read.add(folder)
 
     def paths(self) -> List[str]:
         # A module that came from bytecode never had its source opened.
