@@ -5,8 +5,8 @@ from random import Random
 
 import pytest
 
+from compatmatrix.plan.constraints import Answer, Budget, Constraints
 from compatmatrix.plan.extremes import UnsureExtremes, extremes
-from compatmatrix.plan.feasibility import Answer, Budget, Constraints
 
 
 def holds(partial, clashes):

@@ -10,7 +10,7 @@ from random import Random
 
 import pytest
 
-from compatmatrix.plan.feasibility import Answer, Budget, Constraints
+from compatmatrix.plan.constraints import Answer, Budget, Constraints
 from compatmatrix.plan.pairwise import Coverage, pairwise
 
 

@@ -89,13 +89,7 @@ def _recorded_lock(recorded: CellResult) -> Lock:
             f"{recorded.id} was never resolved in that run ({recorded.message}), so it has no "
             "lock to rebuild it from; run it again with `compatmatrix run`"
         )
-    where = f"the lock of {recorded.id}"
-    lock = parse_lock(recorded.lock, where)
-    try:
-        values.python_version(lock.python)
-        values.as_of(lock.as_of or values.RELEASE)
-    except ValueError as error:
-        raise UsageError(f"{where}: {error}") from None
+    lock = parse_lock(recorded.lock, f"the lock of {recorded.id}")
     if not 0 <= recorded.hash_seed < 2**32:
         raise UsageError(f"{recorded.id}: {recorded.hash_seed} is not a hash seed")
     return lock

@@ -15,7 +15,7 @@ from compatmatrix.envs.uv import Reply
 from compatmatrix.errors import NoVerdictError
 from compatmatrix.files import digest, write_whole
 from compatmatrix.plan.cells import Needs
-from compatmatrix.plan.feasibility import Answer
+from compatmatrix.plan.constraints import Answer
 
 _QUIET_SECONDS = 10
 

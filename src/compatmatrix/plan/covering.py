@@ -11,7 +11,9 @@ from collections.abc import Sequence
 from itertools import combinations
 from random import Random
 
-from compatmatrix.plan.feasibility import Feasibility, OutOfBudget, bits
+from compatmatrix.plan.constraints import OutOfBudget
+from compatmatrix.plan.feasibility import Feasibility
+from compatmatrix.plan.masks import bits
 
 _PATIENCE = 4000  # moves to make up for one row
 _WORK = 2_000_000  # rows weighed and counts changed, in all: a second or two

@@ -5,17 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 
-from compatmatrix.plan.feasibility import (
+from compatmatrix.plan.constraints import (
     DEFAULT_BUDGET,
     Answer,
     Budget,
-    Conflicts,
     Constraints,
-    Feasibility,
     OutOfBudget,
     Row,
-    bits,
 )
+from compatmatrix.plan.feasibility import Feasibility
+from compatmatrix.plan.masks import Conflicts, bits
 
 _OLDEST, _NEWEST = 1, -1
 

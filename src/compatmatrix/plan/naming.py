@@ -34,7 +34,7 @@ class Naming:
 
     def provided(self, dists: set[str], python: str) -> dict[str, str]:
         """What must stay out, each with the one of `dists` that is the same package."""
-        names = {}
+        names: dict[str, str] = {}
         for short, package in self._config.packages.items():
             if package.provides and (dist := self.dist(short, python)[0]) in dists:
                 names |= {name: dist for name in map(normalise, package.provides) if name != dist}

@@ -13,19 +13,18 @@ from dataclasses import dataclass
 from functools import lru_cache
 from random import Random
 
-from compatmatrix.plan.covering import fewer_rows
-from compatmatrix.plan.feasibility import (
+from compatmatrix.plan.constraints import (
     DEFAULT_BUDGET,
     Answer,
-    Axes,
     Budget,
     Constraints,
-    Feasibility,
     OutOfBudget,
     Pair,
     Row,
-    bits,
 )
+from compatmatrix.plan.covering import fewer_rows
+from compatmatrix.plan.feasibility import Feasibility
+from compatmatrix.plan.masks import Axes, bits
 
 # A proposal can run into conflicts of three or more values that no row had met. Each further
 # one costs about a resolver run a row.

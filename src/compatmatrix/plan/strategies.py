@@ -9,8 +9,8 @@ from compatmatrix.config.values import NONE, RELEASE
 from compatmatrix.plan.axes import label_of, oldest_first
 from compatmatrix.plan.cells import Needs
 from compatmatrix.plan.chosen import Chosen, Labels
+from compatmatrix.plan.constraints import Answer, Constraints, Pair, Partial, Row
 from compatmatrix.plan.extremes import UnsureExtremes, extremes
-from compatmatrix.plan.feasibility import Answer, Constraints, Pair, Partial, Row
 from compatmatrix.plan.pairwise import pairwise
 from compatmatrix.plan.planner import Planner, Point
 from compatmatrix.testing._conditions import holds, parse
