@@ -5,7 +5,9 @@ It edits a copy of the checkout, never the checkout. It needs what the tests nee
 
 import argparse
 import contextlib
+import functools
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -41,7 +43,17 @@ def verdict(copy, name, guard, replacement, tests):
         done = run_tests(copy, "-x", *tests)
     finally:
         rewrite(path, text)
-    return "held" if done.returncode == 1 and "\nFAILED " in done.stdout else "NOT HELD"
+    failed = [
+        test for test in tests if re.search(rf"^FAILED {re.escape(test)}( |$)", done.stdout, re.M)
+    ]
+    if not failed:
+        return "NOT HELD"
+    return "held" if passes(copy, failed[0]) else "RED ANYWAY"
+
+
+@functools.cache
+def passes(copy, test):
+    return run_tests(copy, test).returncode == 0
 
 
 def rewrite(path, text):
@@ -64,10 +76,6 @@ def main():
         shutil.copy(ROOT / "pyproject.toml", copy)
         ids = run_tests(copy, "--collect-only").stdout.splitlines()
         tests = {s: [i for i in ids if row[3] in i and "::" in i] for s, row in rows.items()}
-        intact = run_tests(copy, *dict.fromkeys(i for found in tests.values() for i in found))
-        if intact.returncode:
-            print(f"{intact.stdout}\nThese tests must pass with every guard in place.")
-            return 1
         held = 0
         for situation, row in rows.items():
             found = verdict(copy, *row[:3], tests[situation])

@@ -17,7 +17,7 @@ TESTS = """
 import subprocess, sys, time, lib
 def test_leaves_a_daemon():
     subprocess.Popen([sys.executable, "-Sc", "import time; time.sleep(600)"], start_new_session=True)
-    time.sleep(0.2)
+    time.sleep(0.6)
 def test_version(): assert lib.__version__ != "2.0"
 """
 CONFTEST = (
