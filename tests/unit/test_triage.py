@@ -1,10 +1,12 @@
 """Triage, `diff` and `--failed`, on made-up records."""
 
 import itertools
+import re
 
 import pytest
 from msgspec.structs import replace
 
+from compatmatrix.diagnose.entries import error_pattern
 from compatmatrix.results.diff import Move, diff
 from compatmatrix.results.record import CellResult, Planned, Run, TestResult
 from compatmatrix.results.still_red import still_red
@@ -141,3 +143,39 @@ def test_diff_sorts_cells_by_what_happened():
         ("gone", "gone", 0),
     ]
     assert (found.cells[0].packages, found.unchanged) == ({"a": Move("1", "2")}, 1)
+
+
+@pytest.mark.parametrize(
+    ("path", "shown"),
+    [
+        ("/c/envs/57f/venv/lib/python3.11/site-packages/w/urls.py", ".../site-packages/w/urls.py"),
+        ("C:\\c\\venv\\Lib\\site-packages\\six.py", "...\\site-packages\\six.py"),
+        ("/project/src/app.py", "/project/src/app.py"),
+    ],
+)
+def test_a_headline_leaves_out_where_the_environment_lies(path, shown):
+    error = "ImportError: from /etc/a to 'w' ({})"
+    red = cell(t=error.format(path))
+    run = Run(run="r", cells=(red,))
+    assert triage(run, None)[0].cause.headline == error.format(shown)
+    (change,) = diff(Run(run="q", cells=(cell(t="passed"),)), run).cells
+    assert change.tests[0].message == error.format(shown)
+    assert re.search(error_pattern(red.tests[0]), error.format(path))
+
+
+def test_a_conflict_names_every_axis_in_the_clash():
+    message = "the cell asks for a==2 and b-dist==1, but a==2 depends on b-dist>=2"
+    cells = (
+        replace(cell("red", {"a": "2", "b": "1", "c": "1"}, status="conflict"), message=message),
+        cell("green", {"a": "1", "b": "1", "c": "1"}, t="passed"),
+    )
+    run = Run(run="r", cells=cells, aliases={"b": ["b-dist"]})
+    assert triage(run, None)[0].common == ("a 2", "b 1")
+
+
+@pytest.mark.parametrize(
+    ("error", "common"), [("E: x", ("a 1",)), ("E: no module named 'extra'", ("a 1", "no extra"))]
+)
+def test_what_an_axis_brings_is_a_lead_only_if_the_error_names_it(error, common):
+    cells = cell("red", {"a": "1"}, t=error), cell("green", {"a": "2"}, {"extra": "1"}, t="passed")
+    assert triage(Run(run="r", cells=cells), None)[0].common == common

@@ -20,9 +20,9 @@ from compatmatrix.testing._conditions import normalise
 
 EXAMPLES = """
   compatmatrix bisect                  # the red cell, since it last passed
-  compatmatrix bisect py3.9 --good-as-of 2022-02-01
-  compatmatrix bisect py3.9 --package numpy --good 1.19.5 --bad 1.21.6
-  compatmatrix bisect py3.9 --package onnxruntime --find-fix
+  compatmatrix bisect numpy2.1 --good-as-of 2022-02-01
+  compatmatrix bisect numpy2.1 --package numpy --good 1.26.4 --bad 2.1.0
+  compatmatrix bisect numpy2.1 --package onnxruntime --find-fix
 """
 
 _EXIT_CODES = {
@@ -33,12 +33,7 @@ _EXIT_CODES = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "cell",
-        nargs="?",
-        metavar="CELL",
-        help="a cell's id or a unique part of it (default: the only cell, or the only red one)",
-    )
+    shared.add_one_cell(parser, "the only cell, or the only red one")
     shared.add_filters(parser)
     add = parser.add_argument_group("over one package's releases").add_argument
     add("--package", metavar="NAME", help="an axis, or any package in the cell's lock")
@@ -56,7 +51,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--good-run", metavar="RUN", help="a recorded run in which the cell passed")
     parser.add_argument("--no-cache", action="store_true", help="run remembered probes again")
     shared.add_common(parser)
-    parser.set_defaults(pytest_args=())
 
 
 def execute(arguments: argparse.Namespace) -> ExitCode:

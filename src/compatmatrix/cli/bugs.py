@@ -21,18 +21,9 @@ _SUBCOMMANDS = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    subcommands = parser.add_subparsers(dest="subcommand", metavar="SUBCOMMAND", required=True)
-    for name, (module, summary) in _SUBCOMMANDS.items():
-        sub = subcommands.add_parser(
-            name,
-            help=summary,
-            description=f"{summary.capitalize()}.",
-            epilog=f"examples:{module.EXAMPLES}",
-            formatter_class=parser.formatter_class,
-            allow_abbrev=False,
-        )
-        module.add_arguments(sub)
-        shared.add_common(sub)
+    described = {name: (text, module.EXAMPLES) for name, (module, text) in _SUBCOMMANDS.items()}
+    for name, sub in shared.add_subcommands(parser, "subcommand", described).items():
+        _SUBCOMMANDS[name][0].add_arguments(sub)
 
 
 def execute(arguments: argparse.Namespace) -> ExitCode:

@@ -20,8 +20,8 @@ from compatmatrix.testing._discovery import find_matrix_file
 from compatmatrix.testing._installed import installed
 
 EXAMPLES = """
-  compatmatrix bugs check               the active virtual environment
-  compatmatrix bugs check freeze.txt    the output of `pip freeze`, from any machine
+  compatmatrix bugs check             # the active virtual environment
+  compatmatrix bugs check freeze.txt  # the output of `pip freeze`, from any machine
 """
 
 _ASK = "import json, platform, sys; print(json.dumps([platform.python_version(), sys.path]))"

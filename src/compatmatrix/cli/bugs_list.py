@@ -13,8 +13,8 @@ from compatmatrix.results.store import RunStore
 from compatmatrix.testing._coverage import names_test
 
 EXAMPLES = """
-  compatmatrix bugs list                 the whole registry, against every matrix
-  compatmatrix bugs list -m incidents    only the bugs that can show there
+  compatmatrix bugs list               # the whole registry, against every matrix
+  compatmatrix bugs list -m incidents  # only the bugs that can show there
 """
 
 

@@ -9,28 +9,19 @@ from compatmatrix.envs.cache import cache_folder
 from compatmatrix.envs.pruning import KINDS, Usage
 from compatmatrix.errors import ExitCode, UsageError
 
-EXAMPLES = """
-  compatmatrix cache info
-  compatmatrix cache prune --max-size 5GiB
-  compatmatrix cache clean --envs
-"""
-_SUMMARIES = {
-    "info": "show what the cache holds",
-    "prune": "remove the least recently used until the rest fits a budget",
-    "clean": "remove everything that is not in use",
+_ACTIONS = {
+    "info": ("show what the cache holds", "\n  compatmatrix cache info"),
+    "prune": (
+        "remove the least recently used until the rest fits a budget",
+        "\n  compatmatrix cache prune --max-size 5GiB",
+    ),
+    "clean": ("remove everything that is not in use", "\n  compatmatrix cache clean --envs"),
 }
+EXAMPLES = "".join(example for _, example in _ACTIONS.values())
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    commands = parser.add_subparsers(dest="action", required=True, metavar="ACTION")
-    subs = {}
-    for (name, summary), example in zip(
-        _SUMMARIES.items(), EXAMPLES.strip().split("\n"), strict=True
-    ):
-        subs[name] = commands.add_parser(
-            name, help=summary, description=summary, epilog=f"example: {example.strip()}"
-        )
-        shared.add_common(subs[name])
+    subs = shared.add_subcommands(parser, "action", _ACTIONS)
     subs["prune"].add_argument(
         "--max-size", default="20GiB", metavar="SIZE", help="the budget (default: %(default)s)"
     )

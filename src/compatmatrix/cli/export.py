@@ -19,13 +19,16 @@ from compatmatrix.plan.cells import Cell
 from compatmatrix.reports.text import Printer
 
 _FORMATS = {
-    "github": ("a job matrix for GitHub Actions' fromJSON", "--max-jobs 8"),
-    "tox": ("a tox.ini with an environment for each cell", "-o tox.ini"),
-    "dockerfile": ("an image of one cell, in a single file", "numpy1.26 -o Dockerfile"),
-    "requirements": ("one cell's packages, for pip or uv", "numpy1.26 -o requirements.txt"),
-    "pylock": ("the same with each file's address and hash", "numpy1.26 -o pylock.toml"),
+    name: (summary, f"\n  compatmatrix export {name} {rest}")
+    for name, summary, rest in [
+        ("github", "a job matrix for GitHub Actions' fromJSON", "--max-jobs 8"),
+        ("tox", "a tox.ini with an environment for each cell", "-o tox.ini"),
+        ("dockerfile", "an image of one cell, in a single file", "numpy1.26 -o Dockerfile"),
+        ("requirements", "one cell's packages, for pip or uv", "numpy1.26 -o requirements.txt"),
+        ("pylock", "the same with each file's address and hash", "numpy1.26 -o pylock.toml"),
+    ]
 }
-EXAMPLES = "".join(f"\n  compatmatrix export {name} {rest}" for name, (_, rest) in _FORMATS.items())
+EXAMPLES = "".join(example for _, example in _FORMATS.values())
 
 
 class _ConflictError(CompatmatrixError):
@@ -33,23 +36,13 @@ class _ConflictError(CompatmatrixError):
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    formats = parser.add_subparsers(dest="format", metavar="FORMAT", required=True)
-    for name, (summary, example) in _FORMATS.items():
-        sub = formats.add_parser(
-            name,
-            help=summary,
-            description=f"{summary[0].upper()}{summary[1:]}.",
-            epilog=f"example:\n  compatmatrix export {name} {example}",
-            formatter_class=argparse.RawDescriptionHelpFormatter,
-            allow_abbrev=False,
-        )
+    for name, sub in shared.add_subcommands(parser, "format", _FORMATS).items():
         shared.add_selection(sub)
         shared.add_strategy(sub)
         if name == "github":
             export_github.add_arguments(sub)
         else:
             sub.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: print it")
-        shared.add_common(sub)
 
 
 def execute(arguments: argparse.Namespace) -> ExitCode:

@@ -15,9 +15,9 @@ if TYPE_CHECKING:
     from compatmatrix.scaffold.draft import Draft
 
 EXAMPLES = """
-  compatmatrix init                  from this project's pyproject.toml, setup.py or requirements
-  compatmatrix init --from-tox       a cell for each of tox's test environments
-  compatmatrix init --template ml    the TensorFlow, ONNX and TVM suites, to run and extend
+  compatmatrix init                # from this project's pyproject.toml, setup.py or requirements
+  compatmatrix init --from-tox     # a cell for each of tox's test environments
+  compatmatrix init --template ml  # the TensorFlow, ONNX and TVM suites, to run and extend
 """
 _NAME = "compatmatrix.toml"
 

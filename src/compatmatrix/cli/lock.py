@@ -19,9 +19,9 @@ from compatmatrix.results.verdicts import Judge
 from compatmatrix.testing._conditions import normalise
 
 EXAMPLES = """
-  compatmatrix lock                    write the locks that are missing or out of date
-  compatmatrix lock --upgrade numpy    take in new releases of numpy, and of nothing else
-  compatmatrix lock --check            in CI: exit 2 if a lock is out of date
+  compatmatrix lock                  # write the locks that are missing or out of date
+  compatmatrix lock --upgrade numpy  # take in new releases of numpy, and of nothing else
+  compatmatrix lock --check          # in CI: exit 2 if a lock is out of date
 """
 _RESOLVERS = 4
 

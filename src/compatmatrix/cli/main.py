@@ -14,6 +14,7 @@ import sys
 from collections.abc import Sequence
 
 from compatmatrix import __version__
+from compatmatrix.cli import hints
 from compatmatrix.errors import CompatmatrixError, ExitCode, UsageError, suggestion
 
 COMMANDS = {
@@ -33,6 +34,16 @@ COMMANDS = {
 }
 
 
+class _Completion(argparse.Action):
+    """argcomplete has a command for this, but pipx and `uv tool` put only ours on PATH."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from argcomplete.shell_integration import shellcode
+
+        print(shellcode([parser.prog]))
+        parser.exit()
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     for stream in (sys.stdout, sys.stderr):
@@ -41,7 +52,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         arguments = _parse(words)
-        return int(arguments.execute(arguments))
+        try:
+            return int(arguments.execute(arguments))
+        except UsageError as error:
+            raise UsageError(f"{error}{hints.for_error(arguments, str(error))}") from None
     except CompatmatrixError as error:
         return _fail(str(error), error.exit_code, words)
     except KeyboardInterrupt:
@@ -62,14 +76,20 @@ def _parse(words: list[str]) -> argparse.Namespace:
     name = ours[at] if at < len(ours) else "--help"
     completing = "_ARGCOMPLETE" in os.environ
     if not name.startswith("-") and name not in COMMANDS:
-        raise UsageError(f"{name!r} is not a command; {suggestion(name, COMMANDS, 'commands')}")
+        advice = suggestion(name, COMMANDS, "commands")
+        if name in ("help", "version"):
+            advice = f"use `{' '.join(['compatmatrix', *ours[at + 1 :]])} --{name}`"
+        raise UsageError(f"{name!r} is not a command; {advice}")
     parser = argparse.ArgumentParser(
         prog="compatmatrix",
         description="Test across a matrix of package versions.",
         epilog="Start with `compatmatrix init`. Each command has its own --help, with examples.",
     )
     parser.add_argument("--version", action="version", version=f"compatmatrix {__version__}")
-    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    parser.add_argument(
+        "--completion", action=_Completion, nargs=0, help="print a script for bash or zsh to eval"
+    )
+    commands = parser.add_subparsers(metavar="COMMAND")
     for command, summary in COMMANDS.items():
         sub = commands.add_parser(
             command,
@@ -89,6 +109,8 @@ def _parse(words: list[str]) -> argparse.Namespace:
         argcomplete.autocomplete(parser)
     reordered = [*ours[at:], *ours[:at]] if name in COMMANDS else [name]
     arguments, left = parser.parse_known_args(reordered)
+    if name not in COMMANDS:
+        raise UsageError(f"{name!r} stands where the command should; see `compatmatrix --help`")
     # argparse stops filling a list of positionals at the first option after it.
     if left and isinstance(getattr(arguments, "cells", None), list):
         arguments.cells += [word for word in left if not word.startswith("-")]
@@ -101,8 +123,8 @@ def _parse(words: list[str]) -> argparse.Namespace:
             .split()
         )
         advice = suggestion(left[0], [word for word in known if word[0] == "-"], "options")
-        for_pytest = "; options for pytest go after --" * hasattr(arguments, "pytest_args")
-        raise UsageError(f"`{name}` does not take {left[0]!r}; {advice}{for_pytest}")
+        hint = hints.for_option(arguments, left[0])
+        raise UsageError(f"`{name}` does not take {left[0]!r}; {advice}{hint}")
     if len(ours) + 1 < len(words):
         if not hasattr(arguments, "pytest_args"):
             raise UsageError(f"`{name}` runs no tests, so it takes nothing after --")

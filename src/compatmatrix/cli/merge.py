@@ -19,7 +19,7 @@ from compatmatrix.results.verdicts import EXIT_CODES
 
 EXAMPLES = """
   compatmatrix merge shard-1.zip shard-2.zip shard-3.zip
-  compatmatrix merge bundles --bundle run.zip    every .zip in a folder, into one bundle
+  compatmatrix merge bundles --bundle run.zip  # every .zip in a folder, into one bundle
 """
 
 

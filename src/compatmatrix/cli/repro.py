@@ -23,7 +23,7 @@ from compatmatrix.reports.cell_view import print_paths
 from compatmatrix.reports.layout import folded
 from compatmatrix.reports.progress import status_word
 from compatmatrix.reports.text import STYLES, Printer
-from compatmatrix.results.causes import headline
+from compatmatrix.results.causes import short_headline
 from compatmatrix.results.record import FORMAT, RED_OUTCOMES, CellResult
 from compatmatrix.results.verdicts import EXIT_CODES, run_status, strictly
 
@@ -36,13 +36,8 @@ _TESTS_LISTED = 10
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    shared.add_one_cell(parser, "the only red one")
     add = parser.add_argument
-    add(
-        "cell",
-        nargs="?",
-        metavar="CELL",
-        help="a cell's id or a unique part of it (default: the only red one)",
-    )
     add(
         "--from",
         dest="source",
@@ -54,7 +49,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--python", metavar="X.Y", help="with --freeze: the Python that it came from")
     add("-m", "--matrix", help="only this matrix")
     shared.add_common(parser)
-    parser.set_defaults(pytest_args=())
 
 
 def execute(arguments: argparse.Namespace) -> ExitCode:
@@ -125,7 +119,7 @@ def _print_result(out: Printer, source: Source, result: CellResult, again: bool 
     red = [test for test in result.tests if test.outcome in RED_OUTCOMES]
     for test in red[:_TESTS_LISTED]:
         out.line((test.outcome, STYLES[test.outcome]), f" {test.id}")
-        out.line("  ", folded(out, headline(test)[:1000], 2))
+        out.line("  ", folded(out, short_headline(test)[:1000], 2))
     out.line(status_word(result), ": ", folded(out, result.message, len(result.status) + 2))
     if again is not None:
         how = "it fails differently here" if result.is_red else "it does not fail here"

@@ -1,13 +1,19 @@
 """The options and first steps that several commands have in common."""
 
 import argparse
+import contextlib
+import itertools
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 from compatmatrix.config.load import Config, find_config, load_config
+from compatmatrix.errors import UsageError
 from compatmatrix.plan.selection import Selection
 from compatmatrix.reports.text import Printer, json_line
 from compatmatrix.testing._discovery import find_matrix_file
+
+_RECENT_RUNS = 10
 
 
 def add_common(parser: argparse.ArgumentParser) -> None:
@@ -15,11 +21,50 @@ def add_common(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON document")
 
 
+def add_subcommands(
+    parser: argparse.ArgumentParser, dest: str, described: Mapping[str, tuple[str, str]]
+) -> dict[str, argparse.ArgumentParser]:
+    """A parser for each name, from its summary and its examples."""
+    subcommands = parser.add_subparsers(dest=dest, required=True)
+    parsers = {}
+    for name, (summary, examples) in described.items():
+        parsers[name] = subcommands.add_parser(
+            name,
+            help=summary,
+            description=f"{summary[0].upper()}{summary[1:]}.",
+            epilog=f"examples:{examples}",
+            formatter_class=parser.formatter_class,
+            allow_abbrev=False,
+        )
+        add_common(parsers[name])
+    return parsers
+
+
 def add_selection(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "cells", nargs="*", metavar="CELL", help="a cell's id, a unique part of it, or a glob"
-    )
+    _add_cells(parser, "cells", "*", "a cell's id, a unique part of it, or a glob")
     add_filters(parser)
+
+
+def add_one_cell(parser: argparse.ArgumentParser, default: str) -> None:
+    """For commands that run one cell's tests, and pass on what follows `--`."""
+    _add_cells(parser, "cell", "?", f"a cell's id or a unique part of it (default: {default})")
+    parser.set_defaults(pytest_args=())
+
+
+def _add_cells(parser: argparse.ArgumentParser, dest: str, nargs: str, summary: str) -> None:
+    action = parser.add_argument(dest, nargs=nargs, metavar="CELL", help=summary)
+    vars(action)["completer"] = _recorded_cells  # Where argcomplete looks.
+
+
+def _recorded_cells(parsed_args: argparse.Namespace, **_: object) -> list[str]:
+    """Those of recent runs, since planning may ask the index, which is too slow for a Tab."""
+    from compatmatrix.results.store import RunStore
+
+    found: set[str] = set()
+    with contextlib.suppress(UsageError):
+        for folder in itertools.islice(RunStore(root(parsed_args)).newest_first(), _RECENT_RUNS):
+            found.update(cell.id for cell in folder.header().planned)
+    return sorted(found)
 
 
 def add_filters(parser: argparse.ArgumentParser) -> None:

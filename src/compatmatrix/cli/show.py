@@ -7,7 +7,7 @@ from msgspec.structs import asdict, replace
 from compatmatrix.cli import shared
 from compatmatrix.cli.records import open_run
 from compatmatrix.errors import ExitCode
-from compatmatrix.plan.selection import check_matrices, select
+from compatmatrix.plan.selection import Selection, check_matrices, select
 from compatmatrix.reports.cell_view import print_cell, print_paths
 from compatmatrix.reports.terminal import print_run
 from compatmatrix.reports.text import command
@@ -16,8 +16,8 @@ from compatmatrix.results.record import Run
 from compatmatrix.results.triage import Finding, triage
 
 EXAMPLES = """
-  compatmatrix show                   the last run
-  compatmatrix show numpy2.1 --log    one cell of it, with all that pytest printed
+  compatmatrix show                 # the last run
+  compatmatrix show numpy2.1 --log  # one cell of it, with all that pytest printed
   compatmatrix show --run previous
 """
 
@@ -34,7 +34,9 @@ def execute(arguments: argparse.Namespace) -> ExitCode:
     with open_run(arguments, arguments.run) as (folder, store):
         whole = replace(folder.load(), config=arguments.config or "")
         check_matrices(selection.matrices, {cell.matrix for cell in whole.cells})
-        cells = select(whole.cells, selection, lambda c: [facts_of(c, whole.aliases), c.axes])
+        cells = list(whole.cells)  # An empty shard has none, which is no mistake of the user's.
+        if selection != Selection():
+            cells = select(cells, selection, lambda c: [facts_of(c, whole.aliases), c.axes])
         run = replace(whole, cells=tuple(cells))
         # Green cells outside the selection still show what the red ones have in common.
         shown = {cell.id for cell in cells}

@@ -6,7 +6,7 @@ from pathlib import Path
 from compatmatrix.reports.layout import field, folded
 from compatmatrix.reports.progress import notes, status_word
 from compatmatrix.reports.text import STYLES, Printer, command
-from compatmatrix.results.causes import headline
+from compatmatrix.results.causes import short_headline
 from compatmatrix.results.record import RED_OUTCOMES, CellResult, Run, TestResult
 from compatmatrix.results.store import RunStore
 from compatmatrix.results.triage import changes_since_passed
@@ -55,7 +55,11 @@ def print_paths(out: Printer, folder: Path) -> None:
 def _note(test: TestResult) -> str:
     if test.bug:
         return f"  {test.bug} {test.url or ''}"
-    return f"  {headline(test)[:200]}" if test.message and test.outcome not in RED_OUTCOMES else ""
+    return (
+        f"  {short_headline(test)[:200]}"
+        if test.message and test.outcome not in RED_OUTCOMES
+        else ""
+    )
 
 
 def _failure(out: Printer, test: TestResult) -> None:

@@ -1,5 +1,6 @@
-"""What a run is doing: live lines in a terminal, and one plain line a step in a log."""
+"""What a run is doing: live lines in a terminal, and plain lines in a log."""
 
+import contextlib
 import shutil
 import threading
 import time
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     from rich.console import RenderableType
     from rich.live import Live
 
+_QUIET_SECONDS = 5
+"""In a log, a cell that ends sooner gets only its result."""
 _HEARTBEAT_SECONDS = 30
 _STEP_WIDTH = len("test 1000 of 1000")
 
@@ -35,7 +38,8 @@ class Progress:
     def __init__(self, out: Printer, total: int) -> None:
         self._out, self._total, self._lock = out, total, threading.Lock()
         self._doing: dict[str, tuple[str, float]] = {}
-        self._said: dict[str, float] = {}
+        self._due: dict[str, float] = {}
+        self._ended = threading.Event()
         self._counts: Counter[str] = Counter()
         self._live: Live | None = None
 
@@ -47,9 +51,14 @@ class Progress:
             console = Console(file=self._out.stream)
             self._live = Live(console=console, get_renderable=self._table, transient=True)
             self._live.start()
+        else:
+            threading.Thread(target=self._keep_beating, daemon=True).start()
         return self
 
     def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._ended.set()
+            self._due.clear()
         if self._live:
             self._live.stop()
 
@@ -57,15 +66,28 @@ class Progress:
         now = time.monotonic()
         with self._lock:
             self._doing[cell_id] = doing, self._doing.get(cell_id, ("", now))[1]
-            due = now - self._said.get(cell_id, -_HEARTBEAT_SECONDS) >= _HEARTBEAT_SECONDS
-            if speak := not self._live and due and doing.startswith(("collecting", "test")):
-                self._said[cell_id] = now
-        if speak:
-            self._out.line(f"{'running':<10} {cell_id}", f"  {doing}" * doing.startswith("test"))
+            if doing == "waiting":
+                self._due.pop(cell_id, None)
+            else:
+                self._due.setdefault(cell_id, now + _QUIET_SECONDS)
+
+    def beat(self, now: float) -> None:
+        """Says what the slow cells are doing; under the lock, so never after a cell's result."""
+        with self._lock:
+            for cell_id in [cell_id for cell_id, due in self._due.items() if due <= now]:
+                self._due[cell_id] = now + _HEARTBEAT_SECONDS
+                self._out.line(f"{'running':<10} {cell_id}  {self._doing[cell_id][0]}")
+
+    def _keep_beating(self) -> None:
+        # A closed pipe is for the main thread to report, at its next line.
+        with contextlib.suppress(OSError):
+            while not self._ended.wait(1):
+                self.beat(time.monotonic())
 
     def finished(self, result: CellResult) -> None:
         with self._lock:
             self._doing.pop(result.id, None)
+            self._due.pop(result.id, None)
             self._counts[result.status] += 1
         extra = notes(result) + [f"{result.duration:.1f} s"] * bool(
             result.tests and not result.cached

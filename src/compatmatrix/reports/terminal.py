@@ -1,12 +1,13 @@
 """A run in the terminal: the grid, the known bugs, and the failures by cause."""
 
+import re
 from collections import Counter
 
 from compatmatrix.reports.cell_view import print_changes
 from compatmatrix.reports.grid import print_grids
 from compatmatrix.reports.layout import field, first, folded, plural, width_of
 from compatmatrix.reports.text import STYLES, Printer, Span, command
-from compatmatrix.results.causes import headline
+from compatmatrix.results.causes import short_headline
 from compatmatrix.results.record import Run
 from compatmatrix.results.store import RunStore
 from compatmatrix.results.triage import Finding, triage
@@ -15,6 +16,7 @@ from compatmatrix.results.verdicts import count_text
 _LISTED = 5
 _TESTS_LISTED = 3
 _CHANGES_LISTED = 12
+_ASKED_TWICE = re.compile(r"asks for ([\w.-]+)[=<>!~]\S* and \1[=<>!~].*, which clash")
 
 
 def print_run(
@@ -77,6 +79,10 @@ def _finding(out: Printer, run: Run, finding: Finding) -> None:
         field(out, "only with", list(finding.common), "bold")
     if finding.last_passed:
         print_changes(out, finding.last_passed, first(list(finding.changes), _CHANGES_LISTED))
+    twice = _ASKED_TWICE.search(cause.headline)
+    if twice and any(twice[1] in cell.axes for cell in run.cells if cell.id == finding.cell):
+        rule = f'{{ when = "{twice[1]}", force = "{twice[1]}" }}'
+        field(out, "fix", ["loosen the other requirement", f"or add to `rules`: {rule}"])
     field(out, "next", [command(run.config, *finding.command)], "cyan")
 
 
@@ -85,7 +91,7 @@ def _warnings(out: Printer, run: Run) -> None:
     for cell in run.cells:
         stale = [f"known bug {bug} is stale: it applies, and did not show" for bug in cell.stale]
         flaky = [
-            f"{test.id} is flaky: it passed only on a retry, after {headline(test)[:200]}"
+            f"{test.id} is flaky: it passed only on a retry, after {short_headline(test)[:200]}"
             for test in cell.tests
             if test.outcome == "flaky"
         ]

@@ -8,8 +8,9 @@ import msgspec
 from compatmatrix.results.record import RED_OUTCOMES, CellResult, TestResult
 
 _VARYING = re.compile(
-    r"(?:[A-Za-z]:)?(?:[/\\][\w.+@~-]+){2,}|0x[0-9a-fA-F]+|(?<![A-Za-z\d])\d+(?:\.\d+)*"
+    r"(?:[A-Za-z]:|\.{3})?(?:[/\\][\w.+@~-]+){2,}|0x[0-9a-fA-F]+|(?<![A-Za-z\d])\d+(?:\.\d+)*"
 )
+_ENVIRONMENT = re.compile(r"""(?<![^\s'"(\[=,])[^\s'"(\[=,]+?(?=[/\\]site-packages[/\\])""")
 _RAISED = re.compile(r"^[\w.]*(?:Error|Exception)\b: .+", re.MULTILINE)
 _FATAL = re.compile(
     r"^(?!Fatal Python error).*\b(?:ERROR|FATAL|Check failed|terminate called)\b.*", re.M
@@ -28,7 +29,7 @@ class Cause(msgspec.Struct):
 
 
 def headline(test: TestResult) -> str:
-    """The one line that says most about a failure."""
+    """The one line that says most about a failure, as it was written: patterns come from it."""
     lines = [line.strip() for line in test.message.splitlines() if line.strip()] or [test.outcome]
     if test.outcome == "crashed" and (fatal := _FATAL.findall(test.output)):
         return f"{lines[0]}: {fatal[-1].strip()}"
@@ -40,6 +41,16 @@ def headline(test: TestResult) -> str:
         inner = [line for line in lines[1:] if _RAISED.match(line)]
         return inner[-1] if inner else f"{lines[0]} {lines[1]}"
     return lines[0]
+
+
+def short_headline(test: TestResult) -> str:
+    """The headline for a reader."""
+    return short_paths(headline(test))
+
+
+def short_paths(line: str) -> str:
+    """Where an environment lies in the cache says nothing, and pushes the rest off the screen."""
+    return _ENVIRONMENT.sub("...", line)
 
 
 def signature(line: str) -> str:
@@ -58,7 +69,7 @@ def causes(cells: Iterable[CellResult]) -> list[Cause]:
     for cell in (cell for cell in cells if cell.is_red):
         red = [test for test in cell.tests if test.outcome in RED_OUTCOMES]
         for test in red:
-            entry(headline(test), test.stage, cell).append(test)
+            entry(short_headline(test), test.stage, cell).append(test)
         if not red:
-            entry(cell.message, cell.stage, cell)
+            entry(short_paths(cell.message), cell.stage, cell)
     return sorted(found.values(), key=lambda cause: -len(cause.cells))

@@ -4,7 +4,7 @@ from typing import Literal
 
 import msgspec
 
-from compatmatrix.results.causes import headline, signature
+from compatmatrix.results.causes import short_headline, signature
 from compatmatrix.results.record import (
     FORMAT,
     GREEN_STATUSES,
@@ -120,7 +120,7 @@ def _tests(old: CellResult, new: CellResult) -> tuple[TestChange, ...]:
 
 
 def _error(test: TestResult | None) -> str:
-    return headline(test) if test and test.outcome in RED_OUTCOMES else ""
+    return short_headline(test) if test and test.outcome in RED_OUTCOMES else ""
 
 
 def _state(test: TestResult | None) -> tuple[str, str | None, str] | None:

@@ -110,7 +110,7 @@ def _finding(run: Run, cause: Cause, history: _History, bundle: str | None) -> F
     source = bundle or (run.run if history.is_superseded(cell.id) else None)
     return Finding(
         cause=cause,
-        common=in_common(red, _green(run, cause, red), run.aliases),
+        common=in_common(red, _green(run, cause, red), run.aliases, cause.headline),
         new=new,
         compared_with=compared_with,
         cell=cell.id,

@@ -17,7 +17,7 @@ from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import CancelledError, NoVerdictError
 from compatmatrix.execute.cell import run_cell
 from compatmatrix.execute.job import Job
-from compatmatrix.results.causes import headline
+from compatmatrix.results.causes import short_headline
 from compatmatrix.results.record import CellResult
 
 FORBIDDEN = "forbidden by the cell's other requirements"
@@ -119,7 +119,7 @@ class CellBench:
         own = symptom_of(result)
         failures = self.symptom.failures(result) or (own.failures(result) if own else [])
         if failures:
-            return headline(failures[0])
+            return short_headline(failures[0])
         if result.status == "error":
             return result.message
         return f"not every failing test ran ({result.message})"

@@ -12,7 +12,7 @@ from compatmatrix.diagnose.bisect.drift import Explanation, Finding, changed
 from compatmatrix.diagnose.entries import entry_text, error_pattern, without_varying
 from compatmatrix.execute.job import Job
 from compatmatrix.plan.naming import requirement_name
-from compatmatrix.results.causes import headline
+from compatmatrix.results.causes import short_headline
 from compatmatrix.results.record import TestResult
 
 
@@ -75,7 +75,7 @@ def _culprit(bench: CellBench, found: Finding, over_drift: bool) -> Culprit:
     culprit = Culprit(
         package=package,
         dates={version: catalogue.date(version) for version in (good, bad)},
-        error=headline(failure),
+        error=short_headline(failure),
         undecided={v: reason for v, reason in reasons.items() if v not in forbidden},
         passed_over=catalogue.passed_over(good, bad) | forbidden,
         moved={name: pair for name, pair in sides.items() if pair[0] != pair[1]},
@@ -103,7 +103,7 @@ def _draft(bench: CellBench, found: Finding, findings: tuple[Finding, ...], pins
     ]
     name = _short(job, found.package)
     bug = Bug(
-        title=f"With {name} {version}: {without_varying(headline(first))}"[:160],
+        title=f"With {name} {version}: {without_varying(short_headline(first))}"[:160],
         unreported=True,
         when=tuple(when),
         workaround=", ".join(pins) or None,
