@@ -73,7 +73,8 @@ class Sample:
         with stage("compare"):
             actual = np.asarray(actual)
             # assert_allclose would broadcast a scalar, and does not look at types.
-            assert (actual.shape, actual.dtype) == (self.expected.shape, self.expected.dtype)
+            got, wanted = (f"{array.dtype} {array.shape}" for array in (actual, self.expected))
+            assert got == wanted, f"the output is {got}, not {wanted}"
             np.testing.assert_allclose(
                 actual, self.expected, rtol=TOLERANCE, atol=TOLERANCE, equal_nan=False
             )
