@@ -27,3 +27,12 @@ def test_a_bare_diff_after_a_run_of_some_cells(project):
     again = project.cli("diff", "--json", code=0).json
     assert (again["old"], again["cells"], again["unchanged"]) == (whole, [], 2)
     assert "write --run previous" in project.cli("show", "previous", code=2).err
+
+
+def test_a_pasted_test_id_or_a_file_name_selects(project):
+    project.matrix()
+    project.tests("def test_ok(): pass\ndef test_bad(): assert False\n")
+    project.tests("def test_other(): pass\n", "test_more.py")
+    result = project.run("--", "tests/test_it.py::test_ok", code=0)
+    assert (result.outcomes, result.cell["partial"]) == ({"test_ok": "passed"}, True)
+    assert project.run("--", "-k", "test_more.py", code=0).outcomes == {"test_other": "passed"}

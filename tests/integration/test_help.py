@@ -169,6 +169,7 @@ def test_completion_in_bash(project, bash):
         ("cache prune --max 1GiB", "did you mean '--max-size'"),
         ("run --lock", "'--locked'?\noptions for pytest go after --"),
         ("run --python 3.11", "--where python==3.11"),
+        ("run tests/test_it.py", "-- -k test_it.py"),
         ("run -m slow", "pytest's own -m goes after --"),
         ("run tests/test_it.py::test_ok", "-- tests/test_it.py::test_ok"),
     ],

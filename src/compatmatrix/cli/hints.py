@@ -19,7 +19,8 @@ def for_error(arguments: argparse.Namespace, message: str) -> str:
         if not (word and message.startswith(f"no cell matches {word!r}")):
             continue
         if runs_tests and os.path.exists(word.partition("::")[0]):
-            return f"\nto choose tests, put them after two dashes: -- {shlex.quote(word)}"
+            words = [word] if "::" in word else ["-k", os.path.basename(os.path.abspath(word))]
+            return f"\nto choose tests, write {shlex.join(['--', *words])}"
         is_run = word in ("last", "previous") or word.endswith(".zip") or word[:8].isdecimal()
         if is_run and hasattr(arguments, "run"):
             return f"\nto choose a run, write --run {shlex.quote(word)}"
