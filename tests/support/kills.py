@@ -28,6 +28,7 @@ CONFTEST = (
 class Kills:
     def __init__(self, folder, index, env):
         self.folder, self.index = folder.resolve(), index
+        index._server.handle_error = lambda *_: None  # A killed client drops its connection.
         for name in EXPECTED:
             index.add("lib", name.removeprefix("m-lib"))
         places = {"COMPATMATRIX_CACHE_DIR": "cache", "UV_CACHE_DIR": "uv", "TMPDIR": "."}
