@@ -38,6 +38,7 @@ def test_cells_share_an_environment_and_nothing_else(project, seen):
     """)
     outer = {"PYTHONPATH": "/outer", "PYTEST_ADDOPTS": "-k nothing", "VIRTUAL_ENV": "/outer"}
     outer |= {"PIP_TARGET": "/outer", "UNWANTED": "/outer", "WANTED_X": "yes"}
+    outer["PYTHONPATH"] += os.pathsep + project.env.get("PYTHONPATH", "")
     cells = project.run("-j", "2", code=0, env=outer).json["cells"]
     a, b = sorted(seen(), key=lambda notes: notes["MODE"])
     assert a["prefix"] == b["prefix"] == a["VIRTUAL_ENV"]
@@ -111,6 +112,20 @@ def test_the_project_is_built_once_and_an_edit_keeps_the_environment(
     assert all(notes["at"].startswith(notes["env"]) for notes in seen())
     assert len({notes["env"] for notes in seen()}) == 2
     assert (tmp_path / "builds").read_text() == "built\n" * 2
+
+
+def test_an_edit_to_what_a_build_reads_outside_its_folder_is_seen(project, tmp_path):
+    write_source_tree(project.root, tmp_path / "builds")
+    with (project.root / "backend.py").open("a") as backend:
+        backend.write("pathlib.Path('mine/shared.py').write_text(open('../shared.py').read())")
+    project.matrix('project = "."')
+    project.tests("def test_it(): from mine.shared import good")
+    project.write("../shared.py", "good = 1")
+    project.run(code=0)
+    assert project.run(code=0).cell["cached"]
+    project.write("../shared.py", "")
+    project.run(code=1)
+    assert not (project.root / "mine/shared.py").exists()
 
 
 def test_the_projects_own_requirement_is_resolved_with_the_cell(project, index, tmp_path):

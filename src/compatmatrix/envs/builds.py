@@ -1,7 +1,6 @@
 """Wheels of the user's project and other local packages, built once for as many cells as fit."""
 
 import os
-import shutil
 import tempfile
 import threading
 import zipfile
@@ -12,6 +11,7 @@ import msgspec
 
 from compatmatrix.config.requirements import Local
 from compatmatrix.envs.cache import Once, exclusive
+from compatmatrix.envs.copies import copy_among_neighbours, copy_of
 from compatmatrix.envs.interpreters import Interpreter, Interpreters
 from compatmatrix.envs.sources import Sources, TooManyFilesError
 from compatmatrix.envs.uv import Reply, Uv
@@ -88,14 +88,12 @@ class Builds:
         with exclusive(self._cache / f"{digest(str(source))}.lock", self._cancel):
             if not folder.is_dir():
                 with tempfile.TemporaryDirectory(dir=self._cache, prefix="partial-") as name:
-                    reply = _attempts(source, sources, Path(name), python, uv)
-                    if not reply.ok:
-                        raise (NoVerdictError if reply.is_outside_fault else PackageError)(
-                            f"{source.name} could not be built: {reply.error} {last_error(reply)}",
-                            "install",
-                            reply.output,
-                        )
-                    (Path(name) / "out").rename(folder)
+                    out = Path(name) / "out"
+                    if not _build_in(Path(name), source, sources, python, uv):
+                        # What else went into it is unknown, so no later run finds it by the key.
+                        folder = self._cache / digest(key, _members(next(out.glob("*.whl"))))
+                    if not folder.is_dir():
+                        out.rename(folder)
         return next(folder.glob("*.whl"))
 
 
@@ -107,23 +105,29 @@ def last_error(reply: Reply) -> str:
     return f"({errors[-1]})" if errors else ""
 
 
-def _attempts(source: Path, sources: Sources, work: Path, python: Interpreter, uv: Uv) -> Reply:
-    options: list[str | Path] = ["--python", python.path, "--out-dir", work / "out", "--no-sources"]
+def _build_in(work: Path, source: Path, sources: Sources, python: Interpreter, uv: Uv) -> bool:
+    """Leaves the wheel in `work/out`. False if the build needed files outside the project."""
+
+    def build(what: Path) -> Reply:
+        options = [f"--python={python.path}", f"--out-dir={work / 'out'}", "--no-sources"]
+        return uv.with_index(["build", "--wheel", what, *options], work)
+
     if source.is_file():
-        return uv.with_index(["build", "--wheel", source, *options], work)
-    # From a copy, so that the checkout stays clean and an old build/ cannot leak into the wheel.
-    copy = work / "source" / source.name
-    for path in sources.stamps:
-        relative = Path(path).relative_to(source)
-        if relative.parts[:1] != ("build",):
-            (copy / relative).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(path, copy / relative)
-    if (source / ".git").is_dir():  # For backends that take the version from git.
-        (copy / ".git").write_text(f"gitdir: {source / '.git'}\n", encoding="utf-8")
-    reply = uv.with_index(["build", "--wheel", copy, *options], work)
-    # A build that reaches outside its folder works only in place; an sdist keeps that one clean.
-    in_place = reply if reply.ok else uv.with_index(["build", source, *options], work)
-    return in_place if in_place.ok else reply
+        reply = build(source)
+    else:
+        reply = build(copy_of(source, sources, work / "alone"))
+        if not reply.ok and build(copy_among_neighbours(source, sources, work / "among")).ok:
+            return False
+    if not reply.ok:
+        kind = NoVerdictError if reply.is_outside_fault else PackageError
+        message = f"{source.name} could not be built: {reply.error} {last_error(reply)}"
+        raise kind(message, "install", reply.output)
+    return True
+
+
+def _members(wheel: Path) -> list[tuple[str, int, int]]:
+    with zipfile.ZipFile(wheel) as archive:
+        return sorted((entry.filename, entry.file_size, entry.CRC) for entry in archive.infolist())
 
 
 def _metadata(wheel: Path) -> tuple[str, str, tuple[str, ...]]:
