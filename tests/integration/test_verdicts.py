@@ -97,6 +97,25 @@ def test_a_plugin_that_fails_the_session_fails_the_cell(project):
     assert project.run(code=1).cell["status"] == "failed"
 
 
+def test_a_known_bug_does_not_hide_that_a_plugin_failed_the_session(project):
+    project.matrix()
+    project.write("known-bugs.toml", 'bugs.b = { title = "B", unreported = true, error = "known" }')
+    project.tests("def test_ok(): pass\ndef test_known(): raise OSError('known')")
+    project.run(code=0)
+    project.tests(
+        """
+        import pytest
+        @pytest.hookimpl(hookwrapper=True)
+        def pytest_runtestloop(session):
+            yield
+            print("FAIL too little coverage")
+            session.testsfailed += 1
+        """,
+        "conftest.py",
+    )
+    assert project.run(code=1).cell["status"] == "failed"
+
+
 def test_allow_failure_reports_the_cell_and_spares_the_run(project):
     project.matrix("""
         axes.mode = { values = ["good", "bad"], env = "MODE" }

@@ -135,7 +135,7 @@ class Attempt:
             events.closed[-1].failures.append(Failure(raised[-1], details=text))
         elif code not in range(6) or not (events.said_goodbye or explained or events.collected):
             events.cut_short(_outside_tests(events), "crashed", died)
-        elif code in (1, 2) and not explained:
+        elif code in (1, 2) and (events.objection or not explained):
             status: Status = "failed" if code == 1 else "error"
             self.trouble = status, f"pytest exited with code {code}: {_last_words(text)}"
         else:

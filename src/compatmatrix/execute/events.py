@@ -60,6 +60,8 @@ class Events:
         self.last_heard = time.monotonic()
         self.hello: dict[str, Any] | None = None
         self.said_goodbye = False
+        self.objection = False
+        """A plugin failed the session, apart from any test."""
         self.reads: set[str] = set()
         self.shadowed: dict[str, str] = {}
         self.collected: dict[str, tuple[tuple[str, ...], tuple[Guard, ...]]] | None = None
@@ -89,6 +91,8 @@ class Events:
             self.said_goodbye |= self.hello is not None and pid == self.hello["pid"]
             self.reads.update(event["reads"])
             self.shadowed |= event["shadowed"]
+        elif kind == "objection":
+            self.objection = True
         elif kind == "collected":
             self.collected = (self.collected or {}) | {
                 test_id: (tuple(map(str, marks)), msgspec.convert(guards, tuple[Guard, ...]))

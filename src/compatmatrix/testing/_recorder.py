@@ -31,6 +31,7 @@ with open(os.environ["COMPATMATRIX_ATTEMPT"], encoding="utf-8") as _file:
 _events = os.open(_attempt["events"], os.O_WRONLY | os.O_APPEND | getattr(os, "O_BINARY", 0))
 _stderr = os.dup(2)
 _ids: Dict[str, str] = {}
+_failed_reports = [0]
 _select = set(_attempt["select"])
 _reads = Reads(_attempt["not_inputs"])
 
@@ -181,6 +182,7 @@ def pytest_runtest_makereport(item: Any, call: Any) -> Generator[None, Any, None
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_logreport(report: Any) -> Generator[None, Any, None]:
     ours = report.nodeid in _ids  # Not so in xdist's controller, which collects nothing.
+    _failed_reports[0] += report.failed
     if ours:
         _record(report)
     if ours and report.failed:  # The "F" that pytest is about to print is not the test's output.
@@ -203,6 +205,17 @@ def _record(report: Any) -> None:
         _emit("report", outcome="skipped", reason=_skip_reason(report))
     elif report.when == "call" or not report.passed:
         _emit("report", outcome=report.outcome)
+
+
+def pytest_collectreport(report: Any) -> None:
+    _failed_reports[0] += report.failed
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_sessionfinish(session: Any) -> None:
+    # So pytest-cov fails a session, which the exit code cannot show once a known bug has failed.
+    if session.testsfailed > _failed_reports[0]:
+        _emit("objection")
 
 
 @pytest.hookimpl(trylast=True)
