@@ -81,3 +81,17 @@ def test_another_interpreter_behind_the_same_link_is_a_new_environment(
     link.unlink()
     link.symlink_to(shutil.copy(real, tmp_path / "other/bin"))
     assert not project.run(code=0).cell["cached"]
+
+
+def test_an_audit_reuses_a_pass_only_where_nothing_was_hidden(project, tmp_path):
+    project.matrix('axes.mode = { values = ["a", "b"], env = "MODE" }')
+    project.tests(f"""
+        import os
+        from compatmatrix.testing import skip_if
+        def test_ok(): open({str(tmp_path / "ran")!r}, "a").write(os.environ["MODE"])
+        @skip_if("mode==b", reason="fails there")
+        def test_hidden(): assert os.environ["MODE"] == "a"
+    """)
+    project.run("-j", "1", code=0)
+    project.cli("bugs", "audit", code=0)
+    assert sorted((tmp_path / "ran").read_text()) == ["a", "b", "b"]

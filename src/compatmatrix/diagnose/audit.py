@@ -154,7 +154,7 @@ class _Auditor:
             trial.escaped = self._loose_where(
                 lambda t: any(self._patterns.in_failure(bug.error, f, t.output) for f in t.failures)
             )
-        else:
+        elif trial.seen or trial.passed:
             trial.escaped = self._same_as(
                 trial.seen, lambda test: names_test(bug_id, bug.tests, test.id, test.marks)
             )

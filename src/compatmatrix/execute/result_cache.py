@@ -16,7 +16,9 @@ from compatmatrix.envs.tools import Tools
 from compatmatrix.execute.job import Job
 from compatmatrix.execute.launch import inherited_variables
 from compatmatrix.files import digest, write_whole
+from compatmatrix.results.facts import facts_of
 from compatmatrix.results.record import GREEN_STATUSES, CellResult
+from compatmatrix.testing._conditions import holds
 
 PYTEST_FILES = ["pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml"]
 PYTEST_FILES += ["tox.ini", "setup.cfg", "conftest.py"]
@@ -32,35 +34,22 @@ class _Stored(msgspec.Struct, frozen=True):
 class CacheEntry:
     def __init__(self, job: Job, recipe: Recipe, probe: bool = False) -> None:
         """A bisect `probe` is kept apart, and kept when it fails too, so that a search resumes."""
-        tools, self._probe = recipe.tools, probe
+        tools, self._job, self._probe = recipe.tools, job, probe
         self._started = time.time_ns()
-        self._path: Path | None = None
-        self.key: str | None = None
-        """None where the sources are too many to read."""
+        self._paths: list[Path] = []
+        """For a result that an audit and a run can share, and for one that they cannot."""
         with contextlib.suppress(sources.TooManyFilesError):
             self._sources = sources_of(job, tools)
             content = tools.once.get(("content", id(self._sources)), self._sources.fingerprint)
             # Parallelism is not in the key: -j 2 may use what -j 1 found.
-            inputs = ascii(
-                (replace(job, threads=0, retries=0), sorted(inherited_variables().items()))
-            )
-            self.key = digest(_own_code(), inputs, recipe.key, recipe.locals, content)
-            self._path = tools.cache / ("probes" if probe else "results") / self.key
-
-    def _read(self) -> _Stored | None:
-        if self._path is None:
-            return None
-        try:
-            stored = msgspec.msgpack.decode(self._path.read_bytes(), type=_Stored)
-            os.utime(self._path)
-        except (OSError, msgspec.DecodeError):
-            return None
-        return (
-            stored if all(_content(os.fsdecode(p)) == c for p, c in stored.reads.items()) else None
-        )
+            plain = replace(job, threads=0, retries=0, audit=False)
+            inputs = ascii((plain, sorted(inherited_variables().items())))
+            key = digest(_own_code(), inputs, recipe.key, recipe.locals, content)
+            names = [key, f"{key}-{'audit' if job.audit else 'run'}"]
+            self._paths = [tools.cache / ("probes" if probe else "results") / n for n in names]
 
     def load(self, folder: Path) -> CellResult | None:
-        if (stored := self._read()) is None:
+        if (stored := next(filter(None, map(_read, self._paths)), None)) is None:
             return None
         write_whole(folder / "log.txt", stored.log)
         return replace(stored.result, cached=True)
@@ -70,13 +59,30 @@ class CacheEntry:
         if self._probe and result.status == "failed":
             steady = all(test.outcome != "timeout" for test in result.tests)
             reads = reads or set()  # A process that crashed could not say.
-        if self._path is None or reads is None or not steady or not self._sources.unchanged():
+        if not self._paths or reads is None or not steady or not self._sources.unchanged():
             return
         outside = reads - self._sources.stamps.keys()
         stamps = filter(None, (sources.stamp_of(path) for path in outside if os.path.isfile(path)))
         if all(changed < self._started for _, _, changed in stamps):
             contents = {os.fsencode(path): _content(path) for path in outside}
-            write_whole(self._path, msgspec.msgpack.encode(_Stored(result, log, contents)))
+            path = self._paths[_hides_tests(self._job, result)]
+            write_whole(path, msgspec.msgpack.encode(_Stored(result, log, contents)))
+
+
+def _read(path: Path) -> _Stored | None:
+    try:
+        stored = msgspec.msgpack.decode(path.read_bytes(), type=_Stored)
+        os.utime(path)
+    except (OSError, msgspec.DecodeError):
+        return None
+    return stored if all(_content(os.fsdecode(p)) == c for p, c in stored.reads.items()) else None
+
+
+def _hides_tests(job: Job, result: CellResult) -> bool:
+    """Whether anything here skips a test that an audit runs."""
+    facts = facts_of(result, job.aliases)
+    skips = any(bug.action == "skip" and holds(bug.when, facts) for bug in job.bugs.values())
+    return skips or any(g.fires and not g.unless for test in result.tests for g in test.guards)
 
 
 def refresh_bytecode(job: Job, tools: Tools) -> None:
