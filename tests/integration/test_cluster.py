@@ -178,7 +178,7 @@ def test_workers_get_all_they_need_and_give_the_outcomes_of_a_local_run(project,
     (project.root / "tests").mkdir()
     (project.root / "tests" / "data").symlink_to("../data")
     project.tests("""
-        import os, pathlib, lib, own
+        import os, pathlib, time, lib, own
         def test_files():
             data = pathlib.Path(__file__).parent / "data" / "große Datei"
             assert (own.answer, data.read_text()) == (42, "x" * 9_000_000)
@@ -186,7 +186,10 @@ def test_workers_get_all_they_need_and_give_the_outcomes_of_a_local_run(project,
             assert "OMP_NUM_THREADS" not in os.environ and os.environ["PYTHONHASHSEED"] != "6640"
         def test_fails_once(tmp_path):
             (tmp_path / "where.txt").write_text(__file__)
-            assert (lib.version, os.environ["MODE"]) != ("2.0.0", "b"), "a marked failure"
+            marked = (lib.version, os.environ["MODE"]) == ("2.0.0", "b")
+            if marked and "COMPATMATRIX_CACHE_DIR" in __file__:
+                time.sleep(7)  # On a worker, long enough for the log to say that it is running.
+            assert not marked, "a marked failure"
     """)
     as_under_a_nanny = {"OMP_NUM_THREADS": "1", "PYTHONHASHSEED": "6640"}
     cluster.start().add_workers(as_under_a_nanny, as_under_a_nanny)

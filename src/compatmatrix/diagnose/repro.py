@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from compatmatrix.envs.tools import Tools
 from compatmatrix.execute.cell import recipe_for
-from compatmatrix.execute.job import Job, blank_result
+from compatmatrix.execute.job import Job, blank_result, selecting
 from compatmatrix.execute.provenance import commit_of
 from compatmatrix.redaction import is_secret
 from compatmatrix.results.causes import causes
@@ -56,21 +56,11 @@ def with_arguments(
     if given or not run.pytest_args:
         return selecting(job, given), []
     if trusted:
-        return replace(job, pytest_args=run.pytest_args), []
+        return selecting(job, run.pytest_args), []
     return job, [
         f"that run gave pytest `{shlex.join(run.pytest_args)}`, which is not taken from a bundle; "
         "if you trust it, add it after --"
     ]
-
-
-def selecting(job: Job, words: tuple[str, ...]) -> Job:
-    """A pasted test id selects that test. pytest would add it to the cell's own paths."""
-    rest: list[str] = []
-    ids: list[str] = []
-    for earlier, word in zip(("", *words), words, strict=False):
-        is_id = ".py::" in word and not word.startswith("-") and earlier != "--deselect"
-        (ids if is_id else rest).append(word)
-    return replace(job, pytest_args=tuple(rest), select=tuple(ids))
 
 
 def reproduced(recorded: CellResult, result: CellResult) -> bool | None:

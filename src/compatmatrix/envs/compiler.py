@@ -47,7 +47,8 @@ class Compiler:
         forced = {requirement_name(line) for line in needs.force}
         # A bare name forces what the cell itself asks for; and no force overrides an axis.
         overrides = [*needs.force, *(want.requirement() for want in wants if want.dist in forced)]
-        overrides += [line for line in needs.requirements if requirement_name(line) in needs.force]
+        bare = set(needs.force) - {want.dist for want in wants}
+        overrides += [line for line in needs.requirements if requirement_name(line) in bare]
         versions = {w.dist: w.specifier[2:] for w in wants if not w.url and w.dist not in forced}
         twins = {name: versions[dist] for name, dist in needs.provided if dist in versions}
         lines = [want.requirement() for want in wants] + [wheel.requirement() for wheel in wheels]

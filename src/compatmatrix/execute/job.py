@@ -7,6 +7,7 @@ from collections.abc import Callable
 from fnmatch import fnmatchcase
 
 import msgspec
+from msgspec.structs import replace
 
 from compatmatrix.config import values
 from compatmatrix.config.load import Config
@@ -94,3 +95,13 @@ def blank_result(job: Job) -> CellResult:
         hash_seed=job.hash_seed,
         lock=lock.text() if lock.inputs else "",
     )
+
+
+def selecting(job: Job, words: tuple[str, ...]) -> Job:
+    """A pasted test id selects that test. pytest would add it to the cell's own paths."""
+    rest: list[str] = []
+    ids: list[str] = []
+    for earlier, word in zip(("", *words), words, strict=False):
+        is_id = ".py::" in word and not word.startswith("-") and earlier != "--deselect"
+        (ids if is_id else rest).append(word)
+    return replace(job, pytest_args=tuple(rest), select=tuple(ids) or job.select)

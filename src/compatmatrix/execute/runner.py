@@ -22,7 +22,7 @@ from compatmatrix.envs.locks import Locks
 from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import CancelledError, NoVerdictError, UsageError
 from compatmatrix.execute import schedule
-from compatmatrix.execute.job import Job, blank_result, make_job
+from compatmatrix.execute.job import Job, blank_result, make_job, selecting
 from compatmatrix.execute.pools import Pool, cores
 from compatmatrix.execute.provenance import commit_of
 from compatmatrix.files import write_whole
@@ -187,14 +187,14 @@ class _Runner:
         return job
 
     def _job(self, cell: Cell, lock: Lock) -> Job:
-        return replace(
+        job = replace(
             make_job(self._config, cell, lock),
-            pytest_args=self._options.pytest_args,
             select=self._options.select.get(cell.id, ()),
             retries=self._options.retries,
             audit=self._options.audit,
             threads=self._threads,
         )
+        return selecting(job, self._options.pytest_args)
 
     def _work(self) -> None:
         while job := self._queue.take():

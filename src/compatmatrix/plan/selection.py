@@ -1,6 +1,7 @@
 """Cell ids, `-m` and `--where`: the same selection for planned cells and recorded ones."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from typing import Protocol, TypeVar
 
@@ -61,7 +62,9 @@ def matching(cells: Sequence[C], part: str) -> list[C]:
         found = [c for c in cells if c.id == part] or [c for c in cells if part in c.id]
     if not found:
         pieces = [piece for cell in cells[:200] for piece in cell.id.split("-")]
-        advice = suggestion(part, [cell.id for cell in cells] + pieces, "cells")
+        ids = [cell.id for cell in cells]
+        # A piece of an id makes a good guess, but is no cell to list.
+        advice = suggestion(part, ids + pieces if get_close_matches(part, pieces) else ids, "cells")
         raise UsageError(f"no cell matches {part!r}; {advice}")
     if len(found) > 1 and not is_glob:
         listing = "".join(f"\n  {cell.id}" for cell in found[:10]) + "\n  ..." * (len(found) > 10)

@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from compatmatrix.reports import wording
 from compatmatrix.reports.text import WORKFLOW_COMMAND, clipped, printable
-from compatmatrix.results.causes import headline
+from compatmatrix.results.causes import short_headline
 from compatmatrix.results.record import GREEN_STATUSES, RED_OUTCOMES, CellResult, Run, TestResult
 from compatmatrix.results.store import RunFolder
 
@@ -81,7 +81,7 @@ def _test_case(run: Run, cell: CellResult, test: TestResult) -> Element:
     case = _case(".".join([cell.id, module, *names[:-1]]), name, test.duration)
     stage = f"at {test.stage}: " if test.stage else ""
     if test.outcome in _PROBLEMS:
-        _problem(case, cell, test.outcome, stage + headline(test), wording.failure_text(test))
+        _problem(case, cell, test.outcome, stage + short_headline(test), wording.failure_text(test))
     elif test.outcome == "known-bug":
         _child(case, "skipped", "known-bug", _bug_text(run, test.bug), wording.failure_text(test))
     elif test.outcome == "skipped":

@@ -7,7 +7,7 @@ import msgspec
 
 from compatmatrix.reports import wording
 from compatmatrix.reports.text import clipped
-from compatmatrix.results.causes import headline
+from compatmatrix.results.causes import short_headline
 from compatmatrix.results.record import RED_OUTCOMES, CellResult, Run, TestResult
 from compatmatrix.results.store import RunFolder, RunStore
 from compatmatrix.results.triage import changes_since_passed
@@ -71,7 +71,7 @@ def _test_rows(run: Run, strings: _Strings) -> _Rows:
     for test, at in everything[:_MOST_TESTS]:
         if strings.size > _NAME_BYTES:
             break
-        note = headline(test) if test.message else ""
+        note = short_headline(test) if test.message else ""
         texts = [test.id, test.outcome, " → ".join(test.stages), test.stage, test.bug, note]
         rows[at].append((test, [round(test.duration * 1000), *map(strings.add, texts)]))
     return rows
