@@ -125,6 +125,15 @@ def test_allow_failure_reports_the_cell_and_spares_the_run(project):
     assert project.run(code=0).statuses == {"m-mode_good": "passed", "m-mode_bad": "failed"}
 
 
+def test_a_test_file_among_the_arguments_selects_it(project):
+    project.matrix()
+    project.tests("def test_a(): pass", "test_a.py")
+    project.tests("def test_b(): pass", "test_b.py")
+    result = project.run("--", "-v", "tests/test_b.py", code=0)
+    assert list(result.outcomes) == ["test_b"] and result.cell["partial"]
+    assert list(project.run("--", "--ignore", "tests/test_b.py", code=0).outcomes) == ["test_a"]
+
+
 def test_fail_fast_cancels_the_rest(project):
     project.matrix('axes.n = { values = ["1", "2", "3"], env = "N" }')
     project.tests("def test_it(): assert False")

@@ -14,7 +14,7 @@ from compatmatrix.diagnose.bisect.start import Start, choose_cell, starting_poin
 from compatmatrix.diagnose.bisect.view import SearchProgress, print_answer
 from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import CancelledError, ExitCode, NoVerdictError, UsageError
-from compatmatrix.execute.runner import interruptible
+from compatmatrix.processes.interrupts import interruptible
 from compatmatrix.redaction import Redactor
 from compatmatrix.testing._conditions import normalise
 

@@ -12,8 +12,8 @@ from compatmatrix.envs.planning import MatrixPlan, Plan, make_plan
 from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import CancelledError, ExitCode, NoVerdictError, UsageError, suggestion
 from compatmatrix.execute.job import blank_result, make_job
-from compatmatrix.execute.runner import interruptible, require_locks
 from compatmatrix.plan.cells import Cell
+from compatmatrix.processes.interrupts import interruptible
 from compatmatrix.reports.text import Printer
 from compatmatrix.results.verdicts import Judge
 from compatmatrix.testing._conditions import normalise
@@ -49,7 +49,7 @@ def execute(arguments: argparse.Namespace) -> ExitCode:
     plan = make_plan(config, tools, selection, arguments.strategy, arguments.check, upgrade)
     locks = Locks(tools, upgrade)
     if arguments.check:
-        require_locks(locks, plan.cells)
+        locks.require(plan.cells)
     _check_upgrade_names(arguments.upgrade or [], config, plan, locks)
     outcomes = _lock_all(tools, locks, plan.cells)
     faults = {name: str(o) for name, o in outcomes.items() if isinstance(o, NoVerdictError)}

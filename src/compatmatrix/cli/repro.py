@@ -17,8 +17,8 @@ from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import ExitCode, UsageError
 from compatmatrix.execute.cell import run_cell
 from compatmatrix.execute.job import Job
-from compatmatrix.execute.runner import interruptible
 from compatmatrix.execute.shell import run_shell
+from compatmatrix.processes.interrupts import interruptible
 from compatmatrix.reports.cell_view import print_paths
 from compatmatrix.reports.layout import folded
 from compatmatrix.reports.progress import status_word

@@ -120,7 +120,7 @@ def _build_in(work: Path, source: Path, sources: Sources, python: Interpreter, u
             return False
     if not reply.ok:
         kind = NoVerdictError if reply.is_outside_fault else PackageError
-        message = f"{source.name} could not be built: {reply.error} {last_error(reply)}"
+        message = f"{source.name} could not be built: {last_error(reply)[1:-1] or reply.error}"
         raise kind(message, "install", reply.output)
     return True
 

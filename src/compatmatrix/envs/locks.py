@@ -1,5 +1,6 @@
 """The lock files: `locks/MATRIX/PLATFORM/NAME.txt`, or `NAME.conflict` where nothing resolves."""
 
+import contextlib
 import difflib
 import os
 from collections.abc import Collection, Iterable
@@ -10,6 +11,7 @@ import msgspec
 from compatmatrix.envs.cache import Once
 from compatmatrix.envs.lockfile import Lock, parse_lock, pin_changes
 from compatmatrix.envs.tools import LOCKS_FOLDER, Tools
+from compatmatrix.errors import NoVerdictError, UsageError
 from compatmatrix.files import read_text, write_whole
 from compatmatrix.plan.cells import Cell
 from compatmatrix.testing._conditions import holds
@@ -67,6 +69,20 @@ class Locks:
     def current(self, cell: Cell) -> Lock | None:
         """None if it is missing or out of date. Resolves nothing."""
         return self._once.get(("current", cell.lock_name, cell.needs), lambda: self._current(cell))
+
+    def require(self, cells: Iterable[Cell]) -> None:
+        """Raises unless every lock is there and up to date."""
+        stale = []
+        for cell in cells:
+            # A project that does not build is that cell's error, and is reported as such.
+            with contextlib.suppress(NoVerdictError):
+                stale += [] if self.current(cell) else [cell.lock_name]
+        if names := list(dict.fromkeys(stale)):
+            listing = "".join(f"\n  {name}" for name in names[:10]) + "\n  ..." * (len(names) > 10)
+            raise UsageError(
+                "these locks are missing or out of date; run `compatmatrix lock` and commit the "
+                f"result:{listing}"
+            )
 
     def ensure(self, cell: Cell) -> Lock:
         """Resolves and writes the lock where that is needed."""

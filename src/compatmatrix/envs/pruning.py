@@ -43,8 +43,8 @@ class Usage:
         self._cache = cache
         self._sizes: dict[int, int] = {}
         self._links_outside: dict[int, int] = {}
-        paths = [(kind, path) for kind in KINDS for path in (cache / kind).glob("*")]
-        found = (self._measure(kind, path) for kind, path in paths if path.suffix != ".lock")
+        tops = [(kind, top) for kind in KINDS for top in _listing(cache / kind)]
+        found = (self._measure(kind, top) for kind, top in tops if not top.name.endswith(".lock"))
         self.entries = sorted(found, key=lambda entry: entry.last_used)
 
     def size(self, kinds: Collection[str] = KINDS) -> int:
@@ -85,14 +85,16 @@ class Usage:
                     _delete(entry.path)
         return not entry.path.exists()
 
-    def _measure(self, kind: str, path: Path) -> Entry:
-        inodes = set()
-        for status in _statuses(path):
-            inodes.add(status.st_ino)
-            self._sizes[status.st_ino] = status.st_size
-            self._links_outside[status.st_ino] = (
-                self._links_outside.get(status.st_ino, status.st_nlink) - 1
-            )
+    def _measure(self, kind: str, top: os.DirEntry[str]) -> Entry:
+        path, inodes = Path(top), set()
+        for file in _files(top):
+            # Most files are further links to one that has been seen, and need no second look.
+            with contextlib.suppress(OSError):  # Other runs carry on meanwhile.
+                if (inode := file.inode()) not in self._sizes:
+                    status = os.lstat(file)
+                    self._sizes[inode], self._links_outside[inode] = status.st_size, status.st_nlink
+                self._links_outside[inode] -= 1
+                inodes.add(inode)
         times = [0.0]
         for mark in (path, *path.glob("*/visits")):
             with contextlib.suppress(OSError):
@@ -106,11 +108,21 @@ def _is_rubble(entry: Entry) -> bool:
     return unready or "partial" in entry.path.name
 
 
-def _statuses(path: Path) -> Iterator[os.stat_result]:
-    files = (f"{folder}/{name}" for folder, _, names in os.walk(path) for name in names)
-    for file in files if path.is_dir() else [str(path)]:
-        with contextlib.suppress(OSError):  # Other runs carry on meanwhile.
-            yield os.lstat(file)
+def _listing(folder: str | Path) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as entries:
+            return list(entries)
+    except OSError:
+        return []
+
+
+def _files(top: os.DirEntry[str]) -> Iterator[os.DirEntry[str]]:
+    waiting = [top]
+    while waiting:
+        if (entry := waiting.pop()).is_dir(follow_symlinks=False):
+            waiting += _listing(entry.path)
+        else:
+            yield entry
 
 
 def _delete(path: Path) -> None:

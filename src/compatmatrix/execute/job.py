@@ -18,6 +18,7 @@ from compatmatrix.redaction import is_secret
 from compatmatrix.results.record import CellResult
 
 _DESELECTS = re.compile(r"-[a-zA-Z]*[km]|--(deselect|ignore|lf|last-failed|sw|stepwise)")
+_TEST_ID = re.compile(r"\.py::|(^|/)(test_[^/*]*|[^/*]*_test)\.py$")
 
 Progress = Callable[[str], None]
 """Told what a cell is doing: "installing", "test 3 of 20"."""
@@ -85,7 +86,10 @@ def blank_result(job: Job) -> CellResult:
         packages=lock.pins,
         status="error",
         allowed=cell.allow_failure or bool(lock.conflict and job.conflict_allowed),
-        partial=bool(job.select) or any(map(_DESELECTS.match, job.pytest_args)),
+        partial=bool(job.select)
+        or any(map(_DESELECTS.match, job.pytest_args))
+        # With no `tests` of its own, a path among the arguments is all that pytest collects.
+        or not (cell.tests or all(word.startswith("-") for word in job.pytest_args)),
         forced=lock.forced,
         reasons=cell.reasons,
         python=lock.python,
@@ -98,10 +102,12 @@ def blank_result(job: Job) -> CellResult:
 
 
 def selecting(job: Job, words: tuple[str, ...]) -> Job:
-    """A pasted test id selects that test. pytest would add it to the cell's own paths."""
+    """A pasted test id or test file selects it. pytest would add it to the cell's own paths."""
     rest: list[str] = []
     ids: list[str] = []
     for earlier, word in zip(("", *words), words, strict=False):
-        is_id = ".py::" in word and not word.startswith("-") and earlier != "--deselect"
-        (ids if is_id else rest).append(word)
+        if _TEST_ID.search(word) and not word.startswith("-") and not _DESELECTS.match(earlier):
+            ids.append(word.removeprefix("./"))
+        else:
+            rest.append(word)
     return replace(job, pytest_args=tuple(rest), select=tuple(ids) or job.select)

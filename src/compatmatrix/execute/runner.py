@@ -4,8 +4,6 @@ import contextlib
 import datetime
 import functools
 import os
-import signal
-import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -27,6 +25,7 @@ from compatmatrix.execute.pools import Pool, cores
 from compatmatrix.execute.provenance import commit_of
 from compatmatrix.files import write_whole
 from compatmatrix.plan.cells import Cell
+from compatmatrix.processes.interrupts import interruptible
 from compatmatrix.redaction import Redactor
 from compatmatrix.results.record import CellResult, Planned, Run, Shard
 from compatmatrix.results.store import RunFolder, RunStore, unfinished
@@ -66,7 +65,7 @@ def run_cells(
 ) -> tuple[Run, RunFolder]:
     _check_tests_exist(config, cells)
     if options.locked:
-        require_locks(locks, cells)
+        locks.require(cells)
     started, store = time.monotonic(), RunStore(config.root)
     folder = store.create()
     planned = [Planned(cell.id, cell.matrix, cell.axes) for cell in cells]
@@ -85,45 +84,6 @@ def run_cells(
         if not (options.pytest_args or options.select or options.audit):
             schedule.write_costs(store.state, results)
     return replace(run, cells=results), folder
-
-
-def require_locks(locks: Locks, cells: Sequence[Cell]) -> None:
-    stale = []
-    for cell in cells:
-        # A project that does not build is that cell's error, and is reported as such.
-        with contextlib.suppress(NoVerdictError):
-            stale += [] if locks.current(cell) else [cell.lock_name]
-    if names := list(dict.fromkeys(stale)):
-        listing = "".join(f"\n  {name}" for name in names[:10]) + "\n  ..." * (len(names) > 10)
-        raise UsageError(
-            "these locks are missing or out of date; run `compatmatrix lock` and commit the "
-            f"result:{listing}"
-        )
-
-
-@contextlib.contextmanager
-def interruptible(cancel: threading.Event) -> Iterator[threading.Event]:
-    """Turns Ctrl-C, SIGTERM and a hang-up into an orderly cancellation."""
-    interrupted = threading.Event()
-
-    def handle(*_: object) -> None:
-        interrupted.set()
-        cancel.set()
-
-    numbers = [getattr(signal, name, None) for name in ("SIGINT", "SIGTERM", "SIGHUP")]
-    # Under nohup a hang-up stays ignored.
-    wanted = [
-        n
-        for n in numbers
-        if n and not (n.name == "SIGHUP" and signal.getsignal(n) == signal.SIG_IGN)
-    ]
-    on_main = threading.current_thread() is threading.main_thread()
-    earlier = {number: signal.signal(number, handle) for number in wanted if on_main}
-    try:
-        yield interrupted
-    finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)
 
 
 class _Runner:
