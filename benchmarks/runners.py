@@ -1,0 +1,153 @@
+"""compatmatrix and its peers, each set up in its own folder to run the same cells and pins."""
+
+import os
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from compatmatrix.config.load import load_config
+from compatmatrix.envs.locks import Locks
+from compatmatrix.envs.planning import make_plan
+from compatmatrix.envs.tools import Tools
+from compatmatrix.execute.pools import cores
+from compatmatrix.plan.selection import Selection
+
+JOBS = 2
+BIN = Path(sys.executable).parent
+# The limits that compatmatrix gives its cells, so that no runner gains by them.
+THREADS = {f"{n}_NUM_THREADS": str(max(1, cores() // JOBS)) for n in ("OMP", "OPENBLAS", "MKL")}
+
+
+@dataclass(frozen=True)
+class Cell:
+    name: str
+    python: str
+    pins: str
+    env: dict[str, str]
+
+
+def call(argv: list[str | Path], folder: Path, **extra: str) -> None:
+    """Bytecode writing is on for every runner, and every test must pass."""
+    env = {n: v for n, v in os.environ.items() if n != "PYTHONDONTWRITEBYTECODE"} | extra
+    env["PATH"] = f"{BIN}{os.pathsep}{env['PATH']}"
+    done = subprocess.run(argv, cwd=folder, env=env, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{argv} failed in {folder}:\n{done.stdout[-3000:]}{done.stderr[-3000:]}")
+
+
+class Runner:
+    name: str
+
+    def __init__(self, workload: Path, scratch: Path) -> None:
+        self.folder = scratch / self.name
+        shutil.copytree(workload / "tests", self.folder / "tests")
+        (self.folder / "pytest.ini").write_text("[pytest]\n")
+
+    def run(self) -> None:
+        raise NotImplementedError
+
+    def edit_a_test(self) -> None:
+        with next(self.folder.glob("tests/test_*.py")).open("a") as file:
+            file.write("# edited\n")
+
+
+class Ours(Runner):
+    name = "compatmatrix"
+
+    def __init__(self, workload: Path, scratch: Path) -> None:
+        super().__init__(workload, scratch)
+        shutil.copy(workload / "compatmatrix.toml", self.folder)
+        os.environ["COMPATMATRIX_CACHE_DIR"] = str(scratch / "cache")
+        self.command("lock")
+
+    def command(self, *words: str) -> None:
+        call([BIN / "compatmatrix", *words], self.folder)
+
+    def run(self, *options: str) -> None:
+        self.command("run", "--locked", "-j", str(JOBS), *options)
+
+    def cells(self) -> list[Cell]:
+        config, tools = load_config(self.folder / "compatmatrix.toml"), Tools(self.folder)
+        locks = Locks(tools)
+        return [
+            Cell(
+                name=f"cell{number}",
+                python=tools.interpreters.get(cell.needs.python).path,
+                pins="\n".join(locks.ensure(cell).lines()),
+                env=THREADS | cell.env,
+            )
+            for number, cell in enumerate(make_plan(config, tools, Selection()).cells)
+        ]
+
+
+class Peer(Runner):
+    def __init__(self, workload: Path, scratch: Path, cells: list[Cell]) -> None:
+        super().__init__(workload, scratch)
+        self.cells = cells
+        for cell in cells:
+            (self.folder / f"{cell.name}.txt").write_text(cell.pins)
+        self.configure()
+
+    def configure(self) -> None:
+        raise NotImplementedError
+
+    def remove_environments(self) -> None:
+        shutil.rmtree(self.folder / f".{self.name}", ignore_errors=True)
+
+
+class Tox(Peer):
+    name = "tox"
+
+    def configure(self) -> None:
+        text = f"[tox]\nno_package = true\nenv_list = {','.join(c.name for c in self.cells)}\n"
+        for cell in self.cells:
+            text += (
+                f"[testenv:{cell.name}]\nbase_python = {cell.python}\ndeps = -r {cell.name}.txt\n"
+            )
+            text += "commands = python -m pytest tests\nset_env =\n"
+            text += "".join(f"    {name} = {value}\n" for name, value in cell.env.items())
+        (self.folder / "tox.ini").write_text(text)
+
+    def run(self) -> None:
+        call([BIN / "tox", "run-parallel", "-p", str(JOBS), "--parallel-no-spinner"], self.folder)
+
+
+class Nox(Peer):
+    """With --reuse-existing-virtualenvs, as tox works; and not -R, which would miss a new pin."""
+
+    name = "nox"
+
+    def configure(self) -> None:
+        text = "import nox\n"
+        for cell in self.cells:
+            text += f"@nox.session(python={cell.python!r}, venv_backend='uv')\n"
+            text += f"def {cell.name}(session):\n    session.install('-r', '{cell.name}.txt')\n"
+            text += f"    session.run('python', '-m', 'pytest', 'tests', env={cell.env!r})\n"
+        (self.folder / "noxfile.py").write_text(text)
+
+    def run(self) -> None:
+        call([BIN / "nox", "-r", "--allow-parallel", "-j", str(JOBS)], self.folder)
+
+
+class Bare(Peer):
+    """pytest alone, in environments that are ready and compiled."""
+
+    name = "pytest"
+
+    def configure(self) -> None:
+        uv = BIN / "uv"
+        for cell in self.cells:
+            venv = f".pytest/{cell.name}"
+            call([uv, "venv", "--python", cell.python, venv], self.folder)
+            call([uv, "pip", "install", "--python", venv, "-r", f"{cell.name}.txt"], self.folder)
+
+    def run(self) -> None:
+        def one(cell: Cell) -> None:
+            python = self.folder / ".pytest" / cell.name / "bin" / "python"
+            call([python, "-m", "pytest", "tests"], self.folder, **cell.env)
+
+        with ThreadPoolExecutor(JOBS) as pool:
+            list(pool.map(one, self.cells))
