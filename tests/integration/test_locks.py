@@ -138,16 +138,18 @@ def test_what_others_ask_of_a_provided_name_is_held_against_its_provider(project
     assert "here big is big-cpu==3.0.0" in locks(project)["m-big3"].conflict
 
 
-def test_a_pin_is_kept_when_a_second_index_has_it_undated(project, index, tmp_path):
-    index.add("lib", "1.0.0")
-    wheel = index.add("lib", "2.0.0")
+def test_pins_are_kept_when_a_second_index_has_them_undated(project, index, tmp_path):
     index.add("other", "1.0.0")
-    project.write("../copy/lib/index.html", f'<a href="{wheel.as_uri()}">{wheel.name}</a>')
+    for name, requires in (("lib", ["deep"]), ("deep", [])):
+        index.add(name, "1.0.0", requires=requires)
+        wheel = index.add(name, "2.0.0", requires=requires)
+        project.write(f"../copy/{name}/index.html", f'<a href="{wheel.as_uri()}">{wheel.name}</a>')
     extra = f'as-of = 2021-01-01\nextra-index-urls = "{(tmp_path / "copy").as_uri()}"\n'
-    for deps in ('["lib"]', '["lib", "other"]', '["lib==2.0.0"]'):
+    for deps in ('["lib"]', '["lib", "other"]', '["lib==2.0.0"]', '["lib<2"]'):
         project.matrix(f"{extra}deps = {deps}")
         project.cli("lock", code=0)
-        assert pins(project, "lib") == {"m": "2.0.0"}
+        assert pins(project, "lib") == {"m": "1.0.0" if "<" in deps else "2.0.0"}
+        assert pins(project, "deep") == {"m": "2.0.0"}
 
 
 def test_an_unknown_package_is_an_error_and_never_an_allowed_conflict(project):

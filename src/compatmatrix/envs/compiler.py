@@ -83,20 +83,24 @@ class Compiler:
     def _compile(
         self, lines: list[str], as_of: str | None, options: list[str], **files: Collection[str]
     ) -> str:
-        reply, text = self._call(lines, as_of, options, self._prefer, files)
-        # Under a cut-off, uv drops a preferred version of which some index has an undated copy,
-        # though another has it dated. As a constraint, the same version is found.
-        undated = {(normalise(name), version) for name, version in _UNDATED.findall(reply.output)}
-        self._undated |= {name for name, _ in undated}
-        if lost := dict(undated & self._prefer.items()):
-            rest = {name: version for name, version in self._prefer.items() if name not in lost}
-            held = [*files.get("constraints", ()), *(f"{n}=={v}" for n, v in lost.items())]
-            reply, text = self._call(lines, as_of, options, rest, files | {"constraints": held})
-            if not reply.ok:
-                reply, text = self._call(lines, as_of, options, rest, files)
-        if not reply.ok:
-            raise ConflictError(*conflicts.explain(reply, as_of))
-        return text
+        """Under a cut-off, uv drops a preferred version of which some index has an undated copy,
+        though another has it dated. As a constraint the same version is found, so each that shows
+        up becomes one, until it stands in the way."""
+        prefer, held = dict(self._prefer), dict[str, str]()
+        while True:
+            limits = [*files.get("constraints", ()), *(f"{n}=={v}" for n, v in held.items())]
+            reply, text = self._call(lines, as_of, options, prefer, files | {"constraints": limits})
+            undated = {(normalise(n), version) for n, version in _UNDATED.findall(reply.output)}
+            self._undated |= {name for name, _ in undated}
+            if lost := dict(undated & prefer.items()):
+                prefer, held = {n: v for n, v in prefer.items() if n not in lost}, held | lost
+            elif reply.ok:
+                return text
+            elif held:
+                blamed = [name for name, v in held.items() if f"{name}=={v}" in reply.error] or held
+                held = {name: version for name, version in held.items() if name not in blamed}
+            else:
+                raise ConflictError(*conflicts.explain(reply, as_of))
 
     def _call(
         self,
