@@ -1,6 +1,8 @@
 """Which cell starts next: the longest that is ready and that the machine has memory for."""
 
+import math
 import threading
+import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,6 +13,12 @@ from compatmatrix.execute.job import Job
 from compatmatrix.files import write_whole
 from compatmatrix.plan.cells import Cell
 from compatmatrix.results.record import CellResult
+
+# Two cells that start together in a new environment both compile its modules. So for this many
+# seconds after the first starts, cells of other environments go ahead of the second;
+_HEAD_START = 20.0
+# and for this many, so do those whose environments are still being made.
+_PATIENCE = 2.0
 
 
 class Cost(msgspec.Struct, frozen=True):
@@ -51,6 +59,7 @@ class Queue:
         self._expected, self._costs, self._memory = expected, costs, memory
         self._ready: dict[int, Job] = {}
         self._running: dict[str, int] = {}
+        self._first_started: dict[str, float] = {}
         self._changed = threading.Condition()
 
     def put(self, rank: int, job: Job | None) -> None:
@@ -65,20 +74,33 @@ class Queue:
         """Waits for a job; None when there will be no more."""
         with self._changed:
             while self._ready or self._expected:
-                for rank in sorted(self._ready):
-                    need = self._need(self._ready[rank])
-                    held = sum(self._running.values())
-                    if not self._running or self._memory is None or held + need <= self._memory:
-                        job = self._ready.pop(rank)
-                        self._running[job.cell.id] = need
-                        return job
-                self._changed.wait()
+                if (rank := self._next()) is not None:
+                    job = self._ready.pop(rank)
+                    self._running[job.cell.id] = self._need(job)
+                    self._first_started.setdefault(job.cell.lock_name, time.monotonic())
+                    return job
+                self._changed.wait(_PATIENCE / 4)
             return None
 
     def done(self, job: Job) -> None:
         with self._changed:
             del self._running[job.cell.id]
+            self._first_started[job.cell.lock_name] = -math.inf
             self._changed.notify_all()
+
+    def _next(self) -> int | None:
+        free = math.inf
+        if self._running and self._memory is not None:
+            free = self._memory - sum(self._running.values())
+        now, second_choice = time.monotonic(), None
+        for rank, job in sorted(self._ready.items()):
+            if self._need(job) <= free:
+                age = now - self._first_started.get(job.cell.lock_name, -math.inf)
+                if age > _HEAD_START:
+                    return rank
+                if second_choice is None and (age > _PATIENCE or not self._expected):
+                    second_choice = rank
+        return second_choice
 
     def _need(self, job: Job) -> int:
         """What it took last time, else its cap."""
