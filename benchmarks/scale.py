@@ -20,9 +20,11 @@ sys.exit(code)
 SUITE = "import pytest\n@pytest.mark.parametrize('n', range({}))\ndef test_it(n): assert n >= 0\n"
 
 
-def measure(folder: Path, *words: str) -> tuple[float, float, list[dict[str, list[object]]]]:
+def measure(
+    folder: Path, command: str, *words: str
+) -> tuple[float, float, list[dict[str, list[object]]]]:
     started = time.perf_counter()
-    argv = [sys.executable, "-c", MEASURED, *words, "--json"]
+    argv = [sys.executable, "-c", MEASURED, command, "--json", *words]
     done = subprocess.run(argv, cwd=folder, capture_output=True, check=True)
     seconds = time.perf_counter() - started
     megabytes = int(done.stderr.split()[-1]) / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
