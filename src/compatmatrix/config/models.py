@@ -6,6 +6,7 @@ import msgspec
 from msgspec import field
 
 from compatmatrix.config import values
+from compatmatrix.config.python_arguments import check_python_arguments
 from compatmatrix.config.shapes import Check
 
 
@@ -26,6 +27,7 @@ Requirements = tuple[Annotated[str, Check(values.requirement)], ...]
 AsOf = Annotated[str, Check(values.as_of)]
 Duration = Annotated[str | int | float, Check(values.seconds)]
 Commands = tuple[Annotated[tuple[str, ...], Check(_command)], ...]
+PythonArguments = Annotated[tuple[str, ...], Check(check_python_arguments)]
 Strategy = Literal["full", "pairwise", "extremes"]
 Pick = Literal["all", "each-minor", "each-major", "oldest", "newest", "ends"]
 
@@ -60,6 +62,8 @@ class Changes(Table, frozen=True):
     as_of: AsOf | None = None
     env: dict[VariableName, str] = field(default_factory=dict)
     tests: tuple[str, ...] = ()
+    pytest_args: tuple[str, ...] = ()
+    python_args: PythonArguments = ()
     setup: Commands = ()
     allow_failure: bool = False
     reason: str = ""
@@ -77,6 +81,8 @@ class ExplicitCell(Changes, frozen=True):
 
 class Matrix(Table, frozen=True):
     tests: tuple[str, ...] = ()
+    pytest_args: tuple[str, ...] = ()
+    python_args: PythonArguments = ()
     deps: tuple[str, ...] = ()
     project: str | None = None
     as_of: AsOf | None = None

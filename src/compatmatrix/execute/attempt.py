@@ -52,7 +52,6 @@ class Attempt:
             "ignore": list(ignore),
             "under_test": under_test,
             "installed_first": installed_first,
-            "not_inputs": [str(launch.temp), str(launch.shim), str(launch.folder)],
         }
         self._files.write_bytes(msgspec.json.encode(orders))
         argv = launch.pytest(

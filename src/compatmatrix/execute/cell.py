@@ -14,6 +14,7 @@ from compatmatrix.errors import CancelledError, NoVerdictError
 from compatmatrix.execute.job import Job, Progress, blank_result
 from compatmatrix.execute.launch import Launch
 from compatmatrix.execute.output import LOG_BYTES, HeadAndTail
+from compatmatrix.execute.reads import files_read, watch_reads
 from compatmatrix.execute.result_cache import CacheEntry, refresh_bytecode
 from compatmatrix.files import write_whole
 from compatmatrix.redaction import Redactor
@@ -91,8 +92,9 @@ def _in_environment(
         if job.cell.setup:
             progress("setting up")
         run_setup(launch, log)
-        suite = Suite(launch, blank_result(job), log, progress)
-        result = suite.run()
+        watch_reads(launch)
+        result = Suite(launch, blank_result(job), log, progress).run()
+        reads = files_read(launch)
         changed = None if result.status == "cancelled" else store.settle(recipe, environment)
         shared = environment.was_shared()
     if changed is not None and shared:
@@ -108,4 +110,4 @@ def _in_environment(
     elif changed is not None:
         warning = "the tests wrote in their environment, so it will not be used again"
         result = replace(result, warnings=(*result.warnings, warning))
-    return result, suite.reads, launch.redact(log.text())
+    return result, reads, launch.redact(log.text())

@@ -62,7 +62,6 @@ class Events:
         self.said_goodbye = False
         self.objection = False
         """A plugin failed the session, apart from any test."""
-        self.reads: set[str] = set()
         self.shadowed: dict[str, str] = {}
         self.collected: dict[str, tuple[tuple[str, ...], tuple[Guard, ...]]] | None = None
         self.open: dict[int, Step] = {}
@@ -89,7 +88,6 @@ class Events:
             self.hello = self.hello or event
         elif kind == "goodbye":
             self.said_goodbye |= self.hello is not None and pid == self.hello["pid"]
-            self.reads.update(event["reads"])
             self.shadowed |= event["shadowed"]
         elif kind == "objection":
             self.objection = True

@@ -46,14 +46,20 @@ class Launch:
         (temp / "tmp").mkdir(exist_ok=True)
         (temp / "settings.json").write_bytes(msgspec.json.encode(self._settings()))
         self.env = self._variables()
+        self.plugins: list[str] = []
+        """Further modules that pytest loads with `-p`."""
         self.redact = Redactor(inherited_variables() | job.env, recipe.uv.index.addresses)
 
     def pytest(self, *options: str) -> list[str]:
         """Through `-m`, because some suites look at argv[0]."""
         return [
-            *(str(self.environment.python), "-m", "pytest", "-p", "compatmatrix.testing.plugin"),
+            str(self.environment.python),
+            *self.job.cell.python_args,
+            *("-m", "pytest", "-p", "compatmatrix.testing.plugin"),
+            *(word for name in self.plugins for word in ("-p", name)),
             *("-o", f"cache_dir={self.temp / 'pytest-cache'}", *options),
             *self.job.cell.tests,
+            *self.job.cell.pytest_args,
             *self.job.pytest_args,
         ]
 

@@ -37,8 +37,6 @@ class Suite:
         self._attempts, self._file_budget = 0, kept_files.MAX_BYTES
         self._trouble: tuple[Status, str] | None = None
         self._shadowed: dict[str, str] = {}
-        self.reads: set[str] | None = set()
-        """Files outside the environment that the tests read; None where that is not known."""
 
     def run(self) -> CellResult:
         job = self._job
@@ -106,9 +104,6 @@ class Suite:
             self._cell, peak_memory=max(self._cell.peak_memory, attempt.peak_memory)
         )
         self._shadowed |= events.shadowed
-        self.reads = (
-            self.reads | events.reads if events.said_goodbye and self.reads is not None else None
-        )
         self._take_results(attempt, events, tests)
         return attempt, events
 

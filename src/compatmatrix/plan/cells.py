@@ -58,3 +58,5 @@ class Cell(msgspec.Struct, frozen=True):
     setup: tuple[tuple[str, ...], ...]
     allow_failure: bool
     reasons: tuple[str, ...]
+    pytest_args: tuple[str, ...] = ()
+    python_args: tuple[str, ...] = ()

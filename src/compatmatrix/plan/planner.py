@@ -9,7 +9,7 @@ import msgspec
 
 from compatmatrix.config import values as language
 from compatmatrix.config.load import Config
-from compatmatrix.config.models import AxisTable, Build, Changes, ExplicitCell, Rule
+from compatmatrix.config.models import AxisTable, Build, Changes, ExplicitCell, Matrix, Rule
 from compatmatrix.errors import UsageError
 from compatmatrix.plan import ids
 from compatmatrix.plan.axes import Ask, Exact, Question, Value, label_of
@@ -106,6 +106,7 @@ class Planner:
         deciding |= set(explicit.rest) if explicit and alters(explicit) else set()
         in_lock = [axis for axis in named if axis[0] not in variables or axis[0] in deciding]
         env = self.matrix.env | {k: v for change in changes for k, v in change.env.items()}
+        layers: list[Matrix | Changes] = [self.matrix, *changes]
         return Cell(
             id=ids.cell_id(words, named),
             matrix=self.name,
@@ -119,6 +120,8 @@ class Planner:
             setup=self.matrix.setup + tuple(command for c in changes for command in c.setup),
             allow_failure=any(change.allow_failure for change in changes),
             reasons=tuple(change.reason for change in changes if change.reason),
+            pytest_args=tuple(word for layer in layers for word in layer.pytest_args),
+            python_args=tuple(word for layer in layers for word in layer.python_args),
         )
 
     def rules(self, facts: Mapping[str, str]) -> list[Rule]:

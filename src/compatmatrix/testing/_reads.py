@@ -1,5 +1,6 @@
 """Notes which files outside the environment the tests depend on, for the result cache."""
 
+import json
 import os
 import sys
 from typing import Any, List, Sequence, Set, Tuple
@@ -42,3 +43,15 @@ class Reads:
         sources = {vars(module).get("__file__") for module in modules}
         paths = (self._read | {s for s in sources if isinstance(s, str)}) - self._written
         return sorted(p for p in paths if not p.startswith(self._ignored) and ".pyc" not in p)
+
+
+with open(os.environ["COMPATMATRIX_READS"], encoding="utf-8") as _file:
+    _orders = json.load(_file)
+_report = os.path.join(_orders["reports"], str(os.getpid()))
+open(_report, "w").close()  # It stays empty if the process crashes.
+_reads = Reads(_orders["not_inputs"])
+
+
+def pytest_unconfigure() -> None:
+    with open(_report, "w", encoding="utf-8") as file:
+        json.dump(_reads.paths(), file)

@@ -18,7 +18,6 @@ import pytest
 from . import _items, _stages, _warmup
 from ._current import cell
 from ._failures import clip, error_text, needs_output
-from ._reads import Reads
 from ._shadowing import InstalledFirst, loaded_from_elsewhere
 from .plugin import collection_error
 
@@ -33,7 +32,6 @@ _stderr = os.dup(2)
 _ids: Dict[str, str] = {}
 _failed_reports = [0]
 _select = set(_attempt["select"])
-_reads = Reads(_attempt["not_inputs"])
 
 
 def _emit(event: str, **fields: Any) -> None:
@@ -220,4 +218,4 @@ def pytest_sessionfinish(session: Any) -> None:
 
 @pytest.hookimpl(trylast=True)
 def pytest_unconfigure() -> None:
-    _emit("goodbye", reads=_reads.paths(), shadowed=loaded_from_elsewhere(_attempt["under_test"]))
+    _emit("goodbye", shadowed=loaded_from_elsewhere(_attempt["under_test"]))
