@@ -9,9 +9,10 @@ from typing import Any
 import msgspec
 
 from compatmatrix.config import requirements, values
+from compatmatrix.config.groups import read_group
 from compatmatrix.config.models import AxisTable, Build, Changes, Matrix, MatrixFile
 from compatmatrix.config.shapes import Problems
-from compatmatrix.errors import suggestion
+from compatmatrix.errors import UsageError, suggestion
 from compatmatrix.testing._conditions import normalise, parse
 from compatmatrix.testing._plain import alias_table
 
@@ -57,9 +58,7 @@ class _MatrixCheck:
 
     def run(self, matrix: Matrix) -> None:
         self._changes(self.key, matrix)
-        if matrix.project is not None:
-            find = functools.partial(requirements.project, root=self.root)
-            self.problems.check(f"{self.key}.project", find, matrix.project)
+        self._project(matrix)
         _check_twins(f"{self.key}.axes", matrix.axes, self.problems)
         self._one_axis_a_package(f"{self.key}.axes", matrix.axes)
         for name, axis in matrix.axes.items():
@@ -98,6 +97,24 @@ class _MatrixCheck:
         cells = self.written.get("cells")
         tables = [c for c in cells if isinstance(c, dict)] if isinstance(cells, list) else []
         self._rules(matrix, [*declared, *(normalise(name) for c in tables for name in c)])
+
+    def _project(self, matrix: Matrix) -> None:
+        """Check `project`, and the groups that the matrix, its cells and its rules take from it."""
+        try:
+            folder = requirements.project_folder(matrix.project, self.root)
+        except UsageError as error:
+            self.problems.add(f"{self.key}.project", str(error))
+            return
+
+        def read(group: str) -> None:
+            requirements.read_deps(read_group(group, folder), self.root)
+
+        holders: list[tuple[str, Matrix | Changes]] = [(self.key, matrix)]
+        holders += self.problems.numbered(f"{self.key}.cells", matrix.cells)
+        holders += self.problems.numbered(f"{self.key}.rules", matrix.rules)
+        for key, holder in holders:
+            for group in holder.groups:
+                self.problems.check(f"{key}.groups", read, group)
 
     def _rules(self, matrix: Matrix, axes: list[str]) -> None:
         names = [*axes, "python", "platform"]

@@ -7,6 +7,7 @@ import msgspec
 
 from compatmatrix.config import requirements, shapes
 from compatmatrix.config.checks import aliases_of, check_file, missing_tests
+from compatmatrix.config.groups import read_group
 from compatmatrix.config.models import AxisTable, Bug, Build, Changes, Matrix, MatrixFile, Package
 from compatmatrix.config.registry import read_registry
 from compatmatrix.config.requirements import Deps, Local
@@ -29,6 +30,8 @@ class Config(msgspec.Struct, frozen=True):
     """Each `deps` list of the file, with its files read."""
     locals: dict[str, Local | None]
     """Each `project` and build requirement of the file, with its path if it has one."""
+    groups: dict[tuple[str | None, str], Deps] = {}
+    """Each dependency group that the file names, by the matrix's `project` and the group's name."""
 
     @property
     def root(self) -> Path:
@@ -70,12 +73,18 @@ def assemble(path: Path, file: MatrixFile, bugs: dict[str, Bug]) -> Config:
     matrices = {name: _normalised(matrix) for name, matrix in file.matrix.items()}
     deps: dict[tuple[str, ...], Deps] = {}
     local: dict[str, Local | None] = {}
+    groups: dict[tuple[str | None, str], Deps] = {}
     for matrix in matrices.values():
         holders: list[Matrix | Changes] = [matrix, *matrix.rules, *matrix.cells]
         for lines in {holder.deps for holder in holders} - set(deps):
             deps[lines] = requirements.read_deps(lines, path.parent)
         if matrix.project is not None:
             local[matrix.project] = requirements.project(matrix.project, path.parent)
+        for group in {group for holder in holders for group in holder.groups}:
+            folder = requirements.project_folder(matrix.project, path.parent)
+            groups[matrix.project, group] = requirements.read_deps(
+                read_group(group, folder), path.parent
+            )
         values = [v for a in matrix.axes.values() if not isinstance(a, AxisTable) for v in a]
         for value in values + [v for cell in matrix.cells for v in cell.rest.values()]:
             if isinstance(value, Build):
@@ -89,6 +98,7 @@ def assemble(path: Path, file: MatrixFile, bugs: dict[str, Bug]) -> Config:
         bugs=bugs,
         deps=deps,
         locals=local,
+        groups=groups,
     )
 
 

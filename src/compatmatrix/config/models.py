@@ -58,6 +58,7 @@ class Changes(Table, frozen=True):
     """What a rule or an explicit cell may alter."""
 
     deps: tuple[str, ...] = ()
+    groups: tuple[Name, ...] = ()
     force: Requirements = ()
     as_of: AsOf | None = None
     env: dict[VariableName, str] = field(default_factory=dict)
@@ -84,6 +85,7 @@ class Matrix(Table, frozen=True):
     pytest_args: tuple[str, ...] = ()
     python_args: PythonArguments = ()
     deps: tuple[str, ...] = ()
+    groups: tuple[Name, ...] = ()
     project: str | None = None
     as_of: AsOf | None = None
     strategy: Strategy = "full"

@@ -84,6 +84,11 @@ def project(text: str, root: Path) -> Local:
     return found
 
 
+def project_folder(text: str | None, root: Path) -> Path:
+    """Return the folder of a matrix's `project`, or the matrix file's where there is none."""
+    return root if text is None else Path(os.path.normpath(root / project(text, root).path))
+
+
 def _add(
     deps: Deps, line: str, root: Path, here: Path, into: list[str], trail: tuple[Path, ...]
 ) -> None:

@@ -23,3 +23,20 @@ def read_toml(path: Path, problems: Problems) -> dict[str, Any]:
     except RecursionError:
         problems.lines.append(f"{problems.file}: not valid TOML: nested too deeply")
     return {}
+
+
+def parse_toml(path: Path) -> dict[str, Any]:
+    """Return the table of a file that is not ours, such as a pyproject.toml."""
+    problems = Problems()
+    table = read_toml(path, problems)
+    if problems.lines:
+        raise UsageError(problems.lines[0])
+    return table
+
+
+def table_at(table: dict[str, Any], *keys: str) -> dict[str, Any]:
+    """Return a nested table, or an empty one where there is none."""
+    for key in keys:
+        inner = table.get(key)
+        table = inner if isinstance(inner, dict) else {}
+    return table

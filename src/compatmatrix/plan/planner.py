@@ -165,7 +165,9 @@ class Planner:
 
     def needs(self, point: Point, changes: Sequence[Changes]) -> Needs:
         python, config, matrix = self.python(point), self.config, self.matrix
-        deps = [config.deps[matrix.deps], *(config.deps[change.deps] for change in changes)]
+        layers: list[Matrix | Changes] = [matrix, *changes]
+        deps = [config.deps[layer.deps] for layer in layers]
+        deps += [config.groups[matrix.project, name] for layer in layers for name in layer.groups]
         local = [entry for group in deps for entry in group.locals]
         local += filter(None, [config.locals.get(matrix.project or "")])
         wants, absent, named = [], set(), set()
@@ -267,7 +269,7 @@ class Planner:
 
 def alters(changes: Changes) -> bool:
     """Whether it changes what is installed."""
-    return bool(changes.deps or changes.force or changes.as_of)
+    return bool(changes.deps or changes.groups or changes.force or changes.as_of)
 
 
 def index_options(
