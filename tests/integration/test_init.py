@@ -1,12 +1,10 @@
 """`init`, then `run`, in the kinds of project that people have."""
 
-import subprocess
 import sys
 import tomllib
 
 import pytest
 from support.index import repack_installed
-from uv import find_uv_bin
 
 from compatmatrix.config.load import load_config
 from compatmatrix.shipped_files import shipped_folder
@@ -79,23 +77,6 @@ def test_init_then_run(project, packages, kind):
         ("1.1.1", "passed"),
         ("2.0", "passed"),
     ]
-
-
-def test_advice_on_locks_mends_a_flat_setuptools_build(project, packages, tmp_path):
-    project.write("pyproject.toml", PROJECT)
-    project.write("app/__init__.py", "")
-    project.tests()
-    advice = project.cli("init", "--json", code=0).json["notes"][-1]
-    project.cli("lock", code=0)
-
-    def builds():
-        command = [find_uv_bin(), "build", "--wheel", "-p", sys.executable, "-o", tmp_path / "out"]
-        done = subprocess.run(command, cwd=project.root, env=project.env, capture_output=True)
-        return done.returncode == 0
-
-    assert not builds()
-    project.write("pyproject.toml", PROJECT + advice.partition("\n")[2])
-    assert builds()
 
 
 def test_an_empty_folder_is_told_what_to_add_and_nothing_is_overwritten(project):

@@ -54,7 +54,7 @@ runs:
       uses: actions/cache@v5
       with:
         path: ${{ steps.install.outputs.cache }}
-        key: compatmatrix-${{ runner.os }}-${{ runner.arch }}-${{ github.job }}-${{ inputs.cache-suffix }}-${{ hashFiles('**/locks/**', '**/compatmatrix.toml') }}
+        key: compatmatrix-${{ runner.os }}-${{ runner.arch }}-${{ github.job }}-${{ inputs.cache-suffix }}-${{ hashFiles('**/locks/**', '**/compatmatrix.locks/**', '**/compatmatrix.toml') }}
 
     - name: Run compatmatrix
       if: inputs.command != ''

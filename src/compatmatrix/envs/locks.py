@@ -10,7 +10,7 @@ import msgspec
 
 from compatmatrix.envs.cache import Once
 from compatmatrix.envs.lockfile import Lock, parse_lock, pin_changes
-from compatmatrix.envs.tools import LOCKS_FOLDER, Tools
+from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import NoVerdictError, UsageError
 from compatmatrix.files import read_text, write_whole
 from compatmatrix.plan.cells import Cell
@@ -54,7 +54,7 @@ class Locks:
         self.changes: list[Change] = []
 
     def folder(self, matrix: str) -> Path:
-        return self._tools.root / LOCKS_FOLDER / matrix / self._tools.platform
+        return self._tools.lock_folder / matrix / self._tools.platform
 
     def stored(self, cell: Cell) -> Lock | None:
         """This platform's lock, up to date or not."""
@@ -68,7 +68,8 @@ class Locks:
 
     def current(self, cell: Cell) -> Lock | None:
         """None if it is missing or out of date. Resolves nothing."""
-        return self._once.get(("current", cell.lock_name, cell.needs), lambda: self._current(cell))
+        key = ("current", cell.matrix, cell.lock_name, cell.needs)
+        return self._once.get(key, lambda: self._current(cell))
 
     def require(self, cells: Iterable[Cell]) -> None:
         """Raises unless every lock is there and up to date."""
@@ -86,7 +87,7 @@ class Locks:
 
     def ensure(self, cell: Cell) -> Lock:
         """Resolves and writes the lock where that is needed."""
-        return self._once.get((cell.lock_name, cell.needs), lambda: self._ensure(cell))
+        return self._once.get((cell.matrix, cell.lock_name, cell.needs), lambda: self._ensure(cell))
 
     def unused(self, matrix: str, cells: Iterable[Cell]) -> list[Path]:
         """Our lock files that none of a matrix's cells uses."""

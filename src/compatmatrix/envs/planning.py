@@ -10,6 +10,7 @@ import msgspec
 from compatmatrix.config import values
 from compatmatrix.config.load import Config
 from compatmatrix.config.models import Strategy
+from compatmatrix.envs.lock_folder import lock_folder_warnings
 from compatmatrix.envs.locks import Locks, Upgrade
 from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import NoVerdictError, UsageError
@@ -17,6 +18,7 @@ from compatmatrix.files import digest, read_text, write_whole
 from compatmatrix.plan.axes import Question, label_of, pick
 from compatmatrix.plan.cells import Cell, Needs
 from compatmatrix.plan.chosen import Chosen, points
+from compatmatrix.plan.namesakes import refuse_namesakes
 from compatmatrix.plan.planner import Host, Planner, alters, index_options
 from compatmatrix.plan.selection import Selection, check_matrices, select
 from compatmatrix.testing._conditions import with_short_names
@@ -58,10 +60,12 @@ class Plan(msgspec.Struct, frozen=True):
     cells: list[Cell]
     """The selected ones."""
     matrices: list[MatrixPlan]
+    folder_warnings: list[str] = []
 
     @property
     def warnings(self) -> list[str]:
-        return [warning for matrix in self.matrices for warning in matrix.warnings]
+        of_matrices = [warning for matrix in self.matrices for warning in matrix.warnings]
+        return of_matrices + self.folder_warnings
 
     def coverage(self) -> dict[str, dict[str, object]]:
         """By matrix, the pairs that a strategy could not cover."""
@@ -97,7 +101,10 @@ def make_plan(
             _Planning(config, tools, name, locked, upgrade) for name in dict.fromkeys(names)
         )
         matrices = [planner.plan(strategy) for planner in planners]
-        return Plan(select([c for m in matrices for c in m.cells], selection, views), matrices)
+        cells = [cell for matrix in matrices for cell in matrix.cells]
+        refuse_namesakes(cells, config.path)
+        warnings = lock_folder_warnings(tools.root, tools.lock_folder)
+        return Plan(select(cells, selection, views), matrices, warnings)
 
     if selection.matrices or not selection.ids:
         return planned(selection.matrices or config.default)

@@ -15,6 +15,7 @@ from compatmatrix.envs.builds import Builds, Wheel
 from compatmatrix.envs.cache import Once, cache_folder, hold
 from compatmatrix.envs.index_settings import index_settings
 from compatmatrix.envs.interpreters import Interpreters
+from compatmatrix.envs.lock_folder import lock_folder
 from compatmatrix.envs.uv import Uv
 from compatmatrix.errors import NoVerdictError
 from compatmatrix.plan.cells import Needs
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
     from compatmatrix.envs.releases import Releases
 
 IndexOptions = tuple[tuple[str, str], ...]
-LOCKS_FOLDER = "locks"
 
 
 def platform_name() -> str:
@@ -39,7 +39,8 @@ class Tools:
         self.root, self.cache, self.platform = root, cache_folder(), platform_name()
         sysconfig.get_config_vars()  # Its first call is not safe from several threads.
         self.cancel = threading.Event()
-        self._not_sources = [root / LOCKS_FOLDER, self.cache, *(p.resolve() for p in outputs)]
+        self.lock_folder = lock_folder(root)
+        self._not_sources = [self.lock_folder, self.cache, *(p.resolve() for p in outputs)]
         self._not_sources += map(Path, filter(None, [os.environ.get("UV_CACHE_DIR")]))
         self.once = Once()
         self.failed_installs: dict[str, NoVerdictError] = {}

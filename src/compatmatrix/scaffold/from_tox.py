@@ -12,7 +12,6 @@ from compatmatrix.config.values import LATEST
 from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import UsageError
 from compatmatrix.redaction import without_credentials
-from compatmatrix.scaffold import layout
 from compatmatrix.scaffold.draft import Draft, matrix_text
 from compatmatrix.scaffold.plain import NO_TESTS
 from compatmatrix.scaffold.tox_config import ask_tox
@@ -51,7 +50,6 @@ def draft_from_tox(root: Path) -> Draft:
     if absent := [python for python in pythons if not tools.interpreters.find(python)]:
         notes.append(f"Python {', '.join(absent)} is not installed; `run` will ask uv for it.")
     to_do = [] if all(env.tests for env in envs) else [NO_TESTS]
-    to_do += layout.locks_advice(root) if any(env.project for env in envs) else []
     ending = "".join(f"# {line}\n" for entry in lost for line in entry.splitlines())
     ending = f"\n# Not carried over from {tox.file}:\n{ending}" if lost else ""
     return Draft(matrix_text(matrix, {}, ending), notes=notes, not_carried=lost, to_do=to_do)

@@ -8,14 +8,10 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from compatmatrix.envs.tools import LOCKS_FOLDER
 from compatmatrix.errors import UsageError
 from compatmatrix.files import read_text
 
 _TEST_FILES = ("test_*.py", "*_test.py")
-# Names that are plainly not the project's own code.
-_NOT_CODE = {"tests", "test", "testing", "docs", "doc", "examples", "scripts", "tools", "build"}
-_NOT_CODE |= {"dist", "benchmarks", "venv", "env", "setup", "conftest", "noxfile", "node_modules"}
 
 
 def read_pyproject(root: Path) -> dict[str, Any]:
@@ -38,44 +34,6 @@ def find_tests(root: Path) -> list[str]:
     usual = [root / name for name in ("tests", "test") if any((root / name).rglob("*.py"))]
     found = named or usual or _test_places(root)
     return [path.relative_to(root).as_posix() for path in found]
-
-
-def locks_advice(root: Path) -> list[str]:
-    """setuptools, left to find a flat project's code, takes any folder for a package. Beside a
-    package it then refuses to build, and beside a lone module it ships the folder in its place."""
-    pyproject, setup = read_pyproject(root), root / "setup.py"
-    script = read_text(setup) if setup.is_file() else ""
-    backend = lookup(pyproject, "build-system", "build-backend") or "setuptools"
-    told = {*(lookup(pyproject, "tool", "setuptools") or ())}
-    options = _ini(root / "setup.cfg")
-    told |= {key.replace("_", "-") for key in options["options"]} if "options" in options else set()
-    if (
-        not backend.startswith("setuptools")
-        or told & {"packages", "py-modules", "package-dir"}
-        or any(word in script for word in ("packages", "py_modules", "package_dir"))
-        or ("ext_modules" in script and "project" not in pyproject)
-        or (root / "src").is_dir()
-    ):
-        return []
-    code = [p for p in sorted(root.iterdir()) if p.stem.isidentifier() and p.stem not in _NOT_CODE]
-    packages = [f'"{p.name}*"' for p in code if p.is_dir() and any(p.rglob("*.py"))]
-    modules = [f'"{p.stem}"' for p in code if p.suffix == ".py" and not _is_test(p.name)]
-    if "project" in pyproject:
-        fix = "to pyproject.toml:\n" + (
-            f"[tool.setuptools.packages.find]\ninclude = [{', '.join(packages)}]"
-            if packages
-            else f"[tool.setuptools]\npy-modules = [{', '.join(modules)}]"
-        )
-    else:
-        fix = "to the call of setup():\n" + (
-            f"packages=setuptools.find_namespace_packages(include=[{', '.join(packages)}])"
-            if packages
-            else f"py_modules=[{', '.join(modules)}]"
-        )
-    return [
-        f"setuptools will take {LOCKS_FOLDER}/, which the first run writes, for a package. Cells "
-        f"are built without it, but your own `pip install .` would go wrong. Add {fix}"
-    ]
 
 
 def _testpaths(root: Path) -> list[str]:

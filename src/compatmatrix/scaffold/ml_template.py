@@ -9,7 +9,7 @@ import tomlkit
 
 from compatmatrix.config.load import Config, load_config
 from compatmatrix.config.models import Bug
-from compatmatrix.envs.tools import LOCKS_FOLDER
+from compatmatrix.envs.lock_folder import LOCKS_FOLDER
 from compatmatrix.files import read_text
 from compatmatrix.plan.axes import label_of
 from compatmatrix.scaffold.draft import Draft

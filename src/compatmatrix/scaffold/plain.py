@@ -70,7 +70,7 @@ def draft_for_project(root: Path) -> Draft:
     return Draft(
         matrix_text(matrix | {"axes": axes}, comments, _MORE_AXES),
         notes=[f"Axes: {summary}", *notes, *left_out],
-        to_do=([] if tests else [NO_TESTS]) + (layout.locks_advice(root) if installs else []),
+        to_do=[] if tests else [NO_TESTS],
     )
 
 
