@@ -37,6 +37,10 @@ class PackageError(NoVerdictError):
     """A package itself does not build or install. Only this can be a known bug of that stage."""
 
 
+class UnknownPackageError(NoVerdictError):
+    """The index answered, and has no package of that name."""
+
+
 class CancelledError(CompatmatrixError):
     exit_code = ExitCode.INTERRUPTED
 

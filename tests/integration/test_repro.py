@@ -135,6 +135,27 @@ def test_a_freeze_is_a_one_off_cell_even_where_it_is_inconsistent(project, index
     assert "conflict" in project.cli("repro", "--freeze", "freeze.txt", code=1).out
 
 
+def test_a_list_from_another_system_runs_without_what_cannot_be_had_here(project, index):
+    index.add("lib", "1.0.0")
+    index.add("dep", "1.0.0")
+    index.add("other-system", "306", tag="py3-none-aix_7_2")
+    index.add("wrapper", "1.0.0", requires=["other-system"])
+    project.matrix('axes = { lib = ["1.0.0"] }')
+    project.tests()
+    rows = ["lib 1.0.0+cpu", "other-system 306", "wrapper 1.0.0", "in-house 2.0", "dep 0.9"]
+    text = "\r\n".join(["PS C:\\> pip list", "Package Version", "------- -------", *rows])
+    (project.root / "theirs.txt").write_text(text, encoding="utf-16")
+    result = project.cli("repro", "--freeze", "theirs.txt", "--json", code=0)
+    assert result.cell["packages"].keys() & {row.split()[0] for row in rows} == {"lib", "wrapper"}
+    for named in ("pip list", "lib==1.0.0+cpu", "other-system==306", "in-house==2.0", "dep==0.9"):
+        assert any(named in warning for warning in result.json["warnings"]), named
+
+    # A package that is needed is never swapped for another version.
+    index.add("lib", "2.0.0", requires=["dep"])
+    project.write("theirs.txt", "lib==2.0.0\ndep==0.9")
+    assert "conflict" in project.cli("repro", "--freeze", "theirs.txt", code=1).out
+
+
 def test_an_explicit_cell_keeps_its_own_settings_and_a_hang_its_limit(project, index):
     index.add("lib", "1.0.0")
     project.matrix("""

@@ -89,7 +89,7 @@ def _frozen(path: Path, out: Printer) -> tuple[dict[str, str], set[str]]:
     freeze = read_freeze(path)
     for line in freeze.skipped:
         out.warning(f"{path}: left out {line}")
-    return freeze.pins, {"python", "platform", *freeze.urls}
+    return freeze.pins, {"python", "platform", *freeze.urls, *freeze.local}
 
 
 def _environment() -> tuple[str, dict[str, str]]:

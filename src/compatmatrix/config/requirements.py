@@ -10,7 +10,7 @@ import msgspec
 
 from compatmatrix.config import values
 from compatmatrix.errors import UsageError
-from compatmatrix.files import read_text
+from compatmatrix.files import read_package_list
 
 _OPTION = re.compile(r"(--[a-z-]+|-[a-z])[\s=]*(.*)")
 _LONG = {"-r": "--requirement", "-c": "--constraint", "-e": "--editable"}
@@ -101,7 +101,7 @@ def _add(
         if path in trail:
             raise UsageError(f"{text} includes itself; remove that line")
         target = into if flag == "--requirement" else deps.constraints
-        for number, inner in logical_lines(read_text(path)):
+        for number, inner in logical_lines(read_package_list(path)):
             try:
                 _add(deps, inner, root, path.parent, target, (*trail, path))
             except UsageError as error:

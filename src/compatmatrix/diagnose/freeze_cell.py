@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from compatmatrix.config.freeze import Freeze
 from compatmatrix.config.load import Config
 from compatmatrix.config.models import AxisTable
+from compatmatrix.diagnose.foreign_pins import sort_pins
 from compatmatrix.diagnose.recorded import cell_from_record
 from compatmatrix.envs.resolver import resolve
 from compatmatrix.envs.tools import Tools
@@ -39,15 +40,24 @@ def job_from_freeze(
     )
     cell = cell_from_record(config, described, python)
     ours = {wheel.name for wheel in tools.wheels(cell.needs)}
-    lines = {name: f"{name}=={version}" for name, version in freeze.pins.items()}
-    lines |= {name: f"{name} @ {url}" for name, url in freeze.urls.items()}
-    notes = [f"{name} is this checkout's, not the freeze's" for name in sorted(ours & set(lines))]
-    lines = {name: line for name, line in lines.items() if name not in {*ours, "compatmatrix"}}
+    listed = freeze.pins.keys() | freeze.urls.keys()
+    notes = [f"{name} is this checkout's, not the freeze's" for name in sorted(ours & listed)]
+    ours.add("compatmatrix")
+    theirs = {name: version for name, version in freeze.pins.items() if name not in ours}
+    here = sort_pins(tools, cell.needs, theirs)
+    lines = {name: f"{name}=={version}" for name, version in here.pins.items()}
+    lines |= {name: f"{name} @ {url}" for name, url in freeze.urls.items() if name not in ours}
     needs = _needs(config, cell.needs, lines)
+    needs = replace(
+        needs,
+        constraints=(*needs.constraints, *here.constraints),
+        excludes=tuple(sorted({*needs.excludes, *here.excludes})),
+    )
     lock = resolve(tools, needs)
     if freeze.skipped:
         notes.append(f"left out of the freeze: {'; '.join(freeze.skipped)}")
-    if added := [line for line in lock.lines() if requirement_name(line) not in lines]:
+    notes += here.notes
+    if added := [line for line in lock.lines() if requirement_name(line) not in listed]:
         notes.append(f"not in the freeze, and added for the tests: {', '.join(added)}")
     cell = replace(cell, id=f"{like.matrix}-freeze", needs=needs)
     return make_job(config, cell, replace(lock, forced=())), notes

@@ -17,7 +17,7 @@ from packaging.version import Version
 from compatmatrix.envs.cache import Once
 from compatmatrix.envs.index_settings import IndexSettings
 from compatmatrix.envs.wheel_tags import fits_python
-from compatmatrix.errors import NoVerdictError
+from compatmatrix.errors import NoVerdictError, UnknownPackageError
 from compatmatrix.redaction import Redactor, without_credentials
 
 
@@ -91,7 +91,7 @@ class Releases:
             if (release := _release_of(file.name)) and release[0] == dist:
                 by_version.setdefault(release[1], []).append(file)
         if not by_version:
-            raise NoVerdictError(
+            raise UnknownPackageError(
                 f"the index has no package named {dist}; check its spelling, and that the index "
                 "does not answer with a login page"
             )
