@@ -56,6 +56,7 @@ def execute(arguments: argparse.Namespace) -> ExitCode:
     undecided = [cell.id for cell in run.cells if not has_verdict(cell)]
     status: RunStatus = "error" if undecided else "failed" if result.findings else "passed"
     status = "cancelled" if run.status == "cancelled" else status
+    _print_hidden(out, result)
     _print_findings(out, result)
     _print_gaps(out, run, result, undecided)
     _print_summary(out, run, result, status)
@@ -63,6 +64,16 @@ def execute(arguments: argparse.Namespace) -> ExitCode:
         head = {"format": 1, "run": run.run, "status": status}
         shared.print_json(head | msgspec.structs.asdict(result) | {"no_verdict": undecided})
     return EXIT_CODES[status]
+
+
+def _print_hidden(out: Printer, result: "Audit") -> None:
+    """Say which skip is behind each red line of the progress, since a run never shows these."""
+    for hidden in result.hidden:
+        out.line()
+        subject = " at ".join(filter(None, [hidden.bug, hidden.guard]))
+        what = f": {hidden.outcome}, {hidden.error[:300]}"
+        out.line(("hidden by", "bold blue"), "  ", (subject, "bold"), what)
+        print_field(out, "see", _lines(hidden.evidence))
 
 
 def _print_findings(out: Printer, result: "Audit") -> None:

@@ -10,7 +10,7 @@ from compatmatrix.config.registry import WHOLE_CELL_STAGES
 from compatmatrix.diagnose.evidence import got_past, separate_cells, spelt, stopped_at, unexplained
 from compatmatrix.diagnose.reach import Place, unknown_names
 from compatmatrix.errors import suggestion
-from compatmatrix.results.causes import headline, signature
+from compatmatrix.results.causes import each_failure, headline, short_headline, signature
 from compatmatrix.results.facts import facts_of
 from compatmatrix.results.patterns import Patterns
 from compatmatrix.results.record import (
@@ -18,6 +18,7 @@ from compatmatrix.results.record import (
     RED_OUTCOMES,
     CellResult,
     Guard,
+    Outcome,
     Run,
     TestResult,
 )
@@ -27,6 +28,7 @@ from compatmatrix.testing._coverage import glob_matches, names_test, stage_fits
 Kind = Literal["stale", "too-wide", "too-narrow", "unmatched"]
 Case = tuple[CellResult, TestResult | None]
 """One test in a cell, or the cell as a whole."""
+_AT_EXIT = "<exit>"
 
 
 class Sighting(msgspec.Struct, frozen=True):
@@ -45,6 +47,16 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
     """A condition that does agree with these results."""
 
 
+class Hidden(msgspec.Struct, frozen=True, kw_only=True):
+    """One way in which the tests that an entry or a decorator skips end when they are run."""
+
+    bug: str | None = None
+    guard: str | None = None
+    outcome: Outcome
+    error: str
+    evidence: tuple[Sighting, ...]
+
+
 class Audit(msgspec.Struct, frozen=True):
     findings: list[Finding]
     seen: list[str]
@@ -53,6 +65,7 @@ class Audit(msgspec.Struct, frozen=True):
     """Those that could show only where this run gave no evidence."""
     unexplained: list[Sighting]
     """Red results that no entry, guard or finding accounts for."""
+    hidden: list[Hidden] = []
 
 
 class _Trial(msgspec.Struct):
@@ -88,6 +101,7 @@ class _Auditor:
             for p in places
         ]
         self._collected = {cell.id: cell for cell in run.cells if _collected_everything(cell)}
+        self._hidden: list[Hidden] = []
         self._loose: list[Case] = []
         for cell in run.cells:
             self._loose += [(cell, test) for test in unexplained(cell, run.bugs, run.aliases)]
@@ -103,6 +117,8 @@ class _Auditor:
             found = [*self._judged(trial, bug.when, bug.title, bug=bug_id)]
             found += self._unmatched_entry(bug_id, bug)
             findings += found
+            if bug.action == "skip":
+                self._hidden += _hidden(trial.seen, bug=bug_id)
             if trial.seen:
                 seen.append(bug_id)
             elif not found:
@@ -110,9 +126,8 @@ class _Auditor:
         for cases in self._guarded().values():
             findings += self._guard_findings(cases)
         told = {sighting for finding in findings for sighting in finding.evidence}
-        return Audit(
-            findings, seen, unchecked, [s for s in _sightings(self._loose) if s not in told]
-        )
+        loose = [sighting for sighting in _sightings(self._loose) if sighting not in told]
+        return Audit(findings, seen, unchecked, loose, self._hidden)
 
     def _try_cells(self, bug: Bug) -> _Trial:
         trial = _Trial()
@@ -155,6 +170,7 @@ class _Auditor:
                 lambda t: any(self._patterns.in_failure(bug.error, f, t.output) for f in t.failures)
             )
         elif trial.seen or trial.passed:
+            _count_crashes_at_exit(trial)
             trial.escaped = self._same_as(
                 trial.seen, lambda test: names_test(bug_id, bug.tests, test.id, test.marks)
             )
@@ -176,7 +192,9 @@ class _Auditor:
     def _same_as(self, seen: list[Case], covers: Callable[[TestResult], bool]) -> list[Case]:
         """A skip has no pattern, so its error is whatever the tests that it hides end with. If
         they all pass, any failure of those tests elsewhere is taken for what it was meant for."""
-        errors = {signature(headline(test)) for _, test in seen if test}
+        errors = {
+            signature(headline(one)) for _, test in seen if test for one in each_failure(test)
+        }
         return self._loose_where(
             lambda test: covers(test) and (not errors or signature(headline(test)) in errors)
         )
@@ -278,7 +296,9 @@ class _Auditor:
                 trial.seen.append((cell, test))
         ids = {test.id for _, test, _ in cases}
         if trial.seen or trial.passed:
+            _count_crashes_at_exit(trial)
             trial.escaped = self._same_as(trial.seen, lambda test: test.id in ids)
+        self._hidden += _hidden(trial.seen, bug=guard.bug, guard=guard.where)
         about = " ".join(condition for group in guard.any_of for condition in group)
         found = list(self._judged(trial, None, about, guard=guard.where))
         if message := self._idle(guard, {own.fires for _, _, own in cases}, ids):
@@ -309,6 +329,37 @@ class _Auditor:
             advice = suggestion(name, known)
             return f"; no cell has {name!r} at all" + f", {advice}" * advice.startswith("did")
         return ""
+
+
+def _count_crashes_at_exit(trial: _Trial) -> None:
+    """Take the crash of a process at its exit for the work of the skipped tests that it ran.
+
+    Such a test passes, so its skip would otherwise be called stale.
+    """
+    crashes = {}
+    for cell in {cell.id: cell for cell, _ in trial.passed}.values():
+        for test in cell.tests:
+            if test.id == _AT_EXIT and test.outcome in RED_OUTCOMES:
+                crashes[cell.id] = (cell, test)
+    trial.passed = [case for case in trial.passed if case[0].id not in crashes]
+    trial.seen += crashes.values()
+
+
+def _hidden(seen: Sequence[Case], bug: str | None = None, guard: str | None = None) -> list[Hidden]:
+    alike: dict[tuple[Outcome, str], list[tuple[CellResult, TestResult]]] = {}
+    for cell, test in seen:
+        if test:
+            alike.setdefault((test.outcome, signature(headline(test))), []).append((cell, test))
+    return [
+        Hidden(
+            bug=bug,
+            guard=guard,
+            outcome=outcome,
+            error=short_headline(cases[0][1]),
+            evidence=_sightings(cases),
+        )
+        for (outcome, _), cases in alike.items()
+    ]
 
 
 def _collected_everything(cell: CellResult) -> bool:
