@@ -18,10 +18,16 @@ from compatmatrix.results.store import RunStore
 def plan_failed(
     arguments: argparse.Namespace, config: Config, tools: Tools, options: Options
 ) -> tuple[Plan, Options]:
-    store, selection = RunStore(config.root), shared.selection(arguments)
-    last, red = store.find().path.name, still_red(store)
+    damaged: list[str] = []
+    store = RunStore(config.root, warn=damaged.append)
+    selection = shared.selection(arguments)
+    newest = next(store.newest_first(), None) or store.find()
+    last = newest.path.name
+    red = still_red(store)
     if not red:
-        raise UsageError("nothing to repeat: no cell was red when it last ran")
+        raise UsageError(
+            "; ".join(["nothing to repeat: no cell was red when it last ran", *damaged])
+        )
     narrowed = bool(selection.ids or selection.matrices or selection.where)
     if not (selection.ids or selection.matrices):
         matrices = {cell.matrix for cell in red.values()}
@@ -36,10 +42,12 @@ def plan_failed(
     ] * bool(gone)
     if not cells:
         why = f"no {'selected ' * narrowed}cell was red when it last ran"
-        raise UsageError(f"nothing to repeat: {warnings[0] if warnings else why}")
+        raise UsageError(
+            "; ".join([f"nothing to repeat: {warnings[0] if warnings else why}", *damaged])
+        )
     shared.printer(arguments).line(
         (f"repeating what was red in {plural(len(cells), 'cell')}", "dim")
     )
     select = {cell.id: red[cell.id].tests for cell in cells}
-    options = replace(options, select=select, warnings=(*options.warnings, *warnings))
+    options = replace(options, select=select, warnings=(*options.warnings, *damaged, *warnings))
     return replace(plan, cells=cells), options

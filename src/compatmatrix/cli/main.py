@@ -8,6 +8,7 @@ one that is asked for is imported.
 import argparse
 import importlib
 import io
+import logging
 import os
 import signal
 import sys
@@ -44,11 +45,21 @@ class _Completion(argparse.Action):
         parser.exit()
 
 
+class _Warnings(logging.Handler):
+    """Prints what the layers below log."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        from compatmatrix.reports.text import Printer
+
+        Printer(sys.stderr).warning(record.getMessage())
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    logging.getLogger("compatmatrix").handlers = [_Warnings(logging.WARNING)]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         arguments = _parse(words)

@@ -77,7 +77,7 @@ def execute(arguments: argparse.Namespace) -> ExitCode:
     with interruptible(tools.cancel), contextlib.redirect_stdout(out.stream):
         result = run_cell(job, tools, folder, progress)
     result = strictly(result) if source.strict else result
-    again = reproduced(source.recorded, result) if source.recorded else None
+    again = reproduced(job, source.recorded, result) if source.recorded else None
     _print_result(out, source, result, again)
     print_paths(out, folder)
     # The user asked for this very cell, so it counts even where its failure is allowed.

@@ -63,9 +63,10 @@ def with_arguments(
     ]
 
 
-def reproduced(recorded: CellResult, result: CellResult) -> bool | None:
+def reproduced(job: Job, recorded: CellResult, result: CellResult) -> bool | None:
     """Whether one of its failures came back. None if it had none, or nothing can be said."""
-    before, now = ({cause.key for cause in causes([cell])} for cell in (recorded, result))
+    before = {cause.key for cause in causes([recorded], job.bugs, job.aliases)}
+    now = {cause.key for cause in causes([result], job.bugs, job.aliases)}
     if before & now:
         return True
     if not before or result.status in ("error", "cancelled"):

@@ -29,7 +29,7 @@ class Cost(msgspec.Struct, frozen=True):
 def read_costs(state: Path) -> dict[str, Cost]:
     try:
         return msgspec.json.decode((state / "costs.json").read_bytes(), type=dict[str, Cost])
-    except (OSError, msgspec.DecodeError):
+    except (OSError, msgspec.DecodeError, UnicodeDecodeError):
         return {}
 
 

@@ -7,6 +7,7 @@ from compatmatrix.reports.cell_view import print_changes
 from compatmatrix.reports.grid import print_grids
 from compatmatrix.reports.layout import field, first, folded, plural, width_of
 from compatmatrix.reports.text import STYLES, Printer, Span, command
+from compatmatrix.reports.wording import bug_of
 from compatmatrix.results.causes import short_headline
 from compatmatrix.results.record import Run
 from compatmatrix.results.store import RunStore
@@ -52,8 +53,9 @@ def _known_bugs(out: Printer, run: Run) -> None:
         out.line()
         out.line(("known bugs", "bold"))
     for bug_id, count in sorted(cells.items()):
-        bug = run.bugs[bug_id]
-        where, link = f" in {plural(count, 'cell')}: {bug.title}", bug.url or "unreported"
+        bug = bug_of(run, bug_id)
+        where = f" in {plural(count, 'cell')}: {bug.title or 'its entry was not recorded'}"
+        link = bug.url or ("unreported" if bug.title else "")
         gap = "  " if len(f"  {bug_id}{where}  {link}") <= width_of(out) else "\n    "
         out.line("  ", (bug_id, "blue"), where, gap, (link, "dim"))
 

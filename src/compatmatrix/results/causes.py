@@ -1,11 +1,14 @@
 """Failures grouped by cause: fourteen cells with one error are one entry."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import msgspec
+from msgspec.structs import replace
 
+from compatmatrix.config.models import Bug
 from compatmatrix.results.record import RED_OUTCOMES, CellResult, TestResult
+from compatmatrix.results.verdicts import Judge
 
 _VARYING = re.compile(
     r"(?:[A-Za-z]:|\.{3})?(?:[/\\][\w.+@~-]+){2,}|0x[0-9a-fA-F]+|(?<![A-Za-z\d])\d+(?:\.\d+)*"
@@ -58,8 +61,27 @@ def signature(line: str) -> str:
     return _VARYING.sub("*", line)[:300]
 
 
-def causes(cells: Iterable[CellResult]) -> list[Cause]:
-    """The commonest first."""
+def each_failure(test: TestResult) -> list[TestResult]:
+    """Return the test once for each way in which it failed, such as the leaves of a group."""
+    is_fatal = test.outcome in ("crashed", "timeout")
+    if len(test.failures) + is_fatal < 2:
+        return [test]
+    raised = [
+        replace(test, outcome="failed", message=one.error, stage=one.stage, failures=(one,))
+        for one in test.failures
+    ]
+    return [replace(test, failures=()), *raised] if is_fatal else raised
+
+
+def causes(
+    cells: Iterable[CellResult],
+    bugs: Mapping[str, Bug] | None = None,
+    aliases: Mapping[str, Sequence[str]] | None = None,
+) -> list[Cause]:
+    """Group the failures of the red cells, the commonest first.
+
+    A test is in the entry of each of its failures, except those that one of `bugs` explains.
+    """
     found: dict[tuple[str, str | None], Cause] = {}
 
     def entry(line: str, stage: str | None, cell: CellResult) -> list[TestResult]:
@@ -68,8 +90,25 @@ def causes(cells: Iterable[CellResult]) -> list[Cause]:
 
     for cell in (cell for cell in cells if cell.is_red):
         red = [test for test in cell.tests if test.outcome in RED_OUTCOMES]
-        for test in red:
-            entry(short_headline(test), test.stage, cell).append(test)
+        for failure in _unexplained(red, cell, bugs or {}, aliases or {}):
+            tests = entry(short_headline(failure), failure.stage, cell)
+            if not tests or tests[-1].id != failure.id:
+                tests.append(failure)
         if not red:
             entry(short_paths(cell.message), cell.stage, cell)
     return sorted(found.values(), key=lambda cause: -len(cause.cells))
+
+
+def _unexplained(
+    red: Sequence[TestResult],
+    cell: CellResult,
+    bugs: Mapping[str, Bug],
+    aliases: Mapping[str, Sequence[str]],
+) -> Iterator[TestResult]:
+    judge = None
+    for test in red:
+        failures = each_failure(test)
+        if len(failures) > 1:
+            judge = judge or Judge(cell, bugs, aliases)
+            failures = [one for one in failures if judge.test(one).outcome != "known-bug"]
+        yield from failures or [test]

@@ -4,7 +4,7 @@ from typing import Literal
 
 import msgspec
 
-from compatmatrix.results.causes import short_headline, signature
+from compatmatrix.results.causes import each_failure, short_headline, signature
 from compatmatrix.results.record import (
     FORMAT,
     GREEN_STATUSES,
@@ -113,15 +113,26 @@ def _tests(old: CellResult, new: CellResult) -> tuple[TestChange, ...]:
     for test_id in after | before:
         one, other = before.get(test_id), after.get(test_id)
         # A test that one run did not get to has not changed, but a failure is news anyhow.
-        if ((one and other) or complete or _error(other)) and _state(one) != _state(other):
+        if ((one and other) or complete or _errors(other)) and _state(one) != _state(other):
             outcomes = one.outcome if one else None, other.outcome if other else None
-            found.append(TestChange(test_id, *outcomes, _error(other)))
+            found.append(TestChange(test_id, *outcomes, _news(one, other)))
     return tuple(sorted(found, key=lambda change: not change.message))
 
 
-def _error(test: TestResult | None) -> str:
-    return short_headline(test) if test and test.outcome in RED_OUTCOMES else ""
+def _errors(test: TestResult | None) -> dict[str, str]:
+    """Return the headline of each failure of a red test, by its signature."""
+    failures = each_failure(test) if test and test.outcome in RED_OUTCOMES else []
+    return {signature(line): line for line in map(short_headline, failures)}
 
 
-def _state(test: TestResult | None) -> tuple[str, str | None, str] | None:
-    return (test.outcome, test.bug, signature(_error(test))) if test else None
+def _news(old: TestResult | None, new: TestResult | None) -> str:
+    """Return an error that the test did not have before, or else the one that makes it red."""
+    if new is None or new.outcome not in RED_OUTCOMES:
+        return ""
+    before = _errors(old)
+    added = [line for key, line in _errors(new).items() if key not in before]
+    return added[0] if before and added else short_headline(new)
+
+
+def _state(test: TestResult | None) -> tuple[str, str | None, set[str]] | None:
+    return (test.outcome, test.bug, set(_errors(test))) if test else None

@@ -8,8 +8,9 @@ RUN/cells/ID/files/        what failing tests left in their temp folders
 
 import datetime
 import itertools
+import logging
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import msgspec
@@ -21,6 +22,9 @@ from compatmatrix.results.record import FORMAT, CellResult, Planned, Run
 
 STATE_FOLDER = ".compatmatrix"
 _PLACES = {"last": 0, "previous": 1}
+# msgspec raises the last of these for bytes that are not text.
+_UNREADABLE = (OSError, msgspec.DecodeError, UnicodeDecodeError)
+_log = logging.getLogger(__name__)
 
 
 class Header(msgspec.Struct, frozen=True):
@@ -57,7 +61,7 @@ class RunFolder:
                     f"format {FORMAT}; upgrade compatmatrix"
                 )
             return msgspec.json.decode(content, type=Header)
-        except (OSError, msgspec.DecodeError) as error:
+        except _UNREADABLE as error:
             raise UsageError(f"{path}: not a readable run record: {error}") from None
 
     def cell(self, cell_id: str) -> CellResult | None:
@@ -67,7 +71,7 @@ class RunFolder:
             return msgspec.json.decode(path.read_bytes(), type=CellResult)
         except FileNotFoundError:
             return None
-        except msgspec.DecodeError as error:
+        except _UNREADABLE as error:
             raise UsageError(f"{path}: not a readable result: {error}") from None
 
     def log(self, cell_id: str) -> str:
@@ -80,10 +84,29 @@ class RunFolder:
         return replace(header.record, cells=cells)
 
 
+class _PastRun(RunFolder):
+    """A run that is read as history, where a damaged result counts as none."""
+
+    def __init__(self, path: Path, leave_out: Callable[[UsageError], None]) -> None:
+        super().__init__(path)
+        self._leave_out = leave_out
+
+    def cell(self, cell_id: str) -> CellResult | None:
+        try:
+            return super().cell(cell_id)
+        except UsageError as error:
+            self._leave_out(error)
+            return None
+
+
 class RunStore:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, warn: Callable[[str], object] = _log.warning) -> None:
+        """`warn` is told, once each, of the damaged records that the history leaves out."""
+        self.root = root
         self.state = root / STATE_FOLDER
         self._runs = self.state / "runs"
+        self._warn = warn
+        self._warnings: set[str] = set()
 
     def create(self) -> RunFolder:
         """Ids sort by time."""
@@ -99,18 +122,37 @@ class RunStore:
         return sorted(path.parent.name for path in self._runs.glob("*/run.json"))
 
     def newest_first(self, before: str | None = None) -> Iterator[RunFolder]:
-        """Without audits, which run hidden tests and so say nothing of how a cell stands."""
+        """Yield the history, less damaged records.
+
+        Audits are no part of it: they run hidden tests, and so say nothing of how a cell stands.
+        """
         for run_id in reversed(self.ids()):
-            folder = RunFolder(self._runs / run_id)
-            if (before is None or run_id < before) and not folder.header().record.audit:
+            if before is not None and run_id >= before:
+                continue
+            folder = _PastRun(self._runs / run_id, self._leave_out)
+            try:
+                is_audit = folder.header().record.audit
+            except UsageError as error:
+                self._leave_out(error)
+                continue
+            if not is_audit:
                 yield folder
+
+    def _leave_out(self, error: UsageError) -> None:
+        warning = f"left out of the history: {error}"
+        if warning not in self._warnings:
+            self._warnings.add(warning)
+            self._warn(warning)
 
     def find(self, name: str | None = None) -> RunFolder:
         """A run by any unique part of its id, "last" (the default) or "previous"."""
         ids, name = self.ids(), name or "last"
         found = [run_id for run_id in ids if name in run_id]
         if name in _PLACES:
-            latest = itertools.islice(self.newest_first(), _PLACES[name], _PLACES[name] + 1)
+            # Here damage is an error, since an older run must not pass for the one that is meant.
+            folders = (RunFolder(self._runs / run_id) for run_id in reversed(ids))
+            runs = (folder for folder in folders if not folder.header().record.audit)
+            latest = itertools.islice(runs, _PLACES[name], _PLACES[name] + 1)
             found = [folder.path.name for folder in latest]
         if not found and (not ids or name == "last"):
             raise UsageError("no run is recorded here yet; start with `compatmatrix run`")

@@ -1,16 +1,15 @@
 """For each cause of a red run: what its cells share, whether it is new, and what to do next."""
 
-import contextlib
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import msgspec
 
-from compatmatrix.errors import UsageError
 from compatmatrix.results.causes import Cause, causes
 from compatmatrix.results.common import in_common
+from compatmatrix.results.novelty import novelty
 from compatmatrix.results.record import GREEN_STATUSES, PASSING_OUTCOMES, CellResult, Run
-from compatmatrix.results.store import RunFolder, RunStore
+from compatmatrix.results.store import RunStore
 
 _CELLS_TRACED = 8
 """Of one cause. A cell that never passed costs a look into every recorded run."""
@@ -39,7 +38,7 @@ def triage(run: Run, store: RunStore | None, bundle: str | None = None) -> list[
 
     `bundle` is the file that the run was read from, for the commands to name.
     """
-    found = causes(run.cells)
+    found = causes(run.cells, run.bugs, run.aliases)
     history = _History(run, store if found else None)
     return [_finding(run, cause, history, bundle) for cause in found]
 
@@ -48,10 +47,7 @@ def changes_since_passed(
     run: Run, cell: CellResult, store: RunStore | None
 ) -> tuple[str, list[str]] | None:
     """The last run before this one in which the cell passed, and what has moved since."""
-    try:
-        passed = store.last_passed(cell.id, run.run) if store and cell.packages else None
-    except UsageError:  # A damaged old record must not cost this run its report.
-        return None
+    passed = _quiet(store).last_passed(cell.id, run.run) if store and cell.packages else None
     return passed and (passed[0], moved(passed[1], cell))
 
 
@@ -75,25 +71,20 @@ def versions_moved(old: CellResult, new: CellResult) -> dict[str, tuple[str | No
     return pairs
 
 
+def _quiet(store: RunStore) -> RunStore:
+    """History only adds leads to a report, so a damaged record is not worth a warning in each."""
+    return RunStore(store.root, warn=lambda _: None)
+
+
 class _History:
     def __init__(self, run: Run, store: RunStore | None) -> None:
-        folders: list[RunFolder] = []
-        with contextlib.suppress(UsageError):  # History ends at a damaged record.
-            folders.extend(store.newest_first() if store else ())
-        self._folders = [folder for folder in folders if folder.path.name < run.run]
+        folders = list(_quiet(store).newest_first()) if store else []
+        self.earlier = [folder for folder in folders if folder.path.name < run.run]
         self._later = [folder for folder in folders if folder.path.name > run.run]
         self.cells = {cell.id: cell for cell in run.cells}
         self.since_passed = functools.cache(
             lambda cell_id: changes_since_passed(run, self.cells[cell_id], store)
         )
-
-    def earlier(self, cell_id: str) -> Iterator[tuple[str, CellResult]]:
-        for folder in self._folders:
-            try:
-                if cell := folder.cell(cell_id):
-                    yield folder.path.name, cell
-            except UsageError:
-                continue
 
     def is_superseded(self, cell_id: str) -> bool:
         """Whether a command that names no run would take a later result of this cell."""
@@ -106,7 +97,7 @@ def _finding(run: Run, cause: Cause, history: _History, bundle: str | None) -> F
     # The fewest changes are the best lead, and none at all clears the packages.
     cell, since = min(traced, key=lambda pair: (pair[1] is None, len(pair[1][1]) if pair[1] else 0))
     last_passed, changes = since or (None, [])
-    new, compared_with = _novelty(cause, history)
+    new, compared_with = novelty(cause, history.earlier)
     source = bundle or (run.run if history.is_superseded(cell.id) else None)
     return Finding(
         cause=cause,
@@ -132,22 +123,6 @@ def _green(run: Run, cause: Cause, red: Sequence[CellResult]) -> list[CellResult
         and not any(test.id in failing and test.failures for test in cell.tests)
     ]
     return passing or [cell for cell in others if cell.status in GREEN_STATUSES]
-
-
-def _novelty(cause: Cause, history: _History) -> tuple[bool | None, str | None]:
-    """Old as soon as one of its cells had it the last time that the cell could have."""
-    clean = []
-    for cell_id, tests in cause.cells.items():
-        failing = {test.id for test in tests}
-        for run_id, cell in history.earlier(cell_id):
-            if any(other.key == cause.key for other in causes([cell])):
-                return False, run_id
-            ran = any(test.id in failing and test.outcome != "not-run" for test in cell.tests)
-            whole = not (cell.partial and tests)
-            if ran or (whole and cell.status not in ("error", "cancelled")):
-                clean.append(run_id)
-                break
-    return (True, max(clean)) if clean else (None, None)
 
 
 def _command(cell: CellResult, changes: list[str], source: str | None) -> tuple[str, ...]:
