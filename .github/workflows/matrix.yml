@@ -71,18 +71,14 @@ jobs:
         with:
           name: plan
           path: plan
-      - uses: ./.github/actions/compatmatrix
-        with:
-          command: ""
-          cache-suffix: ${{ matrix.name }}
+      # The action runs the shard itself, so that it can save the downloads of a red one.
       - name: Run the shard
-        env:
-          SHARD: ${{ matrix.shard }}
-          INDEX: ${{ matrix.index }}
-        run: |
-          options=()
-          if [ -f plan/durations.json ]; then options=(--durations plan/durations.json); fi
-          exec compatmatrix run --locked --shard "$SHARD" "${options[@]}" --bundle "out/shard-$INDEX.zip"
+        uses: ./.github/actions/compatmatrix
+        with:
+          command: >-
+            run --locked --shard ${{ matrix.shard }} --bundle out/shard-${{ matrix.index }}.zip
+            ${{ hashFiles('plan/durations.json') && '--durations plan/durations.json' || '' }}
+          cache-suffix: ${{ matrix.name }}
       - if: always()
         uses: actions/upload-artifact@v6
         with:

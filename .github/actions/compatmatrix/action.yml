@@ -11,8 +11,10 @@ inputs:
     description: Where the command runs
     default: .
   python-version:
-    description: The Python that runs compatmatrix, and the cells that name none; 3.11 or later
-    default: "3.11"
+    description: >-
+      The Python that runs compatmatrix, and the cells that name none; 3.11 or later.
+      By default it is the one that the job set up with actions/setup-python, or else 3.11.
+    default: ""
   cache:
     description: Whether to keep downloaded packages between workflow runs
     default: "true"
@@ -23,17 +25,33 @@ inputs:
 runs:
   using: composite
   steps:
+    - id: job
+      name: Look for the job's own Python
+      if: inputs.python-version == ''
+      shell: bash
+      run: |
+        # actions/setup-python sets this variable, so the runner's stock Python is never taken.
+        if [ -z "${pythonLocation:-}" ]; then exit 0; fi
+        fits='import sys; sys.exit(sys.version_info < (3, 11) or sys.implementation.name != "cpython")'
+        if python -c "$fits"; then
+          echo "python-path=$(python -c 'import sys; print(sys.executable)')" >> "$GITHUB_OUTPUT"
+        else
+          echo "::warning::compatmatrix needs CPython 3.11 or later, so cells with no python axis run on 3.11 and not on this job's Python; give the matrix a python axis"
+        fi
+
     - id: python
+      if: steps.job.outputs.python-path == ''
       uses: actions/setup-python@v6
       with:
-        python-version: ${{ inputs.python-version }}
+        python-version: ${{ inputs.python-version || '3.11' }}
         update-environment: false
 
     - id: install
       name: Install compatmatrix from this action's own checkout
       shell: bash
       env:
-        PYTHON: ${{ steps.python.outputs.python-path }}
+        PYTHON: ${{ steps.job.outputs.python-path || steps.python.outputs.python-path }}
+        KEY: compatmatrix-${{ runner.os }}-${{ runner.arch }}-${{ github.job }}-${{ inputs.cache-suffix }}-${{ hashFiles('**/locks/**', '**/compatmatrix.locks/**', '**/compatmatrix.toml') }}
       run: |
         home="$(mktemp -d "$RUNNER_TEMP/compatmatrix.XXXXXX")"
         "$PYTHON" -m venv --without-pip "$home/venv"
@@ -48,20 +66,25 @@ runs:
         cache="${UV_CACHE_DIR:-$RUNNER_TEMP/compatmatrix-uv}"
         echo "UV_CACHE_DIR=$cache" >> "$GITHUB_ENV"
         echo "cache=$cache" >> "$GITHUB_OUTPUT"
+        # Worked out once, since the command may write locks.
+        echo "key=$KEY" >> "$GITHUB_OUTPUT"
 
     # Environments are linked from this cache, so they are rebuilt and not kept.
-    - if: inputs.cache == 'true'
+    - id: cache
+      if: inputs.cache == 'true'
       uses: actions/cache@v5
       with:
         path: ${{ steps.install.outputs.cache }}
-        key: compatmatrix-${{ runner.os }}-${{ runner.arch }}-${{ github.job }}-${{ inputs.cache-suffix }}-${{ hashFiles('**/locks/**', '**/compatmatrix.locks/**', '**/compatmatrix.toml') }}
+        key: ${{ steps.install.outputs.key }}
+        restore-keys: ${{ steps.install.outputs.key }}-red
 
-    - name: Run compatmatrix
+    - id: run
+      name: Run compatmatrix
       if: inputs.command != ''
       shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:
-        PYTHON: ${{ steps.python.outputs.python-path }}
+        PYTHON: ${{ steps.job.outputs.python-path || steps.python.outputs.python-path }}
         COMMAND: ${{ inputs.command }}
       # Split without `eval`, so that text from a pull request cannot become a shell command.
       run: |
@@ -72,3 +95,14 @@ runs:
         words=()
         while IFS= read -r -d '' word; do words+=("$word"); done < "$RUNNER_TEMP/compatmatrix-command"
         exec compatmatrix "${words[@]}"
+
+    # actions/cache saves only after a green job. A red command may not have downloaded everything,
+    # so its cache has a key of its own, and the first green job still saves a whole one.
+    - name: Save the downloads of a red command
+      if: >-
+        !cancelled() && steps.run.outcome == 'failure'
+        && inputs.cache == 'true' && steps.cache.outputs.cache-hit == ''
+      uses: actions/cache/save@v5
+      with:
+        path: ${{ steps.install.outputs.cache }}
+        key: ${{ steps.install.outputs.key }}-red

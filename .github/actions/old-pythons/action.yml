@@ -1,5 +1,5 @@
 name: Old Pythons
-description: Put python3.6 to python3.10 on PATH, from conda-forge, since uv cannot download 3.6
+description: Put python3.6 to python3.10 on PATH, from conda-forge, since uv cannot download 3.6 or 3.7
 
 runs:
   using: composite
