@@ -1,6 +1,7 @@
 """Where jobs run."""
 
 import contextlib
+import math
 import os
 from pathlib import Path
 from typing import Protocol
@@ -8,6 +9,7 @@ from typing import Protocol
 from compatmatrix.envs import store
 from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import CompatmatrixError
+from compatmatrix.execute import cgroups
 from compatmatrix.execute.cell import recipe_for, run_cell
 from compatmatrix.execute.job import Job, Progress
 from compatmatrix.execute.result_cache import CacheEntry
@@ -30,7 +32,10 @@ class Pool(Protocol):
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Return how many cores this process may use. A container's part of a core counts as one."""
+    has_affinity = hasattr(os, "sched_getaffinity")
+    count = len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
+    return math.ceil(min(count, cgroups.cpu_limit()))
 
 
 class LocalPool:

@@ -8,6 +8,9 @@ import sys
 import psutil
 
 TOKEN_VARIABLE = "COMPATMATRIX_TREE"
+# What psutil raises for a process that is gone or is not ours to read. On macOS, release 7.2.2 can
+# raise SystemError in place of AccessDenied: https://github.com/giampaolo/psutil/pull/2854
+OUT_OF_REACH = (psutil.Error, OSError, SystemError)
 
 
 class Members:
@@ -22,7 +25,7 @@ class Members:
         pids = set(psutil.pids())
         self._members = {pid: process for pid, process in self._members.items() if pid in pids}
         for pid in sorted(pids - self._seen):
-            with contextlib.suppress(psutil.Error, OSError):
+            with contextlib.suppress(*OUT_OF_REACH):
                 process = psutil.Process(pid)
                 if self._belongs(process):
                     self._members[pid] = process
@@ -34,7 +37,7 @@ class Members:
         # Found first, while parents are alive; and again, for what was being forked meanwhile.
         while fresh := set(self.current()) - killed:
             for process in fresh:
-                with contextlib.suppress(psutil.Error):
+                with contextlib.suppress(*OUT_OF_REACH):
                     process.kill()
             killed |= fresh
         if self.leader and sys.platform != "win32":
