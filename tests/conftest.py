@@ -13,7 +13,7 @@ def session_folder(tmp_path_factory):
     """Caches that the tests share. Each test's index has an address, and so entries, of its own."""
     folder = tmp_path_factory.mktemp("session")
     (folder / "wheels").mkdir()
-    repack_installed(folder / "wheels", "pytest", "pytest-xdist")
+    repack_installed(folder / "wheels", "pytest", "pytest-check", "pytest-cov", "pytest-xdist")
     yield folder
     shutil.rmtree(folder, ignore_errors=True)
 

@@ -16,7 +16,8 @@ from compatmatrix.envs.locks import Locks
 from compatmatrix.envs.planning import make_plan
 from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import UsageError
-from compatmatrix.execute.job import Job, make_job, selecting
+from compatmatrix.execute.job import Job, make_job
+from compatmatrix.execute.selecting import selecting
 from compatmatrix.files import write_whole
 from compatmatrix.plan.cells import Cell
 from compatmatrix.plan.selection import C, Selection, check_matrices, matching
@@ -53,7 +54,7 @@ def load(arguments: argparse.Namespace, config: Config, tools: Tools) -> Source:
             f"{planned.id} is in no run recorded here, and has no current lock; run it with "
             "`compatmatrix run`, or name a bundle with --from"
         )
-    job = selecting(make_job(config, planned, lock), arguments.pytest_args)
+    job = selecting(make_job(config, planned, lock), arguments.pytest_args, config.root)
     return Source(job, "in no run here, so from its lock file", [])
 
 
@@ -76,7 +77,7 @@ def _from_record(
     run = folder.header().record
     job = replace(job_from_record(config, tools, cell, trusted), audit=run.audit and trusted)
     job, on_python = repro.on_recorded_python(job, tools, cell)
-    job, on_arguments = repro.with_arguments(job, arguments.pytest_args, run, trusted)
+    job, on_arguments = repro.with_arguments(job, arguments.pytest_args, run, trusted, config.root)
     warnings = [*repro.differences(job, tools, run, cell), *on_python, *on_arguments]
     files = folder.cell_folder(cell.id) / "files"
     if files.is_dir() and not trusted:
@@ -104,7 +105,9 @@ def _from_freeze(arguments: argparse.Namespace, config: Config, tools: Tools) ->
     python = arguments.python or default_python(config, tools, like)
     freeze = read_freeze(arguments.freeze, python)
     job, warnings = job_from_freeze(config, tools, like, freeze, python)
-    return Source(selecting(job, arguments.pytest_args), f"from {arguments.freeze}", warnings)
+    return Source(
+        selecting(job, arguments.pytest_args, config.root), f"from {arguments.freeze}", warnings
+    )
 
 
 def _planned(arguments: argparse.Namespace, config: Config, tools: Tools) -> Cell:

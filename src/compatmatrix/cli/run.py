@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from compatmatrix.cli import outputs, shared
+from compatmatrix.cli import debugging, outputs, shared
 from compatmatrix.envs.locks import Locks
 from compatmatrix.envs.planning import make_plan
 from compatmatrix.envs.tools import Tools
@@ -89,8 +89,13 @@ def execute(arguments: argparse.Namespace) -> ExitCode:
         cells, options = take_shard(arguments, config, locks, plan, options)
     if not arguments.locked:
         plan.save()
-    with _pool(arguments, tools) as pool, Progress(out, len(cells)) as progress:
-        run, folder = run_cells(config, tools, locks, cells, pool, options, progress)
+    if debugging.is_asked_for(arguments, cells):
+        run, folder = debugging.run_in_foreground(config, tools, locks, cells, options, out)
+    else:
+        with _pool(arguments, tools) as pool, Progress(out, len(cells)) as progress:
+            run, folder = run_cells(config, tools, locks, cells, pool, options, progress)
+        if debugging.can_reach_breakpoint(arguments, run):
+            run, folder = debugging.run_in_foreground(config, tools, locks, cells, options, out)
     outputs.write(arguments, run, folder, store)
     for change in sorted(locks.changes, key=lambda change: change.name):
         if change.old:

@@ -1,13 +1,15 @@
 """How near a repeat comes to the recorded cell: before it runs, and afterwards."""
 
 import shlex
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from compatmatrix.envs.tools import Tools
 from compatmatrix.execute.cell import recipe_for
-from compatmatrix.execute.job import Job, blank_result, selecting
+from compatmatrix.execute.job import Job, blank_result
 from compatmatrix.execute.provenance import commit_of
+from compatmatrix.execute.selecting import selecting
 from compatmatrix.redaction import is_secret
 from compatmatrix.results.causes import causes
 from compatmatrix.results.record import CellResult, Run
@@ -50,13 +52,13 @@ def differences(job: Job, tools: Tools, run: Run, recorded: CellResult) -> list[
 
 
 def with_arguments(
-    job: Job, given: tuple[str, ...], run: Run, trusted: bool
+    job: Job, given: tuple[str, ...], run: Run, trusted: bool, root: Path
 ) -> tuple[Job, list[str]]:
     """The user's pytest arguments replace the recorded ones. A bundle's could load any plugin."""
     if given or not run.pytest_args:
-        return selecting(job, given), []
+        return selecting(job, given, root), []
     if trusted:
-        return selecting(job, run.pytest_args), []
+        return selecting(job, run.pytest_args, root), []
     return job, [
         f"that run gave pytest `{shlex.join(run.pytest_args)}`, which is not taken from a bundle; "
         "if you trust it, add it after --"

@@ -1,6 +1,5 @@
 """Job in, result out. Local runs, shards, clusters, `bisect` and `bugs audit` all come here."""
 
-import tempfile
 import time
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from compatmatrix.execute.launch import Launch
 from compatmatrix.execute.output import LOG_BYTES, HeadAndTail
 from compatmatrix.execute.reads import files_read, watch_reads
 from compatmatrix.execute.result_cache import CacheEntry, refresh_bytecode
+from compatmatrix.execute.temp_folder import temp_folder
 from compatmatrix.files import write_whole
 from compatmatrix.redaction import Redactor
 from compatmatrix.results.record import GREEN_STATUSES, CellResult
@@ -86,9 +86,9 @@ def _in_environment(
     progress("installing")
     with (
         store.lease(recipe, private) as environment,
-        tempfile.TemporaryDirectory(prefix="cm-", ignore_cleanup_errors=True) as temp,
+        temp_folder() as temp,
     ):
-        launch = Launch(job, recipe, environment, Path(temp).resolve(), folder)
+        launch = Launch(job, recipe, environment, temp, folder)
         if job.cell.setup:
             progress("setting up")
         run_setup(launch, log)

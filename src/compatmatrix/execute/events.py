@@ -1,122 +1,149 @@
-"""What one pytest process has reported so far. The other end is `testing._recorder`."""
-
-import time
-from typing import IO, Any
+"""What passes between the runner and one pytest process. The other end is `testing._recorder`."""
 
 import msgspec
 
-from compatmatrix.results.record import Failure, Guard, Outcome, TestResult
+from compatmatrix.results.record import Failure, Guard
 
 
-class Step:
-    """A test, or a file being collected."""
+class Task(msgspec.Struct, frozen=True, kw_only=True):
+    """Which of a cell's tests one pytest process is to run, and how."""
 
-    def __init__(
-        self, step_id: str, piece: str = "", collection: bool = True, pid: int = 0
-    ) -> None:
-        self.id, self.piece, self.collection, self.pid = step_id, piece, collection, pid
-        self.started, self.duration = time.monotonic(), 0.0
-        self.outcomes: set[str] = set()
-        self.failures: list[Failure] = []
-        self.stage: str | None = None
-        self.stages: dict[str, None] = {}
-        self.reason = self.temp = ""
-        self.cut_short: Outcome | None = None
-
-    def end(self, outcome: Outcome, reason: str) -> None:
-        """It will never report: the process died, or we ended it."""
-        self.cut_short, self.reason = outcome, reason
-        self.duration = time.monotonic() - self.started
-
-    def outcome(self) -> Outcome:
-        """The worst of all its phases and subtests."""
-        if self.cut_short or self.failures:
-            return self.cut_short or "failed"
-        if "passed" in self.outcomes:
-            return "flaky" if "rerun" in self.outcomes else "passed"
-        return "skipped" if "skipped" in self.outcomes else "not-run"
-
-    def result(self, output: str, marks: tuple[str, ...], guards: tuple[Guard, ...]) -> TestResult:
-        outcome = self.outcome()
-        first = self.failures[0] if outcome == "failed" else None
-        return TestResult(
-            id=self.id,
-            outcome=outcome,
-            stage=first.stage if first else self.stage if self.cut_short else None,
-            message=first.error if first else "" if outcome == "passed" else self.reason,
-            duration=round(self.duration, 4),
-            stages=tuple(self.stages),
-            failures=tuple(self.failures),
-            output=output,
-            marks=marks,
-            guards=guards,
-            collection=self.collection,
-        )
+    select: tuple[str, ...] = ()
+    """Ids of tests, classes, files or folders; empty for all."""
+    earlier: tuple[str, ...] = ()
+    """The tests that an earlier process collected, in the order of their collection."""
+    only: tuple[str, ...] | None = None
+    """Those of `earlier` that are to run now; None for all that are selected."""
+    ignore: tuple[str, ...] = ()
+    """Files that an earlier process could not import."""
+    use_checkout: bool = False
+    """The project is imported from the checkout, and not from the environment."""
+    ignore_maxfail: bool = False
+    append_coverage: bool = False
 
 
-class Events:
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file, self._held = file, b""
-        self.last_heard = time.monotonic()
-        self.hello: dict[str, Any] | None = None
-        self.said_goodbye = False
-        self.objection = False
-        """A plugin failed the session, apart from any test."""
-        self.shadowed: dict[str, str] = {}
-        self.collected: dict[str, tuple[tuple[str, ...], tuple[Guard, ...]]] | None = None
-        self.open: dict[int, Step] = {}
-        """By process: under xdist there are several."""
-        self.closed: list[Step] = []
+class Orders(Task, frozen=True, kw_only=True):
+    """A task, with all else that the recorder needs."""
 
-    def read(self) -> None:
-        *lines, self._held = (self._held + self._file.read()).split(b"\n")
-        for line in lines:
-            self.last_heard = time.monotonic()
-            try:
-                self._take(msgspec.json.decode(line))
-            except msgspec.DecodeError:  # Torn by a kill or a full disk; its test has no result.
-                continue
+    events: str
+    mark: str
+    captures: str
+    cache: str
+    stack_signal: int
+    under_test: list[str]
+    installed_first: list[str]
+    checkouts: dict[str, str]
+    keyboard: bool
+    failures_may_be_retried: bool
 
-    def cut_short(self, step: Step, outcome: Outcome, reason: str) -> None:
-        step.end(outcome, reason)
-        self.open.pop(step.pid, None)
-        self.closed.append(step)
 
-    def _take(self, event: dict[str, Any]) -> None:
-        kind, pid = event["event"], event["pid"]
-        if kind == "hello":
-            self.hello = self.hello or event
-        elif kind == "goodbye":
-            self.said_goodbye |= self.hello is not None and pid == self.hello["pid"]
-            self.shadowed |= event["shadowed"]
-        elif kind == "objection":
-            self.objection = True
-        elif kind == "collected":
-            self.collected = (self.collected or {}) | {
-                test_id: (tuple(map(str, marks)), msgspec.convert(guards, tuple[Guard, ...]))
-                for test_id, marks, guards in event["tests"]
-            }
-        elif kind == "conftest":
-            self.closed.append(Step(event["id"]))
-            self.closed[-1].failures.append(Failure(**event["failure"]))
-        elif kind in ("collect", "test"):
-            self.open[pid] = Step(event["id"], event["piece"], kind == "collect", pid)
-        elif step := self.open.get(pid):
-            self._within(step, kind, event)
+class _Event(msgspec.Struct, frozen=True, tag_field="event"):
+    pid: int
+    """Under xdist several processes report."""
 
-    def _within(self, step: Step, kind: str, event: dict[str, Any]) -> None:
-        if kind == "report":
-            step.outcomes.add(event["outcome"])
-            step.reason = event.get("reason", step.reason)
-            if "failure" in event:
-                step.failures.append(Failure(**event["failure"]))
-        elif kind == "stage":
-            step.stage = event["stage"]
-            step.stages |= dict.fromkeys(filter(None, [step.stage]))
-        elif kind == "temp":
-            step.temp = event["path"]
-        elif kind == "finish":
-            del self.open[step.pid]
-            step.duration = event["seconds"]
-            if step.outcomes or not step.collection:
-                self.closed.append(step)
+
+class Hello(_Event, frozen=True, tag="hello"):
+    packages: dict[str, str]
+    python: str
+
+
+class Started(_Event, frozen=True, tag="started"):
+    capture: str
+    """pytest's capture mode."""
+    measures_coverage: bool
+
+
+class NeedsCheckout(_Event, frozen=True, tag="checkout"):
+    """pytest works on the checkout's copy of the project, so the process has ended itself."""
+
+
+class ConftestFailed(_Event, frozen=True, tag="conftest"):
+    id: str
+    failures: list[Failure]
+
+
+class FileBegan(_Event, frozen=True, tag="collect"):
+    id: str
+    piece: str
+
+
+class CollectedTest(msgspec.Struct, frozen=True, gc=False):
+    key: str
+    """The id under which it was first collected. A parameter's id may differ in each process."""
+    place: int
+    marks: tuple[str, ...]
+    guards: tuple[Guard, ...]
+
+
+class Collected(_Event, frozen=True, tag="collected"):
+    tests: list[CollectedTest]
+    unmatched: list[str]
+    """What was selected and does not exist."""
+
+
+class TestBegan(_Event, frozen=True, tag="test"):
+    key: str
+    piece: str
+
+
+class Reported(_Event, frozen=True, tag="report"):
+    """A phase or a subtest has ended."""
+
+    outcome: str
+    failures: list[Failure] = []
+    reason: str = ""
+
+
+class Captured(_Event, frozen=True, tag="output"):
+    text: str
+
+
+class StageEntered(_Event, frozen=True, tag="stage"):
+    stage: str | None
+
+
+class TempFolderMade(_Event, frozen=True, tag="temp"):
+    path: str
+
+
+class DebuggerOpened(_Event, frozen=True, tag="debugger"):
+    pass
+
+
+class Finished(_Event, frozen=True, tag="finish"):
+    seconds: float
+
+
+class Objected(_Event, frozen=True, tag="objection"):
+    """A plugin counted a failure that is no test's, as pytest-cov does below its threshold."""
+
+
+class InternalError(_Event, frozen=True, tag="internal-error"):
+    failures: list[Failure]
+
+
+class Goodbye(_Event, frozen=True, tag="goodbye"):
+    exit_code: int | None
+    """None if pytest never opened a session."""
+    failures_set_the_exit_code: bool
+    shadowed: dict[str, str]
+
+
+Event = (
+    Hello
+    | Started
+    | NeedsCheckout
+    | ConftestFailed
+    | FileBegan
+    | Collected
+    | TestBegan
+    | Reported
+    | Captured
+    | StageEntered
+    | TempFolderMade
+    | DebuggerOpened
+    | Finished
+    | Objected
+    | InternalError
+    | Goodbye
+)

@@ -2,30 +2,35 @@
 
 import codecs
 import contextlib
+import dataclasses
 import os
 import re
 import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import IO
 
-from compatmatrix.execute.attempt import Attempt
-from compatmatrix.execute.events import Events
+from compatmatrix.execute.attempt import Attempt, Inspect
+from compatmatrix.execute.ending import Ending, PytestExit, read_ending
 from compatmatrix.execute.launch import Launch
 from compatmatrix.execute.output import HeadAndTail, Output
 from compatmatrix.processes.tree import Tree
 from compatmatrix.redaction import Redactor
 
 _TERMINAL_VARIABLES = ("TERM", "TERMINFO", "COLORTERM", "NO_COLOR", "COLUMNS", "LINES")
-_PYTEST_INTERRUPTED = 2
 _PROMPT = re.compile(rb"\(Pdb\+*\) |ipdb> ")
 _TWICE_SECONDS = 2
 
 
 def terminal_variables() -> dict[str, str]:
     return {name: os.environ[name] for name in _TERMINAL_VARIABLES if name in os.environ}
+
+
+def asks_for_debugger(pytest_args: Sequence[str]) -> bool:
+    return "--pdb" in pytest_args or "--trace" in pytest_args
 
 
 class ForegroundAttempt(Attempt):
@@ -37,7 +42,7 @@ class ForegroundAttempt(Attempt):
         self.output = Output(self._echo)
         self._interrupted_at = -float("inf")
 
-    def _watch(self, tree: Tree, events: Events, inspect: Callable[[Events], str | None]) -> bool:
+    def _watch(self, tree: Tree, events: IO[bytes], inspect: Inspect) -> bool:
         if not os.isatty(0):
             return super()._watch(tree, events, inspect)
         earlier = signal.signal(signal.SIGINT, self._interrupt)
@@ -52,23 +57,30 @@ class ForegroundAttempt(Attempt):
             self._launch.recipe.tools.cancel.set()
         self._interrupted_at = time.monotonic()
 
-    def _breaks_a_limit(self, events: Events, usage: dict[int, int]) -> bool:
-        debugging = self._echo.saw_prompt or {"--pdb", "--trace"} & {*self._launch.job.pytest_args}
-        return not debugging and super()._breaks_a_limit(events, usage)
+    def _breaks_a_limit(self, usage: dict[int, int]) -> bool:
+        is_debugging = self._echo.saw_prompt or self.session.opened_debugger
+        if is_debugging or asks_for_debugger(self._launch.job.pytest_args):
+            return False
+        return super()._breaks_a_limit(usage)
 
     def _start(self, argv: list[str], env: dict[str, str]) -> Tree:
-        argv.remove("--color=no")
         return _AttachedTree(argv, self._launch.root, terminal_variables() | env, self.output.feed)
 
-    def _read_exit(self, events: Events, code: int) -> None:
-        if code != _PYTEST_INTERRUPTED or not (events.said_goodbye and events.open):
-            super()._read_exit(events, code)
-            return
-        # The user left the debugger or pressed Ctrl-C: no crash, and no reason to start again.
-        failed = [step for step in events.open.values() if step.failures]
-        events.closed += failed
-        events.open.clear()
-        self.trouble = ("failed", "stopped in the debugger") if failed else ("cancelled", "stopped")
+    def _read_ending(self, code: int) -> Ending:
+        session = self.session
+        if code == PytestExit.INTERRUPTED and session.goodbye and session.open:
+            # The user left the debugger or pressed Ctrl-C: no crash, and no reason to start again.
+            failed = [step for step in session.open.values() if step.failures]
+            for step in failed:
+                session.close(step)
+            if failed:
+                return Ending(trouble=("failed", "stopped in the debugger"))
+            return Ending(trouble=("cancelled", "stopped"))
+        ending = read_ending(session, code, self.output.whole())
+        if session.opened_debugger and ending.red_tests_explain_it:
+            # Under --pdb a known bug stays a failure for pytest, so that the debugger opens.
+            return dataclasses.replace(ending, complaint=None)
+        return ending
 
 
 class _Echo(HeadAndTail):

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from fnmatch import fnmatchcase
 
 import msgspec
-from msgspec.structs import replace
 
 from compatmatrix.config import values
 from compatmatrix.config.load import Config
@@ -18,7 +17,6 @@ from compatmatrix.redaction import is_secret
 from compatmatrix.results.record import CellResult
 
 _DESELECTS = re.compile(r"-[a-zA-Z]*[km]|--(deselect|ignore|lf|last-failed|sw|stepwise)")
-_TEST_ID = re.compile(r"\.py::|(^|/)(test_[^/*]*|[^/*]*_test)\.py$")
 
 Progress = Callable[[str], None]
 """Told what a cell is doing: "installing", "test 3 of 20"."""
@@ -42,13 +40,13 @@ class Job(msgspec.Struct, frozen=True, kw_only=True):
     pytest_args: tuple[str, ...] = ()
     select: tuple[str, ...] = ()
     """Ids of tests or files; empty for all."""
+    required: tuple[str, ...] = ()
+    """Those of `select` that the user typed. It is an error if one matches no test."""
     retries: int = 0
     audit: bool = False
     """Also run what skip entries and skip decorators hide."""
     foreground: bool = False
     """pytest gets the user's terminal."""
-    threads: int = 0
-    """Its share of the cores; 0 for all of them."""
 
 
 def make_job(config: Config, cell: Cell, lock: Lock) -> Job:
@@ -99,15 +97,3 @@ def blank_result(job: Job) -> CellResult:
         hash_seed=job.hash_seed,
         lock=lock.text() if lock.inputs else "",
     )
-
-
-def selecting(job: Job, words: tuple[str, ...]) -> Job:
-    """A pasted test id or test file selects it. pytest would add it to the cell's own paths."""
-    rest: list[str] = []
-    ids: list[str] = []
-    for earlier, word in zip(("", *words), words, strict=False):
-        if _TEST_ID.search(word) and not word.startswith("-") and not _DESELECTS.match(earlier):
-            ids.append(word.removeprefix("./"))
-        else:
-            rest.append(word)
-    return replace(job, pytest_args=tuple(rest), select=tuple(ids) or job.select)

@@ -13,6 +13,7 @@ import compatmatrix
 from compatmatrix.envs.bytecode import drop_if_cut_short
 from compatmatrix.envs.store import Environment, Recipe
 from compatmatrix.execute.job import Job
+from compatmatrix.execute.under_test import UnderTest, modules_under_test
 from compatmatrix.files import digest
 from compatmatrix.redaction import Redactor
 from compatmatrix.testing._current import SETTINGS_VARIABLE
@@ -26,7 +27,11 @@ _INHERITED = re.compile(
     r"|PROGRAM(DATA|FILES.*)|PROCESSOR_ARCHITECTURE|NUMBER_OF_PROCESSORS",
     re.IGNORECASE,
 )
-_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+_IGNORES_PYTHONPATH = re.compile(r"-[bBdOPqRsSuvx]*[IE]")
+_START_WITH_PATH = (
+    "import runpy, sys; sys.path.insert(0, {shim!a}); "
+    "runpy.run_module('pytest', run_name='__main__', alter_sys=True)"
+)
 _PACKAGE = Path(compatmatrix.__file__).parent
 
 
@@ -42,7 +47,10 @@ class Launch:
     ) -> None:
         self.job, self.recipe, self.environment = job, recipe, environment
         self.root, self.temp, self.folder = recipe.tools.root, temp, folder
-        self.shim = _shim(recipe.tools.cache)
+        self.shim = _shim(recipe.tools.cache / "plugin")
+        if "coverage" in job.lock.pins:
+            # A bare `--cov` measures all code but that in the environment's own folders.
+            self.shim = _shim(environment.python.parent / "compatmatrix-plugin")
         (temp / "tmp").mkdir(exist_ok=True)
         (temp / "settings.json").write_bytes(msgspec.json.encode(self._settings()))
         self.env = self._variables()
@@ -51,34 +59,25 @@ class Launch:
         self.redact = Redactor(inherited_variables() | job.env, recipe.uv.index.addresses)
 
     def pytest(self, *options: str) -> list[str]:
-        """Through `-m`, because some suites look at argv[0]."""
+        cell = self.job.cell
+        start = ["-m", "pytest"]
+        if any(map(_IGNORES_PYTHONPATH.match, cell.python_args)):
+            start = ["-c", _START_WITH_PATH.format(shim=str(self.shim))]
         return [
             str(self.environment.python),
-            *self.job.cell.python_args,
-            *("-m", "pytest", "-p", "compatmatrix.testing.plugin"),
+            *cell.python_args,
+            *start,
+            *("-p", "compatmatrix.testing.plugin"),
             *(word for name in self.plugins for word in ("-p", name)),
-            *("-o", f"cache_dir={self.temp / 'pytest-cache'}", *options),
-            *self.job.cell.tests,
-            *self.job.cell.pytest_args,
+            *options,
+            *cell.tests,
+            *cell.pytest_args,
             *self.job.pytest_args,
         ]
 
-    def modules_under_test(self) -> tuple[list[str], list[str]]:
-        """The top-level modules of the project and the axes; and those that must come from the
-        environment, which is all but the ones whose checkout holds the tests themselves."""
-        contents = self.environment.contents
-        dists = [w.name for w in self.recipe.wheels] + [w.dist for w in self.job.cell.needs.wants]
-        names = {name for dist in dists for name in contents.modules(dist)}
-        names -= {"test", "tests", "conftest", "setup"}
-        targets = [(self.root / t.split("::")[0]).resolve() for t in self.job.cell.tests or ["."]]
-
-        def holds_tests(name: str) -> bool:
-            packages = [p for t in targets for p in (t, *t.parents) if p.name == name]
-            below = [p for t in targets for p in (t / name, t / "src" / name) if p.is_dir()]
-            inside = any((package / "__init__.py").is_file() for package in packages)
-            return inside or any(any(folder.rglob("test_*.py")) for folder in below)
-
-        return sorted(names), sorted(name for name in names if not holds_tests(name))
+    @functools.cached_property
+    def under_test(self) -> UnderTest:
+        return modules_under_test(self.job.cell, self.recipe, self.environment)
 
     def _settings(self) -> dict[str, object]:
         job = self.job
@@ -96,16 +95,11 @@ class Launch:
         job, tmp = self.job, str(self.temp / "tmp")
         env = {
             **inherited_variables(),
-            **dict.fromkeys(_THREAD_LIMITS if job.threads else (), str(job.threads)),
             **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), tmp),
             "XDG_CACHE_HOME": str(self.temp / "cache"),
             "COVERAGE_FILE": str(self.folder / ".coverage"),
-            "PYTHONIOENCODING": "utf-8",
-            "PYTHONUNBUFFERED": "1",
             **job.env,
             "PYTHONHASHSEED": str(job.hash_seed),
-            "PYTHONNOUSERSITE": "1",
-            "PYTHONFAULTHANDLER": "1",
             "VIRTUAL_ENV": str(self.environment.venv),
             "COMPATMATRIX_CELL": job.cell.id,
             "COMPATMATRIX_CELL_TMP": tmp,
@@ -113,7 +107,9 @@ class Launch:
         }
         for name, first in (("PATH", self.environment.python.parent), ("PYTHONPATH", self.shim)):
             env[name] = os.pathsep.join(filter(None, [str(first), env.get(name)]))
-        if os.name == "posix" and not {"LANG", "LC_ALL", "LC_CTYPE"} & set(env):
+        has_locale = {"LANG", "LC_ALL", "LC_CTYPE"} & set(env)
+        paths = f"{self.root}{self.temp}{self.shim}"
+        if job.lock.python.startswith("3.6") and not (has_locale or paths.isascii()):
             env["LANG"] = "C.UTF-8"  # Or Python 3.6 cannot open a path with an accent.
         return env
 
@@ -123,10 +119,10 @@ def plugin_files() -> list[Path]:
 
 
 @functools.cache
-def _shim(cache: Path) -> Path:
+def _shim(parent: Path) -> Path:
     """A folder that holds `compatmatrix.testing` and nothing else, for the cell's path."""
     files = plugin_files()
-    folder = cache / "plugin" / digest([file.read_bytes() for file in files])
+    folder = parent / digest([file.read_bytes() for file in files])
     if not folder.is_dir():
         folder.parent.mkdir(parents=True, exist_ok=True)
         partial = Path(tempfile.mkdtemp(dir=folder.parent, prefix="partial-"))

@@ -1,8 +1,4 @@
-"""A process's output in bounded memory: the whole as a log, and a piece for each failing test.
-
-Cells run with pytest's capturing off. It would read a test's gigabytes into memory, and lose what
-a test printed just before it crashed.
-"""
+"""What a process prints, in bounded memory: the whole as a log, and a piece for each red test."""
 
 import os
 import re

@@ -42,7 +42,7 @@ class CacheEntry:
             self._sources = sources_of(job, tools)
             content = tools.once.get(("content", id(self._sources)), self._sources.fingerprint)
             # Parallelism is not in the key: -j 2 may use what -j 1 found.
-            plain = replace(job, threads=0, retries=0, audit=False)
+            plain = replace(job, retries=0, audit=False)
             inputs = ascii((plain, sorted(inherited_variables().items())))
             key = digest(_own_code(), inputs, recipe.key, recipe.locals, content)
             names = [key, f"{key}-{'audit' if job.audit else 'run'}"]

@@ -20,9 +20,10 @@ from compatmatrix.envs.locks import Locks
 from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import CancelledError, NoVerdictError, UsageError
 from compatmatrix.execute import schedule
-from compatmatrix.execute.job import Job, blank_result, make_job, selecting
-from compatmatrix.execute.pools import Pool, cores
+from compatmatrix.execute.job import Job, blank_result, make_job
+from compatmatrix.execute.pools import Pool
 from compatmatrix.execute.provenance import commit_of
+from compatmatrix.execute.selecting import selecting, shared_with
 from compatmatrix.files import write_whole
 from compatmatrix.plan.cells import Cell
 from compatmatrix.processes.interrupts import interruptible
@@ -43,6 +44,8 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     fail_fast: bool = False
     retries: int = 0
     audit: bool = False
+    foreground: bool = False
+    """pytest gets the user's terminal. There is then one cell."""
     shard: Shard | None = None
     warnings: tuple[str, ...] = ()
 
@@ -104,8 +107,12 @@ class _Runner:
     def run(self, cells: Sequence[Cell], costs: Mapping[str, schedule.Cost]) -> None:
         slots = max(1, min(self._pool.slots, len(cells)))
         shared = self._pool.is_local and slots > 1
-        self._threads = max(1, cores() // slots) if shared else 0
+        self._cells = cells
         self._queue = schedule.Queue(len(cells), costs, _free_memory() if shared else None)
+        if self._options.foreground:  # Only the main thread may pass Ctrl-C on to a debugger.
+            self._prepare(0, cells[0])
+            self._work()
+            return
         with ThreadPoolExecutor(slots) as workers, ThreadPoolExecutor(_PREPARERS) as preparers:
             ranked = enumerate(schedule.starting_order(cells, costs))
             futures = [preparers.submit(self._prepare, rank, cell) for rank, cell in ranked]
@@ -152,9 +159,10 @@ class _Runner:
             select=self._options.select.get(cell.id, ()),
             retries=self._options.retries,
             audit=self._options.audit,
-            threads=self._threads,
+            foreground=self._options.foreground,
         )
-        return selecting(job, self._options.pytest_args)
+        job = selecting(job, self._options.pytest_args, self._config.root)
+        return shared_with(job, self._cells)
 
     def _work(self) -> None:
         while job := self._queue.take():

@@ -3,7 +3,6 @@
 import os
 import signal
 import subprocess
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -16,6 +15,7 @@ from compatmatrix.execute.job import Job
 from compatmatrix.execute.launch import Launch
 from compatmatrix.execute.output import LOG_BYTES, HeadAndTail
 from compatmatrix.execute.setup import run_setup
+from compatmatrix.execute.temp_folder import temp_folder
 
 # Start-up files put pyenv, conda or a virtual environment ahead of the cell on PATH.
 _NO_START_UP = {"bash": ["--norc"], "fish": ["--no-config"]}
@@ -29,9 +29,9 @@ def run_shell(job: Job, tools: Tools, folder: Path, greet: Callable[[], None]) -
     recipe = recipe_for(job, tools)
     with (
         store.lease(recipe, private=True) as environment,
-        tempfile.TemporaryDirectory(prefix="cm-", ignore_cleanup_errors=True) as temp,
+        temp_folder() as temp,
     ):
-        launch = Launch(job, recipe, environment, Path(temp).resolve(), folder)
+        launch = Launch(job, recipe, environment, temp, folder)
         run_setup(launch, HeadAndTail(LOG_BYTES))
         env = terminal_variables() | launch.env | {"PS1": f"({job.cell.id}) $ "}
         options = ["-p compatmatrix.testing.plugin", env.get("PYTEST_ADDOPTS", "")]

@@ -1,29 +1,28 @@
-"""A cell's tests: pytest is started again after each crash, until every test has a result."""
+"""A cell's tests, from the first pytest process to the cell's result.
 
-import posixpath
+One pytest session gives the verdict. Another process starts only after a test has been red: to
+run the tests that a crash left over, or to retry.
+"""
+
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 from msgspec.structs import replace
 from packaging.utils import canonicalize_version
 
-from compatmatrix.execute import kept_files
 from compatmatrix.execute.attempt import Attempt
-from compatmatrix.execute.events import Events
+from compatmatrix.execute.ending import Ending, Trouble
+from compatmatrix.execute.events import Task
 from compatmatrix.execute.foreground import ForegroundAttempt
 from compatmatrix.execute.job import Progress
 from compatmatrix.execute.launch import Launch
 from compatmatrix.execute.output import HeadAndTail
-from compatmatrix.files import digest
+from compatmatrix.execute.published import Publisher
+from compatmatrix.execute.session import Session
+from compatmatrix.execute.tally import Tally
 from compatmatrix.redaction import HIDDEN
-from compatmatrix.results.record import (
-    PASSING_OUTCOMES,
-    RED_OUTCOMES,
-    CellResult,
-    Status,
-    TestResult,
-)
+from compatmatrix.results.record import PASSING_OUTCOMES, RED_OUTCOMES, CellResult
 from compatmatrix.results.verdicts import Judge
 
 
@@ -31,129 +30,146 @@ class Suite:
     def __init__(
         self, launch: Launch, blank: CellResult, log: HeadAndTail, progress: Progress
     ) -> None:
-        self._launch, self._job, self._log, self._progress = launch, launch.job, log, progress
+        self._launch = launch
+        self._job = launch.job
+        self._log = log
+        self._progress = progress
         self._cell = blank
+        self._publisher = Publisher(launch.redact, launch.folder)
         self._deadline = time.monotonic() + self._job.timeout
-        self._attempts, self._file_budget = 0, kept_files.MAX_BYTES
-        self._trouble: tuple[Status, str] | None = None
-        self._shadowed: dict[str, str] = {}
+        self._attempts = 0
+        self._trouble: Trouble | None = None
+        self._use_checkout = launch.under_test.tests_are_in_the_project
+        self._measures_coverage = False
 
     def run(self) -> CellResult:
-        job = self._job
         # A recorded id with a secret taken out of it stands for every case of its function.
-        tests = self._to_the_end([i.partition("[")[0] if HIDDEN in i else i for i in job.select])
-        for _ in range(job.retries):
-            red = [t.id for t in tests.values() if t.outcome in RED_OUTCOMES and not t.collection]
+        select = tuple(i.partition("[")[0] if HIDDEN in i else i for i in self._job.select)
+        task = Task(select=select)
+        tally = self._to_the_end(task)
+        was_red = bool(tally.red())
+        self._retry(task, tally)
+        was_whole = not (tally.waiting() or tally.was_restarted)
+        if was_red and not (tally.red() or was_whole or self._trouble):
+            tally = self._whole_again(task, tally)
+        trouble = self._trouble or tally.complaint or tally.objection
+        if trouble:
+            trouble = trouble[0], self._launch.redact(trouble[1])
+        return self._judge().tested(self._publisher.results(tally.tests.values()), trouble)
+
+    def _retry(self, task: Task, tally: Tally) -> None:
+        """Run the red tests again, and mark as flaky those that then pass."""
+        for _ in range(self._job.retries):
+            red = tuple(test.id for test in tally.red() if not test.collection)
             if not red or self._trouble:
-                break
-            for test_id, again in self._to_the_end(red).items():
-                if test_id in red and again.outcome in PASSING_OUTCOMES:
-                    tests[test_id] = replace(tests[test_id], outcome="flaky")
-        warnings = tuple(
-            f"{name} was imported from {path}, not from the environment"
-            for name, path in sorted(self._shadowed.items())
-        )
-        self._cell = replace(self._cell, warnings=self._cell.warnings + warnings)
-        return self._judge().tested(self._with_public_ids(tests.values()), self._trouble)
+                return
+            retry = replace(
+                task,
+                earlier=tally.collected,
+                only=red,
+                ignore_maxfail=True,
+                append_coverage=self._measures_coverage,
+            )
+            again = self._to_the_end(retry)
+            for test_id in red:
+                if test_id in again.tests and again.tests[test_id].outcome in PASSING_OUTCOMES:
+                    tally.tests[test_id] = replace(tally.tests[test_id], outcome="flaky")
+            if tally.objection:
+                tally.objection = again.objection
 
-    def _judge(self) -> Judge:
-        return Judge(self._cell, self._job.bugs, self._job.aliases)
+    def _whole_again(self, task: Task, first: Tally) -> Tally:
+        """Every red test was flaky, but `-x` or a crash cut the session short: run a whole one."""
+        task = replace(task, earlier=first.collected, ignore_maxfail=True)
+        tally = self._to_the_end(task)
+        self._retry(task, tally)
+        for test in first.tests.values():
+            now = tally.tests.get(test.id)
+            if test.outcome == "flaky" and now and now.outcome in PASSING_OUTCOMES:
+                tally.tests[test.id] = test
+        return tally
 
-    def _to_the_end(self, select: Sequence[str]) -> dict[str, TestResult]:
-        tests: dict[str, TestResult] = {}
+    def _to_the_end(self, task: Task) -> Tally:
+        """Run a task, in a new process after each crash, until every test has a result."""
+        tally = Tally()
         while True:
-            done = [t.id for t in tests.values() if t.outcome != "not-run"]
-            attempt, events = self._attempt(select, done, tests)
-            waiting = any(test.outcome == "not-run" for test in tests.values())
-            reported = [t for t in tests.values() if t.outcome != "not-run" and t.id[:1] != "<"]
-            moved_on = bool({test.id for test in reported} - set(done))
-            # An orderly stop after a red test is the user's -x. After a known bug it is not.
-            stopped = attempt.orderly and any(t.outcome in RED_OUTCOMES for t in reported)
-            unfinished = waiting or (events.collected is None and not attempt.orderly)
-            if self._trouble or stopped or not (unfinished and moved_on):
-                return tests
+            reported = tally.reported()
+            ending, session = self._attempt(task, tally)
+            is_unfinished = bool(tally.waiting()) or session.collected is None
+            if self._trouble or ending.by_pytest or not is_unfinished:
+                return tally
+            if tally.reported() == reported:  # Another process would die in the same place.
+                return tally
+            tally.was_restarted = True
+            task = replace(
+                task,
+                earlier=task.earlier or tally.collected,
+                only=tally.waiting() if tally.collected else task.only,
+                ignore=tuple(test.id for test in tally.red() if test.collection),
+                append_coverage=self._measures_coverage,
+            )
 
-    def _attempt(
-        self, select: Sequence[str], done: list[str], tests: dict[str, TestResult]
-    ) -> tuple[Attempt, Events]:
-        ignore = [t.id for t in tests.values() if t.collection and t.outcome in RED_OUTCOMES]
-        finished = sum(not tests[test_id].collection for test_id in done)
-        checked = False
-
-        def inspect(events: Events) -> str | None:
-            nonlocal checked
-            if events.collected:
-                total = finished + len(events.collected)
-                self._progress(f"test {min(finished + len(events.closed) + 1, total)} of {total}")
-            if events.hello and not checked:
-                checked, hello = True, events.hello
-                self._cell = replace(self._cell, packages=hello["packages"], python=hello["python"])
-                return self._mismatch(hello["packages"], hello["python"])
-            return None
-
+    def _attempt(self, task: Task, tally: Tally) -> tuple[Ending, Session]:
+        finished = len(tally.collected) - len(tally.waiting())
         self._progress("collecting")
         self._attempts += 1
         kind = ForegroundAttempt if self._job.foreground else Attempt
         attempt = kind(self._launch, self._attempts, self._log, self._deadline)
-        events = attempt.run(select, done, ignore, inspect)
-        self._trouble = attempt.trouble and (
-            attempt.trouble[0],
-            self._launch.redact(attempt.trouble[1]),
-        )
-        self._cell = replace(
-            self._cell, peak_memory=max(self._cell.peak_memory, attempt.peak_memory)
-        )
-        self._shadowed |= events.shadowed
-        self._take_results(attempt, events, tests)
-        return attempt, events
+        task = replace(task, use_checkout=self._use_checkout)
+        ending = attempt.run(task, lambda session: self._inspect(session, finished))
+        session = attempt.session
+        if session.needs_checkout and not self._use_checkout:
+            self._use_checkout = True
+            self._log.write(b"\nStarting again, with the project imported from the checkout.\n")
+            return self._attempt(task, tally)
+        self._measures_coverage |= bool(session.started and session.started.measures_coverage)
+        peak_memory = max(self._cell.peak_memory, attempt.peak_memory)
+        self._cell = replace(self._cell, peak_memory=peak_memory)
+        for name, path in sorted(session.shadowed.items()):
+            self._warn(f"{name} was imported from {path}, not from the environment")
+        self._take_results(attempt, tally)
+        self._take_ending(ending, session, tally)
+        return ending, session
 
-    def _take_results(self, attempt: Attempt, events: Events, tests: dict[str, TestResult]) -> None:
-        collected, judge = events.collected or {}, self._judge()
-        for test_id, (marks, guards) in collected.items():
-            tests.setdefault(test_id, TestResult(test_id, "not-run", marks=marks, guards=guards))
-        for step in events.closed:
-            if step.id in tests and tests[step.id].outcome in RED_OUTCOMES:
-                continue
-            bad = step.outcome() in RED_OUTCOMES
-            raw = step.result(
-                attempt.output_of(step) if bad else "", *collected.get(step.id, ((), ()))
-            )
-            tests[step.id] = self._redacted(judge.test(raw, self._job.audit))
-            if step.temp and tests[step.id].outcome in RED_OUTCOMES:
-                self._keep_files(step.id, Path(step.temp))
-        for test_id in [step.id for step in events.closed if events.collected is None]:
-            folder, _, name = test_id.rpartition("/")
-            if name == "conftest.py" and tests[test_id].outcome == "known-bug":
-                # pytest stopped there, and the bug says nothing of the tests in other folders.
-                for path in map(posixpath.normpath, self._job.cell.tests or ["."]):
-                    if folder.strip("./") and not f"{path}/".startswith(f"{folder}/"):
-                        tests[path] = TestResult(path, "not-run", collection=True)
-        self._cell = replace(
-            self._cell, warnings=tuple(dict.fromkeys(self._cell.warnings + judge.slow_patterns()))
-        )
+    def _inspect(self, session: Session, finished: int) -> str | None:
+        """Show progress, and return a reason to stop if the environment is the wrong one."""
+        if session.collected:
+            total = finished + len(session.collected)
+            self._progress(f"test {min(finished + len(session.closed) + 1, total)} of {total}")
+        hello = session.hello
+        if hello is None or hello.packages is self._cell.packages:
+            return None
+        self._cell = replace(self._cell, packages=hello.packages, python=hello.python)
+        return self._mismatch(hello.packages, hello.python)
 
-    def _keep_files(self, test_id: str, temp: Path) -> None:
-        hide = self._launch.redact
-        # pytest names the folder after the test, parameters and all.
-        name = temp.name if hide.test_id(test_id) == test_id else f"test_{digest(test_id)[:4]}"
-        into = self._launch.folder / "files" / name
-        self._file_budget = kept_files.keep_files(temp, into, self._file_budget, hide)
+    def _take_results(self, attempt: Attempt, tally: Tally) -> None:
+        collected = attempt.session.collected or {}
+        judge = self._judge()
+        tally.expect(collected.values())
+        for step in attempt.session.closed:
+            output = attempt.output_of(step) if step.outcome() in RED_OUTCOMES else ""
+            result = judge.test(step.result(output, collected.get(step.id)), self._job.audit)
+            if tally.add(result) and step.temp and result.outcome in RED_OUTCOMES:
+                self._publisher.keep_files(step.id, Path(step.temp))
+        for warning in judge.slow_patterns():
+            self._warn(warning)
 
-    def _with_public_ids(self, tests: Iterable[TestResult]) -> list[TestResult]:
-        named: dict[str, TestResult] = {}
-        for test in tests:
-            shown = self._launch.redact.test_id(test.id)
-            shown = shown if shown not in named else f"{shown[:-1]}-{len(named)}]"
-            named[shown] = replace(test, id=shown)
-        return list(named.values())
+    def _take_ending(self, ending: Ending, session: Session, tally: Tally) -> None:
+        self._trouble = ending.trouble
+        tally.objection = ending.objection
+        if not (ending.red_tests_explain_it and tally.red()):
+            tally.complaint = tally.complaint or ending.complaint
+        if session.collected is None and ending.by_pytest:
+            tally.note_unreached(self._job.cell.tests or ["."])
+        missing = tally.missing(i for i in session.unmatched if i in self._job.required)
+        if missing and not self._trouble:
+            self._trouble = "error", f"no test matches {', '.join(missing)}"
 
-    def _redacted(self, test: TestResult) -> TestResult:
-        hide = self._launch.redact
-        failures = tuple(
-            replace(f, error=hide(f.error), details=hide(f.details)) for f in test.failures
-        )
-        message, output = hide(test.message), hide(test.output)
-        return replace(test, message=message, output=output, failures=failures)
+    def _judge(self) -> Judge:
+        return Judge(self._cell, self._job.bugs, self._job.aliases)
+
+    def _warn(self, warning: str) -> None:
+        if warning not in self._cell.warnings:
+            self._cell = replace(self._cell, warnings=(*self._cell.warnings, warning))
 
     def _mismatch(self, packages: Mapping[str, str], python: str) -> str | None:
         """The test process must see the lock, the whole lock and nothing else."""

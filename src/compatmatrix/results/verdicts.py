@@ -22,7 +22,7 @@ from compatmatrix.results.record import (
     TestResult,
 )
 from compatmatrix.testing._conditions import holds
-from compatmatrix.testing._coverage import may_name_file, names_test, stage_fits
+from compatmatrix.testing._coverage import BugIndex, stage_fits
 
 EXIT_CODES: dict[RunStatus, ExitCode] = {
     "passed": ExitCode.OK,
@@ -42,7 +42,9 @@ class Judge:
         facts = facts_of(cell, aliases)
         self._cell, self._registry, self._patterns = cell, bugs, Patterns()
         self._bugs = {bug_id: bug for bug_id, bug in bugs.items() if holds(bug.when, facts)}
-        self._test_bugs = {i: b for i, b in self._bugs.items() if b.stage not in WHOLE_CELL_STAGES}
+        self._index = BugIndex(
+            {i: bug.tests for i, bug in self._bugs.items() if bug.stage not in WHOLE_CELL_STAGES}
+        )
 
     def stopped_by(self, error: NoVerdictError, message: str) -> CellResult:
         """`message` is the error's, fit to be kept."""
@@ -59,19 +61,20 @@ class Judge:
             for bug_id, bug in self._bugs.items():
                 if bug.stage == stage and self._patterns.found(bug.error, [message, log]):
                     return replace(cell, status="known-bug", bug=bug_id)
-        return replace(cell, warnings=cell.warnings + self.slow_patterns())
+        # Nor does `allow-failure` excuse one: nothing was learnt of this cell's versions.
+        allowed = cell.allowed and (status == "conflict" or of_package or stage == "setup")
+        return replace(cell, allowed=allowed, warnings=cell.warnings + self.slow_patterns())
 
     def test(self, test: TestResult, audit: bool = False) -> TestResult:
         """`test` has its raw outcome. An audit ran what skip entries hide, so none is applied."""
-        named = [
-            i for i, b in self._test_bugs.items() if names_test(i, b.tests, test.id, test.marks)
-        ]
         if test.outcome == "failed" and test.failures:
-            found = [self._explanation(test, failure, named) for failure in test.failures]
+            covering = self._index.covering(test.id, test.marks, is_file=test.collection)
+            found = [self._explanation(test, failure, covering) for failure in test.failures]
             if all(found):
                 return self._under(test, "known-bug", found[0])
             failure = test.failures[found.index(None)]
             return replace(test, stage=failure.stage, message=failure.error)
+        named = self._index.naming(test.id, test.marks)
         if test.outcome == "passed" and named:
             return replace(self._under(test, "stale", named[0]), message="passed despite its bug")
         if test.outcome == "skipped" and not audit:
@@ -112,14 +115,11 @@ class Judge:
             tests=tuple(tests),
         )
 
-    def _explanation(self, test: TestResult, failure: Failure, named: list[str]) -> str | None:
-        for bug_id in [*named, *self._test_bugs]:
+    def _explanation(self, test: TestResult, failure: Failure, covering: list[str]) -> str | None:
+        for bug_id in covering:
             bug = self._bugs[bug_id]
-            covers = bug_id in named or not bug.tests
-            covers = covers or (test.collection and may_name_file(bug.tests, test.id))
             if (
-                covers
-                and bug.action == "expect"
+                bug.action == "expect"
                 and stage_fits(bug.stage, failure.stage)
                 and self._patterns.in_failure(bug.error, failure, test.output)
             ):

@@ -3,7 +3,6 @@
 import os
 from typing import Any, Dict, List
 
-from ._coverage import names_test
 from ._current import cell
 from ._guards import GUARD_KEY
 
@@ -12,10 +11,14 @@ def file_id(path: Any) -> str:
     return os.path.relpath(str(path), cell._settings["root"]).replace(os.sep, "/")
 
 
+def path_of(node: Any) -> str:
+    return str(getattr(node, "path", None) or node.fspath)
+
+
 def node_id(node: Any) -> str:
     """pytest's id, but relative to the matrix file, wherever pytest puts its root."""
     _, separator, inside = node.nodeid.partition("::")
-    whole: str = file_id(getattr(node, "path", None) or node.fspath) + separator + inside
+    whole: str = file_id(path_of(node)) + separator + inside
     return whole.encode("utf-8", "replace").decode("utf-8")
 
 
@@ -28,8 +31,3 @@ def guards(item: Any) -> List[Dict[str, Any]]:
     route = getattr(getattr(item, "callspec", None), "params", {}).get("route")
     found = [m.kwargs[GUARD_KEY] for m in item.iter_markers("skipif") if GUARD_KEY in m.kwargs]
     return [dict(g, fires=g["route"] == route) if g["route"] else g for g in found]
-
-
-def bugs_naming(item: Any, bugs: List[Dict[str, Any]]) -> List[Dict[str, Any]]:
-    test_id, marks = node_id(item), marked_bugs(item)
-    return [bug for bug in bugs if names_test(bug["id"], bug["tests"], test_id, marks)]

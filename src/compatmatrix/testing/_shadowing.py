@@ -1,10 +1,12 @@
-"""Keeps a folder in the checkout from standing in for an installed package under test."""
+"""Which copy of a package the tests import: the installed one, or its folder in the checkout."""
 
 import os
 import sys
 import sysconfig
 from importlib.machinery import PathFinder
-from typing import Any, Dict, Iterable
+from typing import Any, Dict, Iterable, List, Mapping
+
+_SITE_FOLDERS = sorted({sysconfig.get_path("purelib"), sysconfig.get_path("platlib")})
 
 
 class InstalledFirst:
@@ -15,17 +17,62 @@ class InstalledFirst:
 
     def __init__(self, names: Iterable[str]) -> None:
         self._names = frozenset(names)
-        self._folders = sorted({sysconfig.get_path("purelib"), sysconfig.get_path("platlib")})
 
     def install(self) -> None:
         sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        return PathFinder.find_spec(name, self._folders) if name in self._names else None
+        return PathFinder.find_spec(name, _SITE_FOLDERS) if name in self._names else None
+
+
+class CheckoutFirst:
+    """Imports the project from the checkout, as an editable install does.
+
+    What only the build makes, such as a compiled module, still comes from the installed copy.
+    """
+
+    def __init__(self, checkouts: Mapping[str, str]) -> None:
+        """`checkouts` has each top-level name's file or folder."""
+        self._checkouts = checkouts
+
+    def install(self) -> None:
+        for folder in {os.path.dirname(path) for path in self._checkouts.values()}:
+            if folder not in sys.path:
+                sys.path.insert(0, folder)
+        sys.meta_path.insert(sys.meta_path.index(PathFinder) + 1, self)
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        """Python asks this only after it has not found the module in the checkout."""
+        parents = name.split(".")[:-1]
+        if not parents or parents[0] not in self._checkouts:
+            return None
+        return PathFinder.find_spec(name, [os.path.join(s, *parents) for s in _SITE_FOLDERS])
+
+
+def overlaps(path: str, checkouts: Mapping[str, str], or_holds: bool = False) -> bool:
+    """Return whether `path` is in one of the checkout's packages, or with `or_holds` above one."""
+    place = os.path.join(os.path.realpath(path), "")
+    for package in checkouts.values():
+        package = os.path.join(os.path.realpath(package), "")
+        if place.startswith(package) or (or_holds and package.startswith(place)):
+            return True
+    return False
+
+
+def measured_folders(config: Any) -> List[str]:
+    """Return the folders that pytest-cov measures. It finds a package by name wherever it is."""
+    plugin = config.pluginmanager.get_plugin("_cov")
+    coverage = getattr(getattr(plugin, "cov_controller", None), "cov", None)
+    if coverage is None:
+        return []
+    sources = list(coverage.config.source or ()) + getattr(coverage.config, "source_dirs", [])
+    if not sources and not getattr(coverage.config, "source_pkgs", None):
+        return [os.getcwd()]
+    return [source for source in sources if os.path.isdir(source)]
 
 
 def loaded_from_elsewhere(names: Iterable[str]) -> Dict[str, str]:
-    """Those of the named modules that were imported from outside the environment."""
+    """Return those of the named modules that were imported from outside the environment."""
     prefix = os.path.realpath(sys.prefix) + os.sep
     files = {name: getattr(sys.modules.get(name), "__file__", None) for name in names}
     return {n: f for n, f in files.items() if f and not os.path.realpath(f).startswith(prefix)}

@@ -2,23 +2,20 @@
 
 import difflib
 import os
-import re
-import warnings
-from typing import Any, Dict, Generator, List
+from typing import Any, List
 
 import pytest
 
 from . import _items
-from ._coverage import may_name_file, stage_fits
+from ._conditions import holds
+from ._coverage import BugIndex
 from ._current import cell
-from ._failures import error_text, needs_output
-from ._stages import stage_of
+from ._excuses import Bug, Excuses, StaleKnownBugWarning, describe
 
-_applicable: List[Dict[str, Any]] = []
+__all__ = ["StaleKnownBugWarning"]
 
-
-class StaleKnownBugWarning(UserWarning):
-    """A test passed although a known bug says that it fails here."""
+# Warning filters name it by this module.
+StaleKnownBugWarning.__module__ = __name__
 
 
 def pytest_configure(config: Any) -> None:
@@ -26,88 +23,38 @@ def pytest_configure(config: Any) -> None:
     paths = [os.path.abspath(str(argument).split("::")[0]) for argument in config.args]
     cell._search_from = [os.getcwd(), *paths]
     try:
-        _applicable[:] = [bug for bug in cell._settings["bugs"] if cell.matches(*bug["when"])]
+        bugs = _applicable_bugs()
     except (OSError, ValueError) as error:
         raise pytest.UsageError("compatmatrix: {}".format(error)) from None
+    has_runner = config.pluginmanager.has_plugin("compatmatrix.testing._recorder")
+    # In a cell's shell there is no runner, and a known bug is there to be seen failing.
+    if has_runner or (bugs and cell.id is None):
+        config.pluginmanager.register(Excuses(config, bugs, has_runner))
 
 
 def pytest_collection_modifyitems(items: List[Any]) -> None:
-    known = [bug["id"] for bug in cell._settings["bugs"]]
-    skips = [bug for bug in _applicable if bug.get("action") == "skip"]
+    known = {bug["id"] for bug in cell._settings["bugs"]}
+    skips = {bug["id"]: bug for bug in _applicable_bugs() if bug.get("action") == "skip"}
+    index = BugIndex({bug_id: bug["tests"] for bug_id, bug in skips.items()})
     for item in items:
         guards = _items.guards(item)
-        for bug_id in _items.marked_bugs(item) + [g["bug"] for g in guards if g["bug"]]:
+        marks = _items.marked_bugs(item)
+        for bug_id in marks + [guard["bug"] for guard in guards if guard["bug"]]:
             if bug_id not in known:
-                raise pytest.UsageError(_unknown_bug(item, bug_id, known))
+                raise pytest.UsageError(_unknown_bug(item, bug_id, sorted(known)))
         if cell._settings["audit"]:
             continue
-        reasons = [_describe(bug) for bug in _items.bugs_naming(item, skips)] if skips else []
-        reasons += [g["reason"] for g in guards if g["route"] and g["fires"]]
+        named = index.naming(_items.node_id(item), marks) if skips else []
+        reasons = [describe(skips[bug_id]) for bug_id in named]
+        reasons += [guard["reason"] for guard in guards if guard["route"] and guard["fires"]]
         if reasons:
             item.add_marker(pytest.mark.skip(reason=reasons[0]))
 
 
-@pytest.hookimpl(hookwrapper=True)
-def pytest_runtest_makereport(item: Any, call: Any) -> Generator[None, Any, None]:
-    """Under plain pytest a known bug is an expected failure. In a cell the runner decides."""
-    report = (yield).get_result()
-    if cell.id is not None or not _applicable:
-        return
-    named = _items.bugs_naming(item, _applicable)
-    if report.failed and call.excinfo:
-        for bug in named + [bug for bug in _applicable if not bug["tests"]]:
-            if _explains(bug, call.excinfo.value, report):
-                report.outcome, report.wasxfail = "skipped", _describe(bug)
-                break
-    elif report.passed and report.when == "call" and named:
-        warnings.warn(StaleKnownBugWarning("passed despite " + _describe(named[0])), stacklevel=1)
-
-
-@pytest.hookimpl(hookwrapper=True)
-def pytest_make_collect_report(collector: Any) -> Generator[None, Any, None]:
-    report = (yield).get_result()
-    if cell.id is not None or not report.failed:
-        return
-    path = _items.node_id(collector)
-    for bug in list(_applicable):
-        covers = not bug["tests"] or may_name_file(bug["tests"], path)
-        if covers and _explains(bug, collection_error(report), report):
-            report.outcome, report.longrepr = "skipped", (path, 1, _describe(bug))
-            break
-
-
-def collection_error(report: Any) -> BaseException:
-    """The user's exception, without the wrapper in which pytest quotes its traceback."""
-    error: BaseException = report.call.excinfo.value
-    if type(error).__name__ in ("CollectError", "ConftestImportFailure"):
-        return error.__cause__ or error.__context__ or error
-    return error
-
-
-def _explains(bug: Dict[str, Any], error: BaseException, report: Any) -> bool:
-    if bug.get("action") == "skip" or not stage_fits(bug.get("stage"), stage_of(error)):
-        return False
-    printed = [text for _, text in report.sections] if needs_output(error) else []
-    try:
-        return any(_search(bug["error"], text) for text in [error_text(error), *printed])
-    except TimeoutError:
-        _applicable[:] = [other for other in _applicable if other is not bug]
-        note = "the error pattern of {} took too long and was given up; simplify it"
-        report.sections.append(("compatmatrix", note.format(bug["id"])))
-        return False
-
-
-def _search(pattern: str, text: str) -> Any:
-    try:
-        import regex
-    except ImportError:  # It comes with compatmatrix, but not with an exported copy of this folder.
-        return re.search(pattern, text)
-    return regex.search(pattern, text, timeout=1)
-
-
-def _describe(bug: Dict[str, Any]) -> str:
-    link = " ({})".format(bug["url"]) if bug.get("url") else ""
-    return "known bug {}: {}{}".format(bug["id"], bug.get("title", ""), link)
+def _applicable_bugs() -> List[Bug]:
+    bugs = cell._settings["bugs"]
+    facts = cell._facts() if bugs else {}
+    return [bug for bug in bugs if holds(bug["when"], facts)]
 
 
 def _unknown_bug(item: Any, bug_id: str, known: List[str]) -> str:

@@ -12,7 +12,6 @@ from typing import Any
 
 from distributed import Status, get_worker
 from filelock import FileLock, Timeout
-from msgspec.structs import replace
 
 from compatmatrix.envs.cache import cache_folder
 from compatmatrix.envs.tools import Tools
@@ -20,7 +19,6 @@ from compatmatrix.errors import CancelledError
 from compatmatrix.execute.cell import run_cell
 from compatmatrix.execute.cluster.shipment import Name, Piece, read_batches, write_batch
 from compatmatrix.execute.job import Job
-from compatmatrix.execute.pools import cores
 from compatmatrix.results.record import CellResult
 
 _QUIET_SECONDS = 10.0
@@ -100,8 +98,7 @@ class Visit:
             return
         key = task_key(ticket.job, name)
         threading.Thread(target=self._watch, args=(ticket, worker, key), daemon=True).start()
-        sharers = worker.state.nthreads
-        job = replace(ticket.job, threads=max(1, cores() // sharers) if sharers > 1 else 0)
+        job = ticket.job
 
         def progress(doing: str) -> None:
             ticket.doing = doing

@@ -1,0 +1,62 @@
+"""The words after `--`: which of them select tests, and which go to pytest."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from compatmatrix.execute.job import Job
+from compatmatrix.plan.cells import Cell
+
+_TAKES_A_TEST = re.compile(r"-[a-zA-Z]*[km]|--(deselect|ignore|ignore-glob)")
+_TEST_ID = re.compile(r"\.py::|(^|[/\\])(test_[^/\\*]*|[^/\\*]*_test)\.py$")
+
+
+def selecting(job: Job, words: Sequence[str], root: Path) -> Job:
+    """Return the job with these arguments. A test id or a test file among them selects it.
+
+    pytest itself would add it to the cell's own paths, and so run those too.
+    """
+    arguments: list[str] = []
+    ids: list[str] = []
+    for earlier, word in zip(("", *words), words, strict=False):
+        if _is_test_id(word, root) and not _TAKES_A_TEST.fullmatch(earlier):
+            ids.append(_from_root(word, root))
+        else:
+            arguments.append(word)
+    select = tuple(ids) or job.select
+    return replace(job, pytest_args=tuple(arguments), select=select, required=tuple(ids))
+
+
+def shared_with(job: Job, cells: Iterable[Cell]) -> Job:
+    """Return a job that need not find the ids that belong to other cells of its run."""
+    foreign = [test_id for test_id in job.required if not _holds(job.cell, test_id)]
+    theirs = {test_id for cell in cells for test_id in foreign if _holds(cell, test_id)}
+    return replace(job, required=tuple(i for i in job.required if i not in theirs))
+
+
+def _is_test_id(word: str, root: Path) -> bool:
+    if word.startswith("-"):
+        return False
+    path, separator, _ = word.partition("::")
+    return bool(_TEST_ID.search(word) or (separator and os.path.isfile(root / path)))
+
+
+def _from_root(test_id: str, root: Path) -> str:
+    """Return the id as results have it. It may be absolute, or relative to the working folder."""
+    path, separator, name = test_id.partition("::")
+    file = Path(path).absolute() if os.path.exists(path) else root / path
+    if not file.is_relative_to(root):
+        file = file.parent.resolve() / file.name
+    if file.anchor != root.anchor:  # Another drive.
+        return file.as_posix() + separator + name
+    return Path(os.path.relpath(file, root)).as_posix() + separator + name
+
+
+def _holds(cell: Cell, test_id: str) -> bool:
+    file = test_id.partition("::")[0]
+    paths = [posixpath.normpath(test.partition("::")[0]) for test in cell.tests or ["."]]
+    return any(path == "." or f"{file}/".startswith(f"{path}/") for path in paths)
