@@ -11,6 +11,7 @@ from compatmatrix.execute.job import make_job
 from compatmatrix.execute.result_cache import PYTEST_FILES
 from compatmatrix.exports import embedding, suite_files
 from compatmatrix.exports.export import Export, Subject, is_folder
+from compatmatrix.exports.pytest_command import pytest_command
 from compatmatrix.files import read_text
 from compatmatrix.redaction import without_credentials
 from compatmatrix.testing._conditions import normalise
@@ -19,6 +20,8 @@ from compatmatrix.testing._current import SETTINGS_VARIABLE
 # It keeps the image well under Docker's limit on layers.
 MAX_BYTES = 3 * 2**20
 _PIP = "pip install --no-cache-dir"
+# Docker's names for processors, where they differ from those of `platform.machine()`.
+_PROCESSORS = {"x86_64": "amd64", "aarch64": "arm64", "armv7l": "arm/v7", "i686": "386"}
 
 
 def dockerfile(subject: Subject) -> Export:
@@ -27,6 +30,8 @@ def dockerfile(subject: Subject) -> Export:
         export.warnings.append(f"the pins are those of {lock.platform}; some may not suit Linux")
     suite = suite_files.suite_files(subject)
     root = subject.config.root
+    if elsewhere := [path for path in suite if path.drive != root.drive]:
+        raise UsageError(f"{elsewhere[0]} is on another drive than the matrix file; move it there")
     top = Path(os.path.commonpath([root, *suite]))
     tests = {f"/work/{path.relative_to(top).as_posix()}": path for path in suite}
     packages, to_install = _local_packages(subject)
@@ -35,9 +40,8 @@ def dockerfile(subject: Subject) -> Export:
 
     variables, passed = subject.variables(export.warnings)
     variables["PYTHONHASHSEED"] = str(make_job(subject.config, cell, lock).hash_seed)
-    pytest, plugin = ["python", "-m", "pytest"], {}
+    plugin = {}
     if suite_files.needs_plugin(subject, suite):
-        pytest += ["-p", suite_files.PLUGIN]
         plugin = {f"/plugin/{name}": data for name, data in suite_files.plugin().items()}
         plugin["/plugin/settings.json"] = suite_files.plugin_settings(subject)
         variables["PYTHONPATH"] = ":".join(filter(None, ["/plugin", variables.get("PYTHONPATH")]))
@@ -63,7 +67,9 @@ def dockerfile(subject: Subject) -> Export:
         [
             f"# Any image with python{minor} on PATH, and a compiler if a package has no wheel.",
             f"ARG BASE=python:{lock.python}",
-            "FROM ${BASE}",
+            "# The pins were resolved for this processor. Docker emulates it on any other.",
+            f"ARG PLATFORM={_docker_platform(lock.platform)}",
+            "FROM --platform=${PLATFORM} ${BASE}",
             *(f"ARG {name}" for name in named),
             "ENV PATH=/venv/bin:$PATH LANG=C.UTF-8",
         ],
@@ -80,7 +86,7 @@ def dockerfile(subject: Subject) -> Export:
             *_variables(variables, export.warnings),
             *(f"RUN {json.dumps(command)}" for command in cell.setup),
             "ENTRYPOINT []",
-            f"CMD {json.dumps([*pytest, *cell.tests])}",
+            f"CMD {json.dumps(pytest_command(cell, with_plugin=bool(plugin)))}",
         ],
     ]
     export.text = "\n\n".join("\n".join(part) for part in parts if part) + "\n"
@@ -89,6 +95,11 @@ def dockerfile(subject: Subject) -> Export:
     if programs := sorted({c[0] for c in cell.setup if "/" not in c[0]} - {"python"}):
         export.warnings.append(f"setup runs {', '.join(programs)}, which BASE must have")
     return export
+
+
+def _docker_platform(platform: str) -> str:
+    processor = platform.partition("-")[2]
+    return f"linux/{_PROCESSORS.get(processor, processor)}"
 
 
 def _local_packages(subject: Subject) -> tuple[dict[str, Path], list[str]]:

@@ -3,12 +3,15 @@
 import os
 import shlex
 from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 import msgspec
 
 from compatmatrix.config.load import Config
 from compatmatrix.envs.lockfile import Lock
 from compatmatrix.envs.tools import Tools
+from compatmatrix.files import relative_path
 from compatmatrix.plan.cells import Cell
 from compatmatrix.redaction import is_secret, without_credentials
 
@@ -31,8 +34,9 @@ class Subject(msgspec.Struct, frozen=True):
 
     def path_from(self, folder: Path, path: str = ".") -> str:
         """A path of the matrix file, in a form that no installer takes for a package's name."""
-        relative = Path(os.path.relpath(self.config.root / path, folder)).as_posix()
-        return relative if relative.split("/")[0] in (".", "..") else f"./{relative}"
+        relative = Path(relative_path(self.config.root / path, folder)).as_posix()
+        is_plain_path = os.path.isabs(relative) or relative.split("/")[0] in (".", "..")
+        return relative if is_plain_path else f"./{relative}"
 
     def pins(self) -> list[str]:
         """The lock's lines, without hashes."""
@@ -44,6 +48,8 @@ class Subject(msgspec.Struct, frozen=True):
             place = without_credentials(written)
             if place != written:
                 warnings.append(f"the credentials of {place} are left out; put them in ~/.netrc")
+            if flag == "--find-links":
+                place = local_path(place) or place
             options.append((flag, self.path_from(folder, place) if is_folder(place) else place))
         return options
 
@@ -58,6 +64,11 @@ class Subject(msgspec.Struct, frozen=True):
         """For the files in which a folder cannot stand, because it has no hash."""
         paths = [self.path_from(folder, local.path) for local in self.cell.needs.locals]
         return shlex.join(["pip", "install", "--no-deps", *paths])
+
+
+def local_path(address: str) -> str | None:
+    """Return the path in a `file:` address, and None for any other."""
+    return url2pathname(urlsplit(address).path) if address.startswith("file:") else None
 
 
 def is_folder(place: str) -> bool:

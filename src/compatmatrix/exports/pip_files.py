@@ -7,7 +7,8 @@ from typing import Any
 import tomlkit
 
 from compatmatrix.envs.pylock import locate_files
-from compatmatrix.exports.export import Export, Subject
+from compatmatrix.exports.export import Export, Subject, local_path
+from compatmatrix.files import relative_path
 from compatmatrix.redaction import without_credentials
 
 
@@ -37,8 +38,28 @@ def pylock(subject: Subject, folder: Path) -> Export:
     for package in document["packages"]:
         if allowed := lock.hashes.get(package["name"]):
             _keep_locked_files(package, allowed)
+        paths = _make_paths_relative(package, folder)
+        if not all(path.is_relative_to(subject.config.root) for path in paths):
+            export.warnings.append(
+                f"{package['name']} comes from {paths[0].parent}, outside the matrix file's "
+                "folder; the export installs only where that folder is copied along with it"
+            )
     export.text = "\n".join([*heading, tomlkit.dumps(document)])
     return export
+
+
+def _make_paths_relative(package: Any, folder: Path) -> list[Path]:
+    """Name a package's local files by their way from `folder`, and return where they are."""
+    if local_path(package.get("index", "")):
+        del package["index"]  # It is only a note of origin, and an address of this machine.
+    files = [package[kind] for kind in ("sdist", "archive") if kind in package]
+    paths = []
+    for file in [*files, *package.get("wheels", ())]:
+        if place := local_path(file.get("url", "")) or file.get("path"):
+            paths.append(Path(place).resolve())
+            file.pop("url", None)
+            file["path"] = Path(relative_path(paths[-1], folder)).as_posix()
+    return paths
 
 
 def _keep_locked_files(package: Any, allowed: tuple[str, ...]) -> None:

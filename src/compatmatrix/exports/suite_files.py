@@ -1,9 +1,10 @@
 """The files that a cell's tests need when compatmatrix is not there to run them."""
 
+import itertools
 import os
 import re
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from glob import glob
 from pathlib import Path
 
@@ -19,17 +20,23 @@ from compatmatrix.exports.export import Subject
 PLUGIN = "compatmatrix.testing.plugin"
 _IMPORT = re.compile(rb"^[ \t]*(?:from[ \t]+\.*(\w+)|import[ \t]+([\w., \t]+))", re.MULTILINE)
 _USES_PLUGIN = re.compile(rb"(?:import|from)\s+compatmatrix\b|mark\.known_bug")
+# Options of pytest and pytest-cov whose value may be a path, and is not one that a run needs.
+_NAMES_NO_INPUT = re.compile(
+    r"(-[km]|--(cov|ignore|deselect|rootdir|confcutdir|basetemp|junit-?xml|log-file))$"
+)
 _PYTEST_SETTINGS = re.compile(rb"^\[(tool[.:])?pytest", re.MULTILINE)
 
 
 def suite_files(subject: Subject) -> list[Path]:
-    """The tests, `inputs`, what `setup` names, pytest's own files, and the modules of the folder
-    that any of them import. The project is not among them, since it is installed."""
+    """The tests, `inputs`, what `setup` and `pytest-args` name, pytest's own files, and the modules
+    of the folder that any of them import. The project is not among them, since it is installed."""
     root, cell = subject.config.root, subject.cell
     tests = [Path(os.path.normpath(root / test.split("::")[0])) for test in cell.tests or ["."]]
     inputs = subject.config.matrices[cell.matrix].inputs
     named = [Path(path) for pattern in inputs for path in glob(str(root / pattern), recursive=True)]
     named += [root / w for words in cell.setup for w in words if os.path.isfile(root / w)]
+    installed = project_modules(subject)
+    named += _named_in_arguments(cell.pytest_args, root, installed)
     found = set(files_in(subject, [*tests, *named]))
     above = {root, *(p for t in tests for p in t.parents if p.is_relative_to(root))}
     found |= {
@@ -40,7 +47,6 @@ def suite_files(subject: Subject) -> list[Path]:
     }
     on_path = filter(None, cell.env.get("PYTHONPATH", "").split(os.pathsep))
     folders = {*above, root / "src", *(root / entry for entry in on_path)}
-    installed = project_modules(subject)
     waiting = list(found)
     while waiting:
         path = waiting.pop()
@@ -50,6 +56,21 @@ def suite_files(subject: Subject) -> list[Path]:
             found |= new
             waiting += new
     return sorted(found)
+
+
+def _named_in_arguments(words: Sequence[str], root: Path, installed: set[str]) -> Iterator[Path]:
+    """Yield the further tests, settings files and local plugins among pytest's arguments."""
+    for before, word in itertools.pairwise(["", *words]):
+        option, value = before, word
+        if word.startswith("-"):
+            option, _, value = word.partition("=")
+        name = value.split("::")[0]
+        if option == "-p":
+            name = name.split(".")[0]
+        if not name or name in installed or os.path.isabs(name) or _NAMES_NO_INPUT.match(option):
+            continue
+        names = [name, f"{name}.py"] if option == "-p" else [name]
+        yield from (root / name for name in names if os.path.exists(root / name))
 
 
 def files_in(subject: Subject, paths: Iterable[Path]) -> Iterator[Path]:

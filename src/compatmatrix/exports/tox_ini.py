@@ -8,6 +8,8 @@ from pathlib import Path
 
 from compatmatrix.exports import suite_files
 from compatmatrix.exports.export import Export, Subject, is_folder
+from compatmatrix.exports.pytest_command import pytest_command
+from compatmatrix.exports.tox_names import environment_names
 from compatmatrix.testing._current import SETTINGS_VARIABLE
 
 # With a hyphen, so that setuptools never takes it for a package.
@@ -19,8 +21,9 @@ _HEADING = """\
 
 def tox_ini(subjects: Sequence[Subject], folder: Path, may_write_beside: bool) -> Export:
     export = Export()
-    names = [subject.cell.id for subject in subjects]
-    core = {"min_version": ["4.4"], "skip_missing_interpreters": ["false"], "env_list": names}
+    names = environment_names({subject.cell.id: subject.lock.python for subject in subjects})
+    core = {"min_version": ["4.4"], "skip_missing_interpreters": ["false"]}
+    core["env_list"] = list(names.values())
     sections = [_HEADING, _section("tox", core)]
     for subject in subjects:
         with_plugin = suite_files.needs_plugin(subject, suite_files.suite_files(subject))
@@ -34,7 +37,10 @@ def tox_ini(subjects: Sequence[Subject], folder: Path, may_write_beside: bool) -
                 "folder beside the file, which is written only with `-o tox.ini`"
             )
         keys = _environment(subject, folder, with_plugin and may_write_beside, export.warnings)
-        sections.append(_section(f"testenv:{subject.cell.id}", keys))
+        name = names[subject.cell.id]
+        if name != subject.cell.id:
+            export.warnings.append(f"tox would misread the name {subject.cell.id}, so it is {name}")
+        sections.append(_section(f"testenv:{name}", keys))
     export.text = "\n\n".join(sections) + "\n"
     return export
 
@@ -69,13 +75,11 @@ def _environment(
         deps += [] if "pip" in subject.lock.pins else ["pip"]  # tox-uv installs none.
         passed.append("PIP_*")
 
-    # `python -m` puts the folder first on the path, where the checkout would hide the project.
-    hidden = any(
+    is_flat_layout = any(
         os.path.exists(root / name) or os.path.exists(root / f"{name}.py")
         for name in suite_files.project_modules(subject)
     )
-    pytest = ["pytest"] if hidden else ["python", "-m", "pytest"]
-    pytest += ["-p", suite_files.PLUGIN] * with_plugin
+    pytest = pytest_command(cell, with_plugin, hide_working_folder=is_flat_layout)
     return {
         "base_python": [f"python{subject.lock.python}"],
         "skip_install": ["true"],
@@ -86,7 +90,7 @@ def _environment(
         "pass_env": passed,
         "allowlist_externals": sorted({_escaped(c[0]) for c in cell.setup} - {"python"}),
         "commands_pre": [_command(words) for words in before],
-        "commands": [f"{_command([*pytest, *cell.tests])} {{posargs}}"],
+        "commands": [f"{_command(pytest)} {{posargs}}"],
     }
 
 
