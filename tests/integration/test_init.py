@@ -40,7 +40,7 @@ KINDS = {
             "pyproject.toml": PROJECT
             + '[dependency-groups]\nbase = ["helper"]\ndev = [{ include-group = "base" }]',
         },
-        {"deps": ["lib>=1", "helper"]},
+        {"deps": ["lib>=1"], "groups": ["dev"]},
     ),
     "only tool settings": (
         SRC | {"pyproject.toml": "[tool.ruff]", "requirements.txt": "lib\nhelper==1.0"},

@@ -1,5 +1,6 @@
 """What a project and its tests need, wherever it is declared."""
 
+import contextlib
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from compatmatrix.config.requirements import read_deps
 from compatmatrix.errors import UsageError
 from compatmatrix.scaffold.layout import lookup
 from compatmatrix.testing._conditions import normalise
@@ -27,15 +29,18 @@ class Declared(msgspec.Struct, frozen=True):
     requires_python: str
     requirements: list[str]
     extras: dict[str, list[str]]
+    name: str | None = None
 
 
 class TestNeeds(msgspec.Struct, frozen=True):
     extras: list[str]
     groups: list[str]
     files: list[str]
+    are_for_tests: bool
+    """False if they are for development as a whole."""
 
 
-def from_metadata(requires: Iterable[str]) -> Declared:
+def from_metadata(name: str, requires: Iterable[str]) -> Declared:
     """From `Wheel.requires`, so that every build backend speaks for itself."""
     python, plain, extras = "", [], dict[str, list[str]]()
     for line in requires:
@@ -45,17 +50,19 @@ def from_metadata(requires: Iterable[str]) -> Declared:
             extras.setdefault(normalise(extra[1]), []).append(line)
         else:
             plain.append(line)
-    return Declared(python, plain, extras)
+    return Declared(python, plain, extras, normalise(name))
 
 
 def from_pyproject(pyproject: Mapping[str, Any]) -> Declared:
     project = pyproject.get("project", {})
     poetry = dict(lookup(pyproject, "tool", "poetry", "dependencies") or {})
     python = poetry_specifier(poetry.pop("python", "*"))
+    name = project.get("name") or lookup(pyproject, "tool", "poetry", "name")
     return Declared(
         project.get("requires-python", python),
         project.get("dependencies") or list(_poetry_lines(poetry)),
         {normalise(n): lines for n, lines in project.get("optional-dependencies", {}).items()},
+        normalise(name) if name else None,
     )
 
 
@@ -95,10 +102,20 @@ def needs_of_tests(root: Path, extras: Iterable[str], groups: Iterable[str]) -> 
             [name for name in extras if name in names],
             [name for name in groups if name in names],
             [name for name in files if (root / name).is_file()],
+            are_for_tests=names == _TEST_NAMES,
         )
         if needs.extras or needs.groups or needs.files:
             break
     return needs
+
+
+def requirement_lines(deps: Iterable[str], root: Path) -> list[str]:
+    """Return the requirements that `deps` lines lead to, passing over a line that is not valid."""
+    lines = []
+    for line in deps:
+        with contextlib.suppress(UsageError):
+            lines += read_deps([line], root).requirements
+    return lines
 
 
 def poetry_specifier(constraint: str) -> str:

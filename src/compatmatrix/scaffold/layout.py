@@ -1,17 +1,18 @@
 """Where a project keeps its tests and its code."""
 
-import configparser
 import os
-import shlex
 import tomllib
-from fnmatch import fnmatchcase
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from compatmatrix.errors import UsageError
 from compatmatrix.files import read_text
+from compatmatrix.scaffold.pytest_settings import read_pytest_settings
 
 _TEST_FILES = ("test_*.py", "*_test.py")
+_NOT_OWN = ("build", "dist", "node_modules")
+_DEEPEST = 4
 
 
 def read_pyproject(root: Path) -> dict[str, Any]:
@@ -30,48 +31,45 @@ def lookup(table: Any, *keys: str) -> Any:
 
 def find_tests(root: Path) -> list[str]:
     """pytest's `testpaths`, else the usual folders, else wherever test files are."""
-    named = [p for pattern in _testpaths(root) for p in sorted(root.glob(pattern))]
+    settings = read_pytest_settings(root)
+    patterns = [os.path.normpath(path) for path in settings.words("testpaths")]
+    if "." in patterns:
+        return ["."]
+    inside = [pattern for pattern in patterns if not os.path.isabs(pattern)]
+    named = [path for pattern in inside for path in sorted(root.glob(pattern))]
     usual = [root / name for name in ("tests", "test") if any((root / name).rglob("*.py"))]
-    found = named or usual or _test_places(root)
-    return [path.relative_to(root).as_posix() for path in found]
+    found = [path.relative_to(root).as_posix() for path in named or usual]
+    return found or places_of_tests(root, settings.words("python_files"))
 
 
-def _testpaths(root: Path) -> list[str]:
-    table = lookup(read_pyproject(root), "tool", "pytest")
-    places = [
-        _ini(root / "pytest.ini").get("pytest", "testpaths", fallback=None),
-        lookup(table, "testpaths") or lookup(table, "ini_options", "testpaths"),
-        _ini(root / "tox.ini").get("pytest", "testpaths", fallback=None),
-        _ini(root / "setup.cfg").get("tool:pytest", "testpaths", fallback=None),
-    ]
-    given: str | list[str] = next(filter(None, places), [])
-    paths = map(os.path.normpath, shlex.split(given) if isinstance(given, str) else given)
-    return [path for path in paths if path != "." and not os.path.isabs(path)]
+def places_of_tests(root: Path, patterns: Sequence[str]) -> list[str]:
+    """Return the test files at the root, and the outermost folders that hold the others."""
+    places: list[Path] = []
+    for file in _python_files(root):
+        is_test = any(file.match(pattern) for pattern in patterns or _TEST_FILES)
+        is_covered = any(file.is_relative_to(place) for place in places)
+        if (is_test or file == Path("tests.py")) and not is_covered:
+            places.append(file if len(file.parts) == 1 else file.parent)
+    return [place.as_posix() for place in places]
 
 
-def _ini(path: Path) -> configparser.RawConfigParser:
-    parser = configparser.RawConfigParser(strict=False)
-    try:
-        parser.read_string(read_text(path) if path.is_file() else "", path.name)
-    except configparser.Error as error:
-        raise UsageError(f"{path}: cannot be parsed: {error}") from None
-    return parser
+def has_unittest_only_files(root: Path) -> bool:
+    """Return whether unittest and Django would find tests in a file that pytest passes over."""
+    for file in _python_files(root):
+        if file.match("test*.py") and not any(map(file.match, _TEST_FILES)):
+            source = (root / file).read_bytes()
+            if b"TestCase" in source and b"def test" in source and file != Path("tests.py"):
+                return True
+    return False
 
 
-def _is_test(name: str) -> bool:
-    return name == "tests.py" or any(fnmatchcase(name, pattern) for pattern in _TEST_FILES)
-
-
-def _test_places(root: Path) -> list[Path]:
-    found = [path for path in sorted(root.glob("*.py")) if _is_test(path.name)]
+def _python_files(root: Path) -> Iterator[Path]:
+    """Yield the paths from the root of the project's own files, a folder's before those below."""
     for folder, folders, files in os.walk(root):
-        here = Path(folder)
-        if "pyvenv.cfg" in files or len(here.relative_to(root).parts) > 4:
+        here = Path(folder).relative_to(root)
+        if here.parts and ("pyvenv.cfg" in files or len(here.parts) > _DEEPEST):
             folders.clear()
-        elif here != root and any(name != "tests.py" and _is_test(name) for name in files):
-            found.append(here)
-            folders.clear()
-        folders[:] = sorted(
-            name for name in folders if name[0] != "." and name not in ("build", "node_modules")
-        )
-    return found
+            continue
+        folders[:] = sorted(name for name in folders if name[0] != "." and name not in _NOT_OWN)
+        paths = [here / name for name in sorted(files) if name.endswith(".py")]
+        yield from (path for path in paths if (root / path).is_file())

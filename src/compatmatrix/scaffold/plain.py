@@ -9,8 +9,10 @@ from compatmatrix.errors import NoVerdictError, UsageError
 from compatmatrix.plan.cells import Needs
 from compatmatrix.plan.naming import requirement_name
 from compatmatrix.redaction import without_credentials
-from compatmatrix.scaffold import dependencies, first_axes, layout
+from compatmatrix.scaffold import dependencies, first_axes, layout, uv_sources
 from compatmatrix.scaffold.draft import Draft, matrix_text
+from compatmatrix.scaffold.find_suite import find_suite
+from compatmatrix.scaffold.suite_packages import packages_of
 
 NO_TESTS = (
     "There are no tests yet. Add tests/test_smoke.py, or put your own folder under `tests`:\n"
@@ -18,6 +20,7 @@ NO_TESTS = (
 )
 _COMMENTS = {
     "project": "Built, and installed in every cell together with what it requires.",
+    "groups": "Dependency groups of pyproject.toml.",
     "deps": 'Requirements, or "-r FILE". pytest is added unless it is named.',
     "python": "Every value must be installed, or be one that uv can download.",
 }
@@ -30,48 +33,53 @@ _MORE_AXES = """\
 
 
 def draft_for_project(root: Path) -> Draft:
-    tools, pyproject = Tools(root), layout.read_pyproject(root)
+    tools = Tools(root)
+    pyproject = layout.read_pyproject(root)
     notes: list[str] = []
     declared, installs = _declared(tools, pyproject, notes)
-    groups = dependencies.groups_of(pyproject)
-    needs = dependencies.needs_of_tests(root, declared.extras, groups)
+    suite = find_suite(tools, pyproject, declared, notes)
+    packages = packages_of(suite, root, pyproject, declared, installs)
 
-    own = [] if installs else list(declared.requirements)
-    if not declared.requirements:
-        main = ("requirements.txt", "requirements/base.txt")
-        own = [f"-r {name}" for name in main if (root / name).is_file()]
-    own = usable_deps(own, root, notes)
-    for_tests = [line for name in needs.extras if not installs for line in declared.extras[name]]
-    for_tests += [line for name in needs.groups for line in groups[name]]
-    for_tests += [f"-r {name}" for name in needs.files]
-    if not installs:  # Such as "app[extra]", which the index must not be asked for.
-        name = requirement_name(layout.lookup(pyproject, "project", "name") or "")
-        for_tests = [line for line in for_tests if not name or requirement_name(line) != name]
-
-    tests = layout.find_tests(root)
-    extras = f"[{','.join(needs.extras)}]" if needs.extras else ""
+    own = usable_deps(packages.own, root, suite.not_carried)
+    for_tests = usable_deps(packages.for_tests, root, suite.not_carried)
+    in_place = {"PYTHONPATH": "src"} if not installs and (root / "src").is_dir() else {}
+    has_tests = bool(suite.tests) or "--pyargs" in suite.pytest_args
     matrix: dict[str, Any] = {
-        "tests": tests or ["tests"],
-        "project": f".{extras}" if installs else None,
-        "deps": list(dict.fromkeys(own + usable_deps(for_tests, root, notes))),
-        "env": {"PYTHONPATH": "src"} if not installs and (root / "src").is_dir() else {},
+        "tests": suite.tests if has_tests else ["tests"],
+        "pytest-args": suite.pytest_args,
+        "python-args": suite.python_args,
+        "project": packages.project,
+        "groups": packages.groups,
+        "deps": list(dict.fromkeys(own + for_tests)),
+        "env": in_place | suite.env,
+        "pass-env": sorted(set(suite.pass_env)),
+        "setup": suite.setup,
     }
+
     pythons = first_axes.admitted_pythons(tools, declared.requires_python)
     direct = declared.requirements if installs else []
-    axes, left_out = first_axes.choose_axes(
-        tools, matrix, pythons, direct or read_deps(own, root).requirements
-    )
+    candidates = direct or read_deps(own, root).requirements
+    not_on_the_index = uv_sources.own_sources(root)
+    candidates = [line for line in candidates if requirement_name(line) not in not_on_the_index]
+    axes, left_out = first_axes.choose_axes(tools, matrix, pythons, candidates)
+
     comments = dict.fromkeys(axes, _PACKAGE_AXIS) | _COMMENTS
-    if needs.groups:
-        comments["deps"] += f"\nCopied from the dependency group {' and '.join(needs.groups)}."
+    if copied := packages.copied_groups:
+        comments["deps"] += f"\nCopied from the dependency group {' and '.join(copied)}."
     if others := [python for python in pythons if python not in axes["python"]]:
         comments["python"] += f"\nThe project also admits {', '.join(others)}."
     summary = "; ".join(f"{name} {', '.join(values)}" for name, values in axes.items())
     return Draft(
-        matrix_text(matrix | {"axes": axes}, comments, _MORE_AXES),
+        matrix_text(matrix | {"axes": axes}, comments, _MORE_AXES + _as_comment(suite.not_carried)),
         notes=[f"Axes: {summary}", *notes, *left_out],
-        to_do=[] if tests else [NO_TESTS],
+        not_carried=suite.not_carried,
+        to_do=[] if has_tests else [NO_TESTS],
     )
+
+
+def _as_comment(not_carried: list[str]) -> str:
+    lines = [f"# {line}\n" for entry in not_carried for line in entry.splitlines()]
+    return "".join(["\n# Not carried over:\n", *lines]) if lines else ""
 
 
 def usable_deps(lines: list[str], root: Path, complaints: list[str]) -> list[str]:
@@ -110,7 +118,7 @@ def _declared(
         outcome = "Cells need that to work" if is_package else "Cells will use its files in place"
         notes.append(f"{error}. {outcome}.")
         return written, is_package
-    built = dependencies.from_metadata(wheel.requires)
+    built = dependencies.from_metadata(wheel.name, wheel.requires)
     # Authors tend to put the requirement that matters most first, and metadata is sorted.
     order = {requirement_name(line): n for n, line in enumerate(written.requirements)}
     built.requirements.sort(key=lambda line: order.get(requirement_name(line), len(order)))

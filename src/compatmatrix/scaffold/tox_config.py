@@ -7,7 +7,7 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -41,18 +41,26 @@ class ToxConfig(msgspec.Struct, frozen=True):
     package_root: str
     outer_variables: list[str]
     """Those that the file reads with `{env:NAME}`."""
+    env_list: list[str] = []
 
 
-def ask_tox(tools: Tools) -> ToxConfig:
+def find_tox_file(root: Path) -> str | None:
+    """Return the name of the file that holds the project's tox configuration."""
+    present = [name for name in _FILES if (root / name).is_file()]
+    return next((name for name in present if _FILES[name] in read_text(root / name)), None)
+
+
+def ask_tox(tools: Tools, names: Sequence[str] = ()) -> ToxConfig:
+    """Ask about the named environments, or else about those that plain `tox` runs."""
     root = tools.root
-    texts = {name: read_text(root / name) for name in _FILES if (root / name).is_file()}
-    file = next((name for name, text in texts.items() if _FILES[name] in text), None)
+    file = find_tox_file(root)
     if file is None:
         raise UsageError(
             f"{root} has no tox configuration ({', '.join(_FILES)}); run plain `compatmatrix init`"
         )
-    outer = sorted(set(re.findall(r"\{env:(\w+)[:}]", texts[file])))
-    outer += re.findall(r"""replace\s*=\s*["']env["']\s*,\s*name\s*=\s*["'](\w+)""", texts[file])
+    text = read_text(root / file)
+    outer = sorted(set(re.findall(r"\{env:(\w+)[:}]", text)))
+    outer += re.findall(r"""replace\s*=\s*["']env["']\s*,\s*name\s*=\s*["'](\w+)""", text)
     # Hidden from tox, so that it gives their defaults and this shell's values stay out of the file.
     hidden = {*outer, "TOXENV", "TOX_SKIP_ENV"} - set(_NEEDED_TO_START)
     with tempfile.TemporaryDirectory(prefix="compatmatrix-") as name:
@@ -60,6 +68,7 @@ def ask_tox(tools: Tools) -> ToxConfig:
         answer = work / "answer.json"
         question = ["config", "-c", str(root / file), "--workdir", str(work), "--colored", "no"]
         question += ["--hashseed", "notset", "--format", "json", "-o", str(answer), "--core"]
+        question += ["-e", ",".join(names)] if names else []
 
         def ask(argv: list[str], env: dict[str, str], *options: str) -> tuple[Any, str]:
             answer.unlink(missing_ok=True)
@@ -77,19 +86,19 @@ def ask_tox(tools: Tools) -> ToxConfig:
         if output.lstrip().startswith("error: "):
             raise NoVerdictError(f"tox is not installed, and uv could not fetch it:\n{last}")
         raise UsageError(f"{asked} could not read {file}:\n{last}")
-    default = found["tox"].get("env_list") or list(found["env"])
-    sections = re.findall(
-        r"(?m)^\[(?:testenv:|(?:tool\.tox\.)?env\.)\"?([\w.-]+)\"?\]", texts[file]
-    )
+    env_list = found["tox"].get("env_list") or []
+    default = names or env_list or list(found["env"])
+    sections = re.findall(r"(?m)^\[(?:testenv:|(?:tool\.tox\.)?env\.)\"?([\w.-]+)\"?\]", text)
     return ToxConfig(
         file=file,
-        text=texts[file],
+        text=text,
         asked=asked,
         work_dir=str(work),
         envs={name: env for name, env in found["env"].items() if name in default},
         other_envs=[name for name in sections if name not in default and name[0] != "."],
         package_root=found["tox"].get("package_root", str(root)),
         outer_variables=outer,
+        env_list=env_list,
     )
 
 

@@ -1,0 +1,114 @@
+"""The keys `project`, `groups` and `deps` for a suite."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from compatmatrix.config.groups import read_group
+from compatmatrix.config.requirements import read_deps
+from compatmatrix.errors import UsageError
+from compatmatrix.plan.naming import requirement_name
+from compatmatrix.scaffold import dependencies, uv_sources
+from compatmatrix.scaffold.dependencies import Declared
+from compatmatrix.scaffold.suite import Suite
+from compatmatrix.testing._conditions import normalise
+
+_MAIN_FILES = ("requirements.txt", "requirements/base.txt")
+_THIS_FOLDER = re.compile(r"(-e\s*)?\./?(\[.*\])?")
+_EXTRAS = re.compile(r"[\w./-]+\s*\[(.*?)\]")
+
+
+class Packages(msgspec.Struct, frozen=True):
+    project: str | None
+    groups: list[str]
+    own: list[str]
+    """The `deps` that stand for the project's own requirements."""
+    for_tests: list[str]
+    """The other `deps`."""
+    copied_groups: list[str]
+    """The groups whose lines are in `for_tests`, since the key `groups` cannot name them."""
+
+
+def packages_of(
+    suite: Suite, root: Path, pyproject: dict[str, Any], declared: Declared, installs: bool
+) -> Packages:
+    """Return what cells install. `installs` says whether the project itself is among it."""
+    lines_of = dependencies.groups_of(pyproject)
+    sources = uv_sources.own_sources(root)
+    # For a project that is not installed, these names must not be asked of the index.
+    local = set() if installs else {declared.name, *filter(sources.get, sources)}
+    named = []
+    copied = []
+    for group in dict.fromkeys(suite.groups):
+        is_plain = local.isdisjoint(map(requirement_name, lines_of[group]))
+        if is_plain and _is_standard(group, lines_of[group], root):
+            named.append(group)
+        else:
+            copied.append(group)
+
+    extras = list(dict.fromkeys(suite.extras))
+    for_tests = []
+    for line in [line for group in copied for line in lines_of[group]] + suite.deps:
+        if _THIS_FOLDER.fullmatch(line) or requirement_name(line) == declared.name:
+            extras += [name for name in _extras_of(line) if name not in extras]
+        else:
+            for_tests.append(line)
+    own = []
+    if not installs:
+        own = list(declared.requirements) or _members(root, pyproject)
+        for_tests = _lines_of_extras(extras, declared) + for_tests
+    if not declared.requirements and not (installs and suite.names_all_packages):
+        own += [f"-r {name}" for name in _MAIN_FILES if (root / name).is_file()]
+
+    project = f".[{','.join(sorted(extras))}]" if extras else "."
+    return Packages(
+        project=project if installs else None,
+        groups=named,
+        own=[_from_its_source(line, sources) for line in own],
+        for_tests=[_from_its_source(line, sources) for line in for_tests],
+        copied_groups=copied,
+    )
+
+
+def _is_standard(group: str, lines: list[str], root: Path) -> bool:
+    """Return whether the key `groups` gives all of a group, which Poetry or PDM may add to."""
+    try:
+        standard = read_group(group, root)
+        read_deps(standard, root)
+    except UsageError:
+        return False
+    return set(map(requirement_name, lines)) <= set(map(requirement_name, standard))
+
+
+def _extras_of(line: str) -> list[str]:
+    found = _EXTRAS.match(line.removeprefix("-e").strip())
+    return [normalise(name.strip()) for name in found[1].split(",")] if found else []
+
+
+def _lines_of_extras(extras: list[str], declared: Declared) -> list[str]:
+    """Return the requirements of these extras, and of those that they name in turn."""
+    wanted = list(extras)
+    lines = []
+    for extra in wanted:
+        for line in declared.extras.get(extra, ()):
+            if requirement_name(line) == declared.name:
+                wanted += [name for name in _extras_of(line) if name not in wanted]
+            else:
+                lines.append(line)
+    return lines
+
+
+def _members(root: Path, pyproject: dict[str, Any]) -> list[str]:
+    """Return the members of a workspace whose root is no project, all of which uv installs."""
+    folders = [] if "project" in pyproject else uv_sources.workspace_members(root).values()
+    return [uv_sources.as_requirement(folder, root) for folder in folders]
+
+
+def _from_its_source(line: str, sources: dict[str, str | None]) -> str:
+    path = sources.get(requirement_name(line))
+    if path is None:
+        return line
+    extras = _extras_of(line)
+    return f"{path}[{','.join(extras)}]" if extras else path
