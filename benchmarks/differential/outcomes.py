@@ -1,0 +1,50 @@
+"""What one side made of a suite, and how two such accounts differ."""
+
+from dataclasses import dataclass
+
+from packaging.utils import canonicalize_name
+
+_MISSING = "missing"
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """One run of a suite."""
+
+    green: bool
+    tests: dict[str, str]
+    """Each test's outcome, by its id."""
+    packages: dict[str, str]
+    """The version of each installed package."""
+
+
+def differences(ours: Outcomes, plain: Outcomes) -> list[str]:
+    """Return a line for each way in which compatmatrix and plain pytest disagree."""
+    lines = []
+    if "passed" not in plain.tests.values():
+        lines.append("no test passed under plain pytest, so agreement would show nothing")
+    if ours.green != plain.green:
+        lines.append(f"the whole run: {_colour(ours)} here, {_colour(plain)} under plain pytest")
+    for test in sorted(ours.tests.keys() | plain.tests.keys()):
+        our_outcome = ours.tests.get(test, _MISSING)
+        plain_outcome = plain.tests.get(test, _MISSING)
+        if our_outcome != plain_outcome:
+            lines.append(f"{test}: {our_outcome} here, {plain_outcome} under plain pytest")
+    return lines
+
+
+def package_differences(ours: Outcomes, plain: Outcomes) -> list[str]:
+    """Return a line for each package that the two environments do not have in one version."""
+    our_versions = {canonicalize_name(name): v for name, v in ours.packages.items()}
+    plain_versions = {canonicalize_name(name): v for name, v in plain.packages.items()}
+    lines = []
+    for name in sorted(our_versions.keys() | plain_versions.keys()):
+        our_version = our_versions.get(name, _MISSING)
+        plain_version = plain_versions.get(name, _MISSING)
+        if our_version != plain_version:
+            lines.append(f"package {name}: {our_version} here, {plain_version} under plain uv")
+    return lines
+
+
+def _colour(outcomes: Outcomes) -> str:
+    return "green" if outcomes.green else "red"
