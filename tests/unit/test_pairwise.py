@@ -80,6 +80,10 @@ def verify(matrix, coverage):
     rows = [(row, dict(enumerate(row))) for row in product(*map(range, matrix.sizes))]
     possible = [(r, p) for r, p in rows if not holds(p, matrix.excluded + matrix.conflicts)]
     assert not pairs_of(row for row, _ in possible) & set(coverage.impossible)
+    for pair in coverage.impossible:
+        blamed = coverage.clashes[pair]
+        assert all(holds(clash, matrix.excluded + matrix.conflicts) for clash in blamed)
+        assert all(holds(partial, blamed) for _, partial in rows if holds(partial, [dict(pair)]))
     feasible = [row for row, partial in possible if matrix.answer(partial) is Answer.YES]
     return pairs_of(feasible) - pairs_of(coverage.rows)
 

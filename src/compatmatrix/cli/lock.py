@@ -1,7 +1,6 @@
 """`compatmatrix lock`."""
 
 import argparse
-import os
 from concurrent.futures import ThreadPoolExecutor
 
 from compatmatrix.cli import shared
@@ -12,8 +11,11 @@ from compatmatrix.envs.planning import MatrixPlan, Plan, make_plan
 from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import CancelledError, ExitCode, NoVerdictError, UsageError, suggestion
 from compatmatrix.execute.job import blank_result, make_job
+from compatmatrix.files import relative_path
 from compatmatrix.plan.cells import Cell
+from compatmatrix.plan.chosen import Clash, Labels
 from compatmatrix.processes.interrupts import interruptible
+from compatmatrix.reports.layout import first
 from compatmatrix.reports.text import Printer
 from compatmatrix.results.verdicts import Judge
 from compatmatrix.testing._conditions import normalise
@@ -24,6 +26,8 @@ EXAMPLES = """
   compatmatrix lock --check          # in CI: exit 2 if a lock is out of date
 """
 _RESOLVERS = 4
+_PAIRS_LISTED = 10
+_CLASHES_LISTED = 4
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -149,15 +153,25 @@ def _print_plan(out: Printer, matrix: MatrixPlan) -> None:
         ]
         if moves:
             out.line(f"{matrix.name}: {question}: {' '.join(moves)}")
-    if matrix.chosen is None:
-        return
-    for title, pairs in (
-        ("cannot exist", matrix.chosen.impossible),
-        ("undecided", matrix.chosen.undecided),
-    ):
-        if pairs:
-            out.line(
-                f"{matrix.name}: {title} ({len(pairs)}; all are in {os.path.relpath(matrix.path)})"
-            )
-        for pair in pairs[:10]:
-            out.line("  " + " with ".join(f"{name} {value}" for name, value in pair.items()))
+    if matrix.chosen:
+        _print_gaps(out, matrix, "cannot exist", matrix.chosen.impossible, matrix.chosen.clashes)
+        _print_gaps(out, matrix, "undecided", matrix.chosen.undecided, [])
+
+
+def _print_gaps(
+    out: Printer, matrix: MatrixPlan, title: str, pairs: list[Labels], clashes: list[list[Clash]]
+) -> None:
+    if pairs:
+        out.line(f"{matrix.name}: {title} ({len(pairs)}; all are in {relative_path(matrix.path)})")
+    for number, pair in enumerate(pairs[:_PAIRS_LISTED]):
+        out.line("  ", _spelt(pair))
+        reasons = [
+            clash.reason if clash.values == pair else f"{_spelt(clash.values)}: {clash.reason}"
+            for clash in (clashes[number] if number < len(clashes) else ())
+        ]
+        for reason in first(reasons, _CLASHES_LISTED):
+            out.line("    ", (reason, "dim"))
+
+
+def _spelt(values: Labels) -> str:
+    return " with ".join(f"{name} {value}" for name, value in values.items())

@@ -24,6 +24,7 @@ class Oracle:
     def __init__(self, tools: Tools, options: IndexOptions, doing: str) -> None:
         self._tools, self._options, self._doing = tools, options, doing
         self._answers: dict[Needs, Answer] = {}
+        self._conflicts: dict[Needs, str] = {}
         self._spoke = time.monotonic()
         self.fault = ""
         """Why the latest unknown answer was unknown."""
@@ -43,6 +44,20 @@ class Oracle:
                 print(f"{self._doing}: {len(self._answers)} resolutions so far", file=sys.stderr)
         return self._answers[needs]
 
+    def conflict_of(self, needs: Needs) -> str:
+        """Return the resolver's sentence on why these needs clash, or the empty string."""
+        if needs not in self._conflicts:
+            note = self._note(needs)
+            reason = note and note.with_suffix(".conflict")
+            if reason and reason.is_file():
+                os.utime(reason)
+                self._conflicts[needs] = reason.read_text(encoding="utf-8")
+            else:
+                self._conflicts[needs] = resolve(self._tools, needs).conflict or ""
+                if reason and self._conflicts[needs]:
+                    write_whole(reason, self._conflicts[needs])
+        return self._conflicts[needs]
+
     def has_file(self, dist: str, specifier: str, python: str) -> bool:
         def look() -> bool:
             wanted, releases = SpecifierSet(specifier), self._tools.releases(self._options).of(dist)
@@ -52,7 +67,7 @@ class Oracle:
 
     def _ask(self, needs: Needs) -> Answer:
         try:
-            return Answer.NO if resolve(self._tools, needs).conflict else Answer.YES
+            return Answer.NO if self.conflict_of(needs) else Answer.YES
         except NoVerdictError as error:
             # A release that fails to build says nothing of the others. A dead index does, and a
             # plan made without it would silently be a smaller one.

@@ -70,7 +70,11 @@ class Plan(msgspec.Struct, frozen=True):
     def coverage(self) -> dict[str, dict[str, object]]:
         """By matrix, the pairs that a strategy could not cover."""
         return {
-            m.name: {"impossible": m.chosen.impossible, "undecided": m.chosen.undecided}
+            m.name: {
+                "impossible": m.chosen.impossible,
+                "undecided": m.chosen.undecided,
+                "clashes": m.chosen.clashes,
+            }
             for m in self.matrices
             if m.chosen
         }
@@ -196,7 +200,9 @@ class _Planning:
         self._must_be_unlocked(f"the {strategy} cells")
         keep = old.chosen.rows if old else []
         oracle = Oracle(self.tools, self.options, f"{self.name}: choosing {strategy} cells")
-        chosen = choose(planner, strategy, oracle.resolves, oracle.has_file, keep)
+        chosen = choose(
+            planner, strategy, oracle.resolves, oracle.has_file, oracle.conflict_of, keep
+        )
         if oracle.fault and not chosen.rows:
             raise NoVerdictError(f"matrix.{self.name}: {oracle.fault}")
         return chosen

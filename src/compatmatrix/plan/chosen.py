@@ -10,12 +10,21 @@ from compatmatrix.plan.planner import Planner, Point
 Labels = dict[str, str]
 
 
+class Clash(msgspec.Struct, frozen=True):
+    """Values that cannot be in one cell."""
+
+    values: Labels
+    reason: str
+
+
 class Chosen(msgspec.Struct, frozen=True):
     rows: list[Labels]
     impossible: list[Labels] = []
     """Pairs that no feasible cell has."""
     undecided: list[Labels] = []
     """Pairs, or whole cells, that got no answer."""
+    clashes: list[list[Clash]] = []
+    """For each of `impossible`, the clashes that leave it no cell. An older plan has none."""
 
 
 def points(planner: Planner, rows: Sequence[Labels]) -> list[Point]:

@@ -7,12 +7,13 @@ those known, a local search proposes a smaller table, and its rows are confirmed
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from random import Random
 
+from compatmatrix.plan.blame import conflicts_behind
 from compatmatrix.plan.constraints import (
     DEFAULT_BUDGET,
     Answer,
@@ -20,6 +21,7 @@ from compatmatrix.plan.constraints import (
     Constraints,
     OutOfBudget,
     Pair,
+    Partial,
     Row,
 )
 from compatmatrix.plan.covering import fewer_rows
@@ -47,6 +49,9 @@ class Coverage:
     unanswered: tuple[Row, ...] = ()
     """Rows answered UNKNOWN. With one axis there are no pairs, and only this shows a gap."""
 
+    clashes: Mapping[Pair, list[Partial]] = field(default_factory=dict, compare=False)
+    """For each impossible pair, refused partial rows of which every row with it holds one."""
+
 
 def pairwise(
     sizes: Sequence[int],
@@ -70,17 +75,22 @@ def pairwise(
     else:
         new = _cover(known, kept)
 
-    impossible: list[Pair] = []
+    impossible: dict[Pair, list[Partial]] = {}
     undecided: list[Pair] = []
     for pair in _Gaps(axes, kept + new).pairs():
         first, second = bits(pair)
-        verdict = impossible if _is_impossible(known, pair) else undecided
-        verdict.append((axes.places[first], axes.places[second]))
+        places = axes.places[first], axes.places[second]
+        if _is_impossible(known, pair):
+            conflicts = conflicts_behind(pair, axes, known.proven, budget.steps)
+            impossible[places] = [axes.partial(conflict) for conflict in conflicts]
+        else:
+            undecided.append(places)
     return Coverage(
         rows=(*map(axes.row, kept), *sorted(map(axes.row, new))),
         impossible=tuple(sorted(impossible)),
         undecided=tuple(sorted(undecided)),
         unanswered=tuple(sorted(map(axes.row, known.unanswered))),
+        clashes=impossible,
     )
 
 

@@ -8,7 +8,7 @@ from compatmatrix.config.models import Strategy
 from compatmatrix.config.values import NONE, RELEASE
 from compatmatrix.plan.axes import label_of, oldest_first
 from compatmatrix.plan.cells import Needs
-from compatmatrix.plan.chosen import Chosen, Labels
+from compatmatrix.plan.chosen import Chosen, Clash, Labels
 from compatmatrix.plan.constraints import Answer, Constraints, Pair, Partial, Row
 from compatmatrix.plan.extremes import UnsureExtremes, extremes
 from compatmatrix.plan.pairwise import pairwise
@@ -21,9 +21,13 @@ def choose(
     strategy: Strategy,
     resolves: Callable[[Needs], Answer],
     has_file: Callable[[str, str, str], bool],
+    conflict_of: Callable[[Needs], str],
     keep: Sequence[Labels] = (),
 ) -> Chosen:
-    """`has_file(dist, specifier, python)` is False where wheel tags alone rule a value out."""
+    """`has_file(dist, specifier, python)` is False where wheel tags alone rule a value out.
+
+    `conflict_of` gives the resolver's reason for needs to which `resolves` said no.
+    """
     space = _Space(planner, resolves, has_file)
     sizes = [len(values) for values in space.values]
     constraints = Constraints(space.allowed, space.resolves)
@@ -41,6 +45,10 @@ def choose(
         rows=[space.labels(row) for row in coverage.rows],
         impossible=[space.pair(pair) for pair in sorted(coverage.impossible)],
         undecided=undecided,
+        clashes=[
+            [space.clash(partial, conflict_of) for partial in coverage.clashes[pair]]
+            for pair in sorted(coverage.impossible)
+        ],
     )
 
 
@@ -74,24 +82,44 @@ class _Space:
             row.append(known.index(old) if old in known else series[-1] if series else 0)
         return tuple(row)
 
+    def clash(self, refused: Partial, conflict_of: Callable[[Needs], str]) -> Clash:
+        reason = self._objection(refused)
+        if not reason and (needs := self._question(refused)):
+            reason = conflict_of(needs)
+        values = {self.names[axis]: label_of(self.values[axis][n]) for axis, n in refused.items()}
+        return Clash(values, reason)
+
     def allowed(self, partial: Partial) -> bool:
+        return not self._objection(partial)
+
+    def resolves(self, partial: Partial) -> Answer:
+        needs = self._question(partial)
+        return self._resolves(needs) if needs else Answer.YES
+
+    def _objection(self, partial: Partial) -> str:
+        """Return what rules a partial row out without the resolver, or the empty string."""
         point = self._point(partial)
         if not self._python_known(point):
             point = {name: value for name, value in point.items() if not self._wordy(name, point)}
-        if any(rule.exclude for rule in self.planner.rules(self.planner.facts(point))):
-            return False
+        for rule in self.planner.rules(self.planner.facts(point)):
+            if rule.exclude:
+                objection = f"a rule excludes {' and '.join(rule.when)}"
+                return f"{objection}: {rule.reason}" if rule.reason else objection
         if not self._python_known(point):
-            return True
+            return ""
         python = self.planner.python(point)
         present = [name for name in self.packages if point.get(name, NONE) != NONE]
         wants = [self.planner.want(name, point[name], python) for name in present]
-        return all(w.url or self._has_file(w.dist, w.specifier, python) for w in wants)
+        for want in wants:
+            if not (want.url or self._has_file(want.dist, want.specifier, python)):
+                return f"{want.requirement()} has no file for Python {python} on this platform"
+        return ""
 
-    def resolves(self, partial: Partial) -> Answer:
-        """For part of a row, asks a question that is easier than that of any completion."""
+    def _question(self, partial: Partial) -> Needs | None:
+        """Return needs that are easier to meet than those of any completion, if there are such."""
         planner, point = self.planner, self._point(partial)
         if not self._python_known(point):
-            return Answer.YES
+            return None
         facts = planner.facts(point)
         needs = planner.needs(point, planner.rules(facts))
         unset = [name for name in self.names if name not in point]
@@ -103,7 +131,7 @@ class _Space:
                 and len(settled) < len(rule.when)
                 and holds(settled, facts)
             ):
-                return Answer.YES
+                return None
         open_packages = [name for name in unset if name in self.packages]
         if open_packages:
             dists = {name: planner.naming.dist(name, needs.python)[0] for name in open_packages}
@@ -114,7 +142,7 @@ class _Space:
                 excludes=tuple(sorted({*needs.excludes, *may_be_absent})),
                 as_of=None if needs.as_of == RELEASE else needs.as_of,
             )
-        return self._resolves(needs)
+        return needs
 
     def _point(self, partial: Partial) -> Point:
         fixed = {axis: 0 for axis, values in enumerate(self.values) if len(values) == 1}
