@@ -21,6 +21,7 @@ from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import CancelledError, NoVerdictError, UsageError
 from compatmatrix.execute import schedule
 from compatmatrix.execute.job import Job, blank_result, make_job
+from compatmatrix.execute.memory import free_memory
 from compatmatrix.execute.pools import Pool
 from compatmatrix.execute.provenance import commit_of
 from compatmatrix.execute.selecting import selecting, shared_with
@@ -108,7 +109,7 @@ class _Runner:
         slots = max(1, min(self._pool.slots, len(cells)))
         shared = self._pool.is_local and slots > 1
         self._cells = cells
-        self._queue = schedule.Queue(len(cells), costs, _free_memory() if shared else None)
+        self._queue = schedule.Queue(len(cells), costs, free_memory() if shared else None)
         if self._options.foreground:  # Only the main thread may pass Ctrl-C on to a debugger.
             self._prepare(0, cells[0])
             self._work()
@@ -193,12 +194,6 @@ class _Runner:
         except BaseException:
             self._tools.cancel.set()
             raise
-
-
-def _free_memory() -> int:
-    import psutil
-
-    return int(psutil.virtual_memory().available)
 
 
 def _check_tests_exist(config: Config, cells: Sequence[Cell]) -> None:
