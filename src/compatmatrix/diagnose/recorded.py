@@ -20,7 +20,7 @@ from compatmatrix.execute.job import Job, make_job
 from compatmatrix.plan.axes import Exact, Question, Value, label_of
 from compatmatrix.plan.cells import Cell
 from compatmatrix.plan.planner import Host, Planner
-from compatmatrix.redaction import is_secret, without_credentials
+from compatmatrix.redaction import HIDDEN, is_secret, without_credentials
 from compatmatrix.results.record import CellResult
 
 # Whoever sets one of these chooses a program, a library or a place that code is loaded from.
@@ -45,7 +45,7 @@ def job_from_record(
     job = make_job(config, cell, lock)
     matrix = config.matrices[cell.matrix]
     env = _own_variables(job, recorded) if trusted else _foreign_variables(job, recorded, matrix)
-    return replace(job, env=env, hash_seed=recorded.hash_seed)
+    return replace(job, env=_unmasked(env, job), hash_seed=recorded.hash_seed)
 
 
 def cell_from_record(config: Config, recorded: CellResult, python: str) -> Cell:
@@ -134,6 +134,17 @@ def _check_addresses(tools: Tools, cell: Cell, lock: Lock) -> None:
 
 def _place(url: str) -> str:
     return re.sub(r"(?<=\w)(\.git)?(@[^@]*)?$", "", without_credentials(url).partition("#")[0])
+
+
+def _unmasked(env: dict[str, str], job: Job) -> dict[str, str]:
+    """Return the variables with today's value for each that was recorded with a secret cut out."""
+    masked = [name for name, value in env.items() if HIDDEN in value]
+    if missing := [name for name in masked if name not in job.env]:
+        raise UsageError(
+            f"the value of {', '.join(missing)} in {job.cell.id} held a secret, which was not "
+            "recorded; set it as it was in that run"
+        )
+    return env | {name: job.env[name] for name in masked}
 
 
 def _own_variables(job: Job, recorded: CellResult) -> dict[str, str]:

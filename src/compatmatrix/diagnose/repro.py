@@ -6,11 +6,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from compatmatrix.envs.tools import Tools
+from compatmatrix.errors import UsageError
 from compatmatrix.execute.cell import recipe_for
 from compatmatrix.execute.job import Job, blank_result
 from compatmatrix.execute.provenance import commit_of
 from compatmatrix.execute.selecting import selecting
-from compatmatrix.redaction import is_secret
+from compatmatrix.redaction import HIDDEN, is_secret
 from compatmatrix.results.causes import causes
 from compatmatrix.results.record import CellResult, Run
 
@@ -40,8 +41,13 @@ def differences(job: Job, tools: Tools, run: Run, recorded: CellResult) -> list[
         found.append("this checkout has uncommitted changes")
     if run.dirty:
         found.append("that run had uncommitted changes, which are not recorded")
+    for name in recorded.secrets:
+        if name not in job.env:
+            found.append(f"{name} was set to a secret, which was not recorded; set it here too")
     env = blank_result(job).env
     for name in sorted(env.keys() | recorded.env.keys()):
+        if HIDDEN in recorded.env.get(name, ""):
+            continue  # Today's value may hold the secret, with nothing here to mask it by.
         if env.get(name) != recorded.env.get(name) and (name in env or name not in job.env):
             was, now = (repr(e[name]) if name in e else "not set" for e in (recorded.env, env))
             found.append(f"{name} was {was}, and is {now} here")
@@ -58,7 +64,14 @@ def with_arguments(
     if given or not run.pytest_args:
         return selecting(job, given, root), []
     if trusted:
-        return selecting(job, run.pytest_args, root), []
+        job = selecting(job, run.pytest_args, root)
+        if any(HIDDEN in word for word in job.pytest_args):
+            raise UsageError(
+                f"that run gave pytest `{shlex.join(run.pytest_args)}`, where {HIDDEN} stands for "
+                "a secret that was not recorded; give those arguments again after --"
+            )
+        # An id with a secret cut out selects every case of its function, and matches none itself.
+        return replace(job, required=tuple(i for i in job.required if HIDDEN not in i)), []
     return job, [
         f"that run gave pytest `{shlex.join(run.pytest_args)}`, which is not taken from a bundle; "
         "if you trust it, add it after --"

@@ -13,7 +13,7 @@ from compatmatrix.config.load import Config
 from compatmatrix.config.models import Bug
 from compatmatrix.envs.lockfile import Lock
 from compatmatrix.plan.cells import Cell
-from compatmatrix.redaction import is_secret
+from compatmatrix.redaction import Redactor, is_secret
 from compatmatrix.results.record import CellResult
 
 _DESELECTS = re.compile(r"-[a-zA-Z]*[km]|--(deselect|ignore|lf|last-failed|sw|stepwise)")
@@ -77,6 +77,8 @@ def make_job(config: Config, cell: Cell, lock: Lock) -> Job:
 def blank_result(job: Job) -> CellResult:
     """What is known of a cell before anything is installed."""
     cell, lock = job.cell, job.lock
+    secrets = tuple(name for name, value in job.env.items() if is_secret(name, value))
+    hide = Redactor(job.env)
     return CellResult(
         id=cell.id,
         matrix=cell.matrix,
@@ -93,7 +95,8 @@ def blank_result(job: Job) -> CellResult:
         python=lock.python,
         platform=lock.platform,
         variables=cell.variables,
-        env={name: value for name, value in job.env.items() if not is_secret(name, value)},
+        env={name: hide(value) for name, value in job.env.items() if name not in secrets},
+        secrets=secrets,
         hash_seed=job.hash_seed,
         lock=lock.text() if lock.inputs else "",
     )

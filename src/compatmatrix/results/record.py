@@ -89,6 +89,8 @@ class CellResult(msgspec.Struct, frozen=True, kw_only=True):
     """The axes that install nothing."""
     env: dict[str, str] = {}
     """Variables from `env`, axes and `pass-env`, less those that look like secrets."""
+    secrets: tuple[str, ...] = ()
+    """The names of those that were left out of `env`."""
     hash_seed: int = 0
     lock: str = ""
     duration: float = 0.0
