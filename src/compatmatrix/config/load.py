@@ -32,6 +32,8 @@ class Config(msgspec.Struct, frozen=True):
     """Each `project` and build requirement of the file, with its path if it has one."""
     groups: dict[tuple[str | None, str], Deps] = {}
     """Each dependency group that the file names, by the matrix's `project` and the group's name."""
+    registries: tuple[str, ...] = ()
+    """The files that `bugs` comes from, relative to the matrix file or absolute."""
 
     @property
     def root(self) -> Path:
@@ -99,6 +101,10 @@ def assemble(path: Path, file: MatrixFile, bugs: dict[str, Bug]) -> Config:
         deps=deps,
         locals=local,
         groups=groups,
+        registries=tuple(
+            name.removeprefix(os.path.join(path.parent, ""))
+            for name in registry_files(str(path.parent), file.known_bugs)
+        ),
     )
 
 

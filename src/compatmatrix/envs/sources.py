@@ -8,12 +8,13 @@ from pathlib import Path
 
 import msgspec
 
-from compatmatrix.files import digest
+from compatmatrix.files import digest, write_whole
 
 MAX_FILES = 200_000
 _READ_UP_TO = 4 * 2**20
 _NOT_SOURCES = {".git", ".hg", ".svn", ".compatmatrix", ".tox", ".nox", "node_modules", ".DS_Store"}
 _NOT_SOURCES |= {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis"}
+_REPORTS_FILE = ".compatmatrix/reports.msgpack"
 
 Stamp = tuple[int, int, int]
 
@@ -25,25 +26,59 @@ class TooManyFilesError(Exception):
 class Sources(msgspec.Struct, frozen=True):
     stamps: dict[str, Stamp]
     """By absolute path."""
+    folders: frozenset[str] = frozenset()
+    """Those that were walked."""
 
     def fingerprint(self) -> str:
         return digest([(os.fsencode(p), content_of(p, s)) for p, s in sorted(self.stamps.items())])
 
-    def unchanged(self) -> bool:
-        return all(stamp_of(path) == stamp for path, stamp in self.stamps.items())
+    def first_change(self) -> str | None:
+        """Return a file that has been edited or removed since the scan."""
+        return next((path for path, stamp in self.stamps.items() if stamp_of(path) != stamp), None)
+
+    def would_hold(self, path: str) -> bool:
+        """Return whether a new scan would find this file."""
+        folder, name = os.path.split(path)
+        if not name or name in _NOT_SOURCES:
+            return False
+        return folder in self.folders or (not _is_generated(folder) and self.would_hold(folder))
 
 
 def scan(roots: Iterable[Path], leave_out: Collection[Path] = ()) -> Sources:
     """Ignored files count too: git has no say in what a test reads or a build needs."""
     stamps: dict[str, Stamp] = {}
+    folders: set[str] = set()
     skipped = {str(path) for path in leave_out}
     for root in roots:
-        for path in _walk(str(root), skipped, frozenset()) if root.is_dir() else [str(root)]:
+        paths = _walk(str(root), skipped, frozenset(), folders) if root.is_dir() else [str(root)]
+        for path in paths:
             if stamp := stamp_of(path):
                 stamps[path] = stamp
             if len(stamps) > MAX_FILES:
                 raise TooManyFilesError(f"{root} holds more than {MAX_FILES:,} files")
-    return Sources(stamps)
+    return Sources(stamps, frozenset(folders))
+
+
+def combine(scans: Collection[Sources], without: Collection[str]) -> Sources:
+    stamps = {p: stamp for found in scans for p, stamp in found.stamps.items() if p not in without}
+    return Sources(stamps, frozenset(folder for found in scans for folder in found.folders))
+
+
+def remember_reports(root: Path, paths: Iterable[Path]) -> None:
+    """Note files that were copied out of a cell, so that later commands see no edit in them."""
+    stamps = {bytes(path): stamp_of(str(path)) for path in (*remembered_reports(root), *paths)}
+    write_whole(root / _REPORTS_FILE, msgspec.msgpack.encode(stamps))
+
+
+def remembered_reports(root: Path) -> list[Path]:
+    """Return those of the noted files that nothing else has written to since."""
+    try:
+        content = (root / _REPORTS_FILE).read_bytes()
+        stamps = msgspec.msgpack.decode(content, type=dict[bytes, Stamp | None])
+    except (OSError, msgspec.DecodeError):
+        return []
+    paths = {os.fsdecode(path): stamp for path, stamp in stamps.items()}
+    return [Path(path) for path, stamp in paths.items() if stamp_of(path) == stamp]
 
 
 def stamp_of(path: str) -> Stamp | None:
@@ -75,17 +110,21 @@ def drop_stale_bytecode(sources: Sources) -> None:
                     os.unlink(entry.path)
 
 
-def _walk(folder: str, skipped: set[str], entered: frozenset[str]) -> Iterator[str]:
+def _walk(
+    folder: str, skipped: set[str], entered: frozenset[str], walked: set[str]
+) -> Iterator[str]:
+    """Yield the files in and below a folder, and add each folder to `walked`."""
     real = os.path.realpath(folder)
     if real in entered or not os.access(folder, os.R_OK):
         return
+    walked.add(folder)
     with os.scandir(folder) as listing:
         entries = [e for e in listing if e.name not in _NOT_SOURCES and e.path not in skipped]
     for entry in entries:
         if entry.is_file():
             yield entry.path
         elif entry.is_dir() and not _is_generated(entry.path):
-            yield from _walk(entry.path, skipped, entered | {real})
+            yield from _walk(entry.path, skipped, entered | {real}, walked)
 
 
 def _is_generated(folder: str) -> bool:

@@ -40,8 +40,9 @@ class Tools:
         sysconfig.get_config_vars()  # Its first call is not safe from several threads.
         self.cancel = threading.Event()
         self.lock_folder = lock_folder(root)
-        self._not_sources = [self.lock_folder, self.cache, *(p.resolve() for p in outputs)]
-        self._not_sources += map(Path, filter(None, [os.environ.get("UV_CACHE_DIR")]))
+        self.not_sources = [self.lock_folder, self.cache, *(p.resolve() for p in outputs)]
+        self.not_sources += map(Path, filter(None, [os.environ.get("UV_CACHE_DIR")]))
+        self.not_sources += sources.remembered_reports(root)
         self.once = Once()
         self.failed_installs: dict[str, NoVerdictError] = {}
         """By environment, so that the cells which share one do not each wait for it to fail."""
@@ -76,4 +77,4 @@ class Tools:
 
     def scan(self, *roots: Path) -> sources.Sources:
         """As they were when first asked for."""
-        return self.once.get(("scan", roots), lambda: sources.scan(roots, self._not_sources))
+        return self.once.get(("scan", roots), lambda: sources.scan(roots, self.not_sources))

@@ -1,5 +1,6 @@
 """Job in, result out. Local runs, shards, clusters, `bisect` and `bugs audit` all come here."""
 
+import contextlib
 import time
 from pathlib import Path
 
@@ -13,7 +14,13 @@ from compatmatrix.errors import CancelledError, NoVerdictError
 from compatmatrix.execute.job import Job, Progress, blank_result
 from compatmatrix.execute.launch import Launch
 from compatmatrix.execute.output import LOG_BYTES, HeadAndTail
-from compatmatrix.execute.reads import files_read, watch_reads
+from compatmatrix.execute.reads import Watch
+from compatmatrix.execute.report_files import (
+    collect_reports,
+    deliver_reports,
+    redirect_reports,
+    remove_secret_reports,
+)
 from compatmatrix.execute.result_cache import CacheEntry, refresh_bytecode
 from compatmatrix.execute.temp_folder import temp_folder
 from compatmatrix.files import write_whole
@@ -31,7 +38,7 @@ def run_cell(
     probe: bool = False,
 ) -> CellResult:
     """`folder` gets the log and the files of failing tests. Never raises for a cell's fault."""
-    started, log = time.monotonic(), HeadAndTail(LOG_BYTES)
+    log = HeadAndTail(LOG_BYTES)
     blank = blank_result(job)
     judge = Judge(blank, job.bugs, job.aliases)
     if job.lock.conflict:
@@ -45,11 +52,9 @@ def run_cell(
             return cached
         folder.mkdir(parents=True, exist_ok=True)
         refresh_bytecode(job, tools)
-        result, reads, text = _in_environment(job, recipe, folder, log, progress)
-        result = replace(result, duration=round(time.monotonic() - started, 3))
-        write_whole(folder / "log.txt", text)
-        if entry:
-            entry.save(result, reads, text)
+        result = _CellRun(job, recipe, folder, log, progress, entry).run()
+        if not probe and _casts_doubt(result):
+            CacheEntry(job, recipe).forget()
         return result
     except CancelledError:
         return judge.untested("cancelled", "install", "interrupted")
@@ -72,42 +77,82 @@ def _interpreter(job: Job, tools: Tools) -> Interpreter:
     return tools.interpreters.get(job.lock.python)
 
 
-def _in_environment(
-    job: Job,
-    recipe: Recipe,
-    folder: Path,
-    log: HeadAndTail,
-    progress: Progress,
-    private: bool = False,
-) -> tuple[CellResult, set[str] | None, str]:
-    from compatmatrix.execute.setup import run_setup
-    from compatmatrix.execute.suite import Suite
+def _casts_doubt(result: CellResult) -> bool:
+    """Return whether an earlier pass with the same inputs can no longer be trusted."""
+    return result.status == "failed" or any(test.outcome == "flaky" for test in result.tests)
 
-    progress("installing")
-    with (
-        store.lease(recipe, private) as environment,
-        temp_folder() as temp,
-    ):
-        launch = Launch(job, recipe, environment, temp, folder)
-        if job.cell.setup:
-            progress("setting up")
-        run_setup(launch, log)
-        watch_reads(launch)
-        result = Suite(launch, blank_result(job), log, progress).run()
-        reads = files_read(launch)
-        changed = None if result.status == "cancelled" else store.settle(recipe, environment)
-        shared = environment.was_shared()
-    if changed is not None and shared:
+
+class _CellRun:
+    """A cell that has no cached result: its setup, its tests, and what is kept of them."""
+
+    def __init__(
+        self,
+        job: Job,
+        recipe: Recipe,
+        folder: Path,
+        log: HeadAndTail,
+        progress: Progress,
+        entry: CacheEntry | None,
+    ) -> None:
+        self._job = job
+        self._recipe = recipe
+        self._folder = folder
+        self._log = log
+        self._progress = progress
+        self._entry = entry
+        self._started = time.monotonic()
+
+    def run(self, private: bool = False) -> CellResult:
+        """A `private` environment is shared with no other cell."""
+        self._progress("installing")
+        with contextlib.ExitStack() as stack:
+            environment = stack.enter_context(store.lease(self._recipe, private))
+            temp = stack.enter_context(temp_folder())
+            launch = Launch(self._job, self._recipe, environment, temp, self._folder)
+            redirect_reports(launch)
+            watch = stack.enter_context(self._entry.watching(launch)) if self._entry else None
+            result = self._test(launch)
+            is_cancelled = result.status == "cancelled"
+            changed = None if is_cancelled else store.settle(self._recipe, environment)
+            if changed is None or not environment.was_shared():
+                return self._record(_with_changes(result, changed), launch, watch)
         # Either this cell changed it, or it was changed under this cell. Alone, it will show.
-        log.write(b"\nThe shared environment was changed. Running again in one of its own.\n")
-        return _in_environment(job, recipe, folder, log, progress, private=True)
-    if changed:
-        what = ", ".join(changed[:5]) + ", ..." * (len(changed) > 5)
-        message = f"the tests changed their environment ({what}), so its label no longer holds"
-        result = replace(result, warnings=(*result.warnings, message))
-        if result.status in GREEN_STATUSES:
-            result = replace(result, status="error", message=message)
-    elif changed is not None:
+        self._log.write(b"\nThe shared environment was changed. Running again in one of its own.\n")
+        return self.run(private=True)
+
+    def _test(self, launch: Launch) -> CellResult:
+        from compatmatrix.execute.setup import run_setup
+        from compatmatrix.execute.suite import Suite
+
+        if self._job.cell.setup:
+            self._progress("setting up")
+        run_setup(launch, self._log)
+        return Suite(launch, blank_result(self._job), self._log, self._progress).run()
+
+    def _record(self, result: CellResult, launch: Launch, watch: Watch | None) -> CellResult:
+        result = replace(result, duration=round(time.monotonic() - self._started, 3))
+        log = launch.redact(self._log.text())
+        write_whole(self._folder / "log.txt", log)
+        reports = collect_reports(launch)
+        warnings = remove_secret_reports(reports, launch)
+        warnings += deliver_reports(reports, self._recipe.tools)
+        if self._entry and watch:
+            result = self._entry.save(result, log, reports, watch)
+        elif result.status in GREEN_STATUSES:
+            result = replace(result, not_cached="the result cache was off")
+        return replace(result, warnings=(*result.warnings, *warnings))
+
+
+def _with_changes(result: CellResult, changed: list[str] | None) -> CellResult:
+    """Return the result as it stands once the changes to its environment are counted."""
+    if changed is None:
+        return result
+    if not changed:
         warning = "the tests wrote in their environment, so it will not be used again"
-        result = replace(result, warnings=(*result.warnings, warning))
-    return result, reads, launch.redact(log.text())
+        return replace(result, warnings=(*result.warnings, warning))
+    what = ", ".join(changed if len(changed) <= 5 else [*changed[:5], "..."])
+    message = f"the tests changed their environment ({what}), so its label no longer holds"
+    result = replace(result, warnings=(*result.warnings, message))
+    if result.status in GREEN_STATUSES:
+        return replace(result, status="error", message=message)
+    return result

@@ -37,6 +37,8 @@ class Job(msgspec.Struct, frozen=True, kw_only=True):
     inputs: tuple[str, ...]
     bugs: dict[str, Bug]
     aliases: dict[str, list[str]]
+    registries: tuple[str, ...] = ()
+    """The files that `bugs` comes from."""
     pytest_args: tuple[str, ...] = ()
     select: tuple[str, ...] = ()
     """Ids of tests or files; empty for all."""
@@ -71,6 +73,7 @@ def make_job(config: Config, cell: Cell, lock: Lock) -> Job:
         inputs=matrix.inputs,
         bugs=config.bugs,
         aliases=config.aliases,
+        registries=config.registries,
     )
 
 

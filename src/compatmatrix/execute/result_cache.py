@@ -1,20 +1,32 @@
-"""Green results, kept under a key made of everything that can change them."""
+"""Passes that may be used again. docs/cache.md states the rule.
+
+An entry's key is made of what is known before a cell runs. The entry itself holds what the cell
+was then seen to use, which is checked each time that it is loaded.
+"""
 
 import contextlib
 import functools
 import os
-import time
+import platform
+import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
 import compatmatrix
+from compatmatrix.config.models import Bug
 from compatmatrix.envs import sources
 from compatmatrix.envs.store import Recipe
 from compatmatrix.envs.tools import Tools
+from compatmatrix.execute.doubts import DoubtError, check_for_doubts
 from compatmatrix.execute.job import Job
-from compatmatrix.execute.launch import inherited_variables
+from compatmatrix.execute.launch import Launch, inherited_variables
+from compatmatrix.execute.observed import Observed, Observer
+from compatmatrix.execute.reads import NewSettings, Watch
+from compatmatrix.execute.rejudging import under_new_registry
+from compatmatrix.execute.report_files import ReportFiles, deliver_reports, restore_reports
 from compatmatrix.files import digest, write_whole
 from compatmatrix.results.facts import facts_of
 from compatmatrix.results.record import GREEN_STATUSES, CellResult
@@ -27,62 +39,102 @@ PYTEST_FILES += ["tox.ini", "setup.cfg", "conftest.py"]
 class _Stored(msgspec.Struct, frozen=True):
     result: CellResult
     log: str
-    reads: dict[bytes, str]
-    """What the tests were seen to read outside the sources, with its content at the time."""
+    reports: ReportFiles
+    observed: Observed
+    bugs: dict[str, Bug]
+    """The registry that the result was judged by."""
+    mentioned: set[str]
+    """The entries that tests name in marks and decorators."""
 
 
 class CacheEntry:
     def __init__(self, job: Job, recipe: Recipe, probe: bool = False) -> None:
         """A bisect `probe` is kept apart, and kept when it fails too, so that a search resumes."""
-        tools, self._job, self._probe = recipe.tools, job, probe
-        self._started = time.time_ns()
+        self._job = job
+        self._tools = recipe.tools
+        self._probe = probe
+        self._new_settings = self._tools.once.get("new settings", NewSettings)
         self._paths: list[Path] = []
         """For a result that an audit and a run can share, and for one that they cannot."""
         with contextlib.suppress(sources.TooManyFilesError):
-            self._sources = sources_of(job, tools)
-            content = tools.once.get(("content", id(self._sources)), self._sources.fingerprint)
-            # Parallelism is not in the key: -j 2 may use what -j 1 found.
-            plain = replace(job, retries=0, audit=False)
-            inputs = ascii((plain, sorted(inherited_variables().items())))
-            key = digest(_own_code(), inputs, recipe.key, recipe.locals, content)
-            names = [key, f"{key}-{'audit' if job.audit else 'run'}"]
-            self._paths = [tools.cache / ("probes" if probe else "results") / n for n in names]
+            self._sources = _watched_sources(job, self._tools)
+            key = _key(job, recipe, self._sources)
+            folder = self._tools.cache / ("probes" if probe else "results")
+            self._paths = [folder / key, folder / f"{key}-{'audit' if job.audit else 'run'}"]
 
     def load(self, folder: Path) -> CellResult | None:
-        if (stored := next(filter(None, map(_read, self._paths)), None)) is None:
-            return None
-        write_whole(folder / "log.txt", stored.log)
-        return replace(stored.result, cached=True)
-
-    def save(self, result: CellResult, reads: set[str] | None, log: str) -> None:
-        steady = result.status in GREEN_STATUSES and all(t.outcome != "flaky" for t in result.tests)
-        if self._probe and result.status == "failed":
-            steady = all(test.outcome != "timeout" for test in result.tests)
-            reads = reads or set()  # A process that crashed could not say.
-        if not self._paths or reads is None or not steady or not self._sources.unchanged():
-            return
-        outside = reads - self._sources.stamps.keys()
-        stamps = filter(None, (sources.stamp_of(path) for path in outside if os.path.isfile(path)))
-        if all(changed < self._started for _, _, changed in stamps):
-            contents = {os.fsencode(path): _content(path) for path in outside}
-            path = self._paths[_hides_tests(self._job, result)]
-            write_whole(path, msgspec.msgpack.encode(_Stored(result, log, contents)))
-
-
-def _read(path: Path) -> _Stored | None:
-    try:
-        stored = msgspec.msgpack.decode(path.read_bytes(), type=_Stored)
-        os.utime(path)
-    except (OSError, msgspec.DecodeError):
+        """Return the cached result if it still holds, and put its files in `folder`."""
+        for path in self._paths:
+            stored = _read(path)
+            result = stored and self._if_it_holds(stored)
+            if stored and result:
+                with contextlib.suppress(OSError):
+                    os.utime(path)  # Pruning goes by last use.
+                write_whole(folder / "log.txt", stored.log)
+                restore_reports(stored.reports, folder)
+                warnings = deliver_reports(stored.reports, self._tools)
+                return replace(result, cached=True, warnings=(*result.warnings, *warnings))
         return None
-    return stored if all(_content(os.fsdecode(p)) == c for p, c in stored.reads.items()) else None
 
+    def _if_it_holds(self, stored: _Stored) -> CellResult | None:
+        if changed := stored.observed.changes(self._tools.not_sources):
+            modules = [Path(path) for path in changed if path.endswith(".py")]
+            sources.drop_stale_bytecode(sources.scan(modules))
+            return None
+        if not stored.mentioned <= self._job.bugs.keys():
+            return None
+        return under_new_registry(stored.result, stored.bugs, self._job.bugs, self._job.aliases)
 
-def _hides_tests(job: Job, result: CellResult) -> bool:
-    """Whether anything here skips a test that an audit runs."""
-    facts = facts_of(result, job.aliases)
-    skips = any(bug.action == "skip" and holds(bug.when, facts) for bug in job.bugs.values())
-    return skips or any(g.fires and not g.unless for test in result.tests for g in test.guards)
+    @contextlib.contextmanager
+    def watching(self, launch: Launch) -> Iterator[Watch]:
+        """Log what the launch's processes use. Call `save` inside this block."""
+        watch = Watch(launch)
+        with self._new_settings.following(watch):
+            yield watch
+
+    def save(self, result: CellResult, log: str, reports: ReportFiles, watch: Watch) -> CellResult:
+        """Keep the result if the rule allows. A green one that is not kept is told why."""
+        is_green = result.status in GREEN_STATUSES
+        if not (is_green or (self._probe and result.status == "failed")):
+            return result
+        try:
+            stored = self._to_store(result, log, reports, watch)
+            path = self._paths[_hides_tests(self._job, result)]
+            write_whole(path, msgspec.msgpack.encode(stored))
+            return result
+        except DoubtError as doubt:
+            reason = str(doubt)
+        except OSError as error:
+            reason = f"the result cache could not be written: {error.strerror}: {error.filename}"
+            result = replace(result, warnings=(*result.warnings, _as_text(reason)))
+        return replace(result, not_cached=watch.launch.redact(_as_text(reason)) if is_green else "")
+
+    def _to_store(
+        self, result: CellResult, log: str, reports: ReportFiles, watch: Watch
+    ) -> _Stored:
+        if not self._paths:
+            raise DoubtError(f"there are more than {sources.MAX_FILES:,} source files to watch")
+        for test in result.tests:
+            if test.outcome in ("flaky", "timeout"):
+                raise DoubtError(f"the outcome of {test.id} was {test.outcome}")
+        if any(map(watch.launch.redact.finds_any, reports.contents.values())):
+            raise DoubtError("one of its reports holds a secret")
+        if edited := self._sources.first_change():
+            shown = edited.removeprefix(os.path.join(self._tools.root, ""))
+            raise DoubtError(f"{shown} changed during the run")
+        records = watch.records()
+        if records is None:
+            raise DoubtError("what it read could not all be recorded")
+        check_for_doubts(watch, records)
+        observed = Observer(watch, self._sources, self._new_settings).observe(records)
+        mentioned = {record.subject for record in records if record.kind == "bug"}
+        return _Stored(result, log, reports, observed, self._job.bugs, mentioned)
+
+    def forget(self) -> None:
+        """Remove a pass that a later run with the same inputs has put in doubt."""
+        for path in self._paths:
+            with contextlib.suppress(OSError):
+                path.unlink()
 
 
 def refresh_bytecode(job: Job, tools: Tools) -> None:
@@ -105,14 +157,55 @@ def sources_of(job: Job, tools: Tools) -> sources.Sources:
     return tools.scan(root, *outside, *(root / name for name in job.inputs), *files)
 
 
-def _content(path: str) -> str:
-    if not os.path.isdir(path):
-        return sources.content_of(path, sources.stamp_of(path))
+def _watched_sources(job: Job, tools: Tools) -> sources.Sources:
+    """Return the sources and the project, less the registry, which is compared entry by entry."""
+    root = tools.root
+    projects = [(root / local.path).resolve() for local in job.cell.needs.locals]
+    scans = [sources_of(job, tools)]
+    scans += [tools.scan(project) for project in projects if not project.is_relative_to(root)]
+    names = set(job.registries) - set(job.inputs)
+    registries = frozenset(os.path.normpath(root / name) for name in names)
+    key = ("watched", registries, *map(id, scans))
+    return tools.once.get(key, lambda: sources.combine(scans, without=registries))
+
+
+def _key(job: Job, recipe: Recipe, watched: sources.Sources) -> str:
+    once = recipe.tools.once
+    content = once.get(("content", id(watched)), watched.fingerprint)
+    # A wheel counts by what it holds, since an edit to the registry has it built again.
+    wheels = [
+        once.get(("members", wheel.path), functools.partial(_members, wheel.path))
+        for wheel in recipe.wheels
+    ]
+    plain = replace(job, retries=0, audit=False, bugs={})
+    inputs = ascii((plain, sorted(inherited_variables().items()), platform.release()))
+    return digest(_own_code(), inputs, recipe.key, wheels, content)
+
+
+def _members(wheel: Path) -> str:
+    with zipfile.ZipFile(wheel) as archive:
+        return digest(
+            sorted((item.filename, item.file_size, item.CRC) for item in archive.filelist)
+        )
+
+
+def _read(path: Path) -> _Stored | None:
     try:
-        names = set(os.listdir(path)) - {"__pycache__"} if path.endswith(os.sep) else ()
-    except OSError:
-        return "unreadable"
-    return digest(sorted(map(os.fsencode, names)))
+        return msgspec.msgpack.decode(path.read_bytes(), type=_Stored)
+    except (OSError, msgspec.DecodeError):
+        return None
+
+
+def _as_text(message: str) -> str:
+    """A file's name need not be valid Unicode, but a record must be."""
+    return message.encode(errors="replace").decode()
+
+
+def _hides_tests(job: Job, result: CellResult) -> bool:
+    """Whether anything here skips a test that an audit runs."""
+    facts = facts_of(result, job.aliases)
+    skips = any(bug.action == "skip" and holds(bug.when, facts) for bug in job.bugs.values())
+    return skips or any(g.fires and not g.unless for test in result.tests for g in test.guards)
 
 
 @functools.cache
@@ -120,5 +213,5 @@ def _own_code() -> str:
     """The version alone would miss an edit to a checkout."""
     package = Path(compatmatrix.__file__).parent
     parts = ("testing", "execute", "results")
-    files = sorted(file for part in parts for file in (package / part).glob("*.py"))
+    files = sorted(file for part in parts for file in (package / part).rglob("*.py"))
     return digest(compatmatrix.__version__, [file.read_bytes() for file in files])

@@ -8,7 +8,7 @@ from compatmatrix.reports.progress import notes, status_word
 from compatmatrix.reports.text import STYLES, Printer, command
 from compatmatrix.results.causes import short_headline
 from compatmatrix.results.record import RED_OUTCOMES, CellResult, Run, TestResult
-from compatmatrix.results.store import RunStore
+from compatmatrix.results.store import COVERAGE_DATA, REPORTS_FOLDER, RunStore
 from compatmatrix.results.triage import changes_since_passed
 
 
@@ -22,6 +22,8 @@ def print_cell(
     for reason in cell.reasons:
         out.block(reason, 2, "dim")
     out.line((f"  run {run.run}, Python {cell.python}, hash seed {cell.hash_seed}", "dim"))
+    if cell.not_cached:
+        out.line("  ", folded(out, f"not cached: {cell.not_cached}", 2))
     for warning in cell.warnings:
         out.warning(warning)
     if cell.packages:
@@ -47,7 +49,14 @@ def print_changes(out: Printer, run_id: str, changes: list[str]) -> None:
 
 
 def print_paths(out: Printer, folder: Path) -> None:
-    for label, path in (("log", folder / "log.txt"), ("kept files", folder / "files")):
+    names = {
+        "log": "log.txt",
+        "kept files": "files",
+        "coverage data": COVERAGE_DATA,
+        "reports": REPORTS_FOLDER,
+    }
+    for label, name in names.items():
+        path = folder / name
         if path.exists():
             out.line((f"{label}: {os.path.relpath(path)}", "dim"))
 

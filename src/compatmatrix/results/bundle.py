@@ -14,7 +14,7 @@ from pathlib import Path
 from compatmatrix.envs.lockfile import parse_lock
 from compatmatrix.errors import UsageError
 from compatmatrix.results.record import GREEN_STATUSES
-from compatmatrix.results.store import RunFolder
+from compatmatrix.results.store import COVERAGE_DATA, REPORTS_FOLDER, RunFolder
 from compatmatrix.testing._conditions import parse
 
 MAX_BYTES = 2 * 2**30
@@ -30,7 +30,7 @@ _DAMAGED = (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, ValueError, 
 
 def write_bundle(folder: RunFolder, path: Path) -> None:
     """Kept files come last, and are left out from the first that would break a limit."""
-    files = sorted(file for file in folder.path.rglob("[!.]*") if file.is_file())
+    files = sorted(filter(_is_bundled, folder.path.rglob("*")))
     files.sort(key=lambda file: _is_kept(file.relative_to(folder.path).parts))
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{os.urandom(6).hex()}.partial")
@@ -96,9 +96,14 @@ def _unpack(archive: zipfile.ZipFile, into: Path) -> None:
             shutil.copyfileobj(source, copy)
 
 
+def _is_bundled(path: Path) -> bool:
+    is_hidden = path.name.startswith(".") and not path.name.startswith(COVERAGE_DATA)
+    return path.is_file() and not is_hidden
+
+
 def _is_kept(parts: Sequence[str]) -> bool:
-    """Whether it is a file that a failing test left, and no part of the record."""
-    return list(parts[2:3]) == ["files"]
+    """Whether it is a report or a file that a failing test left, and no part of the record."""
+    return list(parts[2:3]) in (["files"], [REPORTS_FOLDER])
 
 
 def _check(folder: RunFolder) -> None:

@@ -4,6 +4,8 @@ RUN/run.json               the record without its cells, and the cells that were
 RUN/cells/ID/result.json   written as each cell ends, so a killed run keeps what had finished
 RUN/cells/ID/log.txt
 RUN/cells/ID/files/        what failing tests left in their temp folders
+RUN/cells/ID/.coverage     coverage.py's data
+RUN/cells/ID/reports/      what pytest-cov and --junitxml wrote
 """
 
 import datetime
@@ -21,6 +23,8 @@ from compatmatrix.files import write_whole
 from compatmatrix.results.record import FORMAT, CellResult, Planned, Run
 
 STATE_FOLDER = ".compatmatrix"
+COVERAGE_DATA = ".coverage"
+REPORTS_FOLDER = "reports"
 _PLACES = {"last": 0, "previous": 1}
 # msgspec raises the last of these for bytes that are not text.
 _UNREADABLE = (OSError, msgspec.DecodeError, UnicodeDecodeError)

@@ -1,0 +1,94 @@
+"""A cell's coverage data and report files. The other end is `testing._report_files`.
+
+Each cell keeps its own in its folder of the run. A copy of each report then goes to the place
+that pytest was asked to write it to.
+"""
+
+import json
+import os
+import threading
+from pathlib import Path
+
+import msgspec
+
+from compatmatrix.envs import sources
+from compatmatrix.envs.tools import Tools
+from compatmatrix.execute.launch import Launch
+from compatmatrix.files import write_whole
+from compatmatrix.results.store import COVERAGE_DATA, REPORTS_FOLDER
+
+_delivering = threading.Lock()
+
+
+class ReportFiles(msgspec.Struct, frozen=True):
+    contents: dict[str, bytes] = {}
+    """By path in the cell's folder."""
+    copies: dict[str, bytes] = {}
+    """For those that are reports, the path at which the user asked for them."""
+
+
+def redirect_reports(launch: Launch) -> None:
+    """Have pytest write its reports in the cell's folder."""
+    orders = {"folder": str(launch.folder / REPORTS_FOLDER), "index": str(_index(launch))}
+    launch.env["COMPATMATRIX_REPORTS"] = json.dumps(orders)
+    launch.plugins.append("compatmatrix.testing._report_files")
+
+
+def collect_reports(launch: Launch) -> ReportFiles:
+    """Return what the cell's tests left in its folder."""
+    index = _index(launch)
+    asked_for = json.loads(index.read_bytes()) if index.exists() else {}
+    files = list(launch.folder.glob(f"{COVERAGE_DATA}*"))
+    copies = {}
+    for name, place in asked_for.items():
+        report = launch.folder / REPORTS_FOLDER / name
+        for path in filter(Path.is_file, [report, *report.rglob("*")]):
+            files.append(path)
+            copies[_name(path, launch)] = bytes(Path(place, path.relative_to(report)))
+    return ReportFiles({_name(path, launch): path.read_bytes() for path in files}, copies)
+
+
+def remove_secret_reports(reports: ReportFiles, launch: Launch) -> tuple[str, ...]:
+    """Remove from the cell's folder the files that hold a secret, and return warnings."""
+    names = [name for name, data in reports.contents.items() if launch.redact.finds_any(data)]
+    for name in names:
+        (launch.folder / name).unlink()
+    return tuple(f"{name} holds a secret, so it is not kept with the run" for name in names)
+
+
+def restore_reports(reports: ReportFiles, folder: Path) -> None:
+    """Put the files of a cached pass in the cell's folder."""
+    for name, content in reports.contents.items():
+        write_whole(folder / name, content)
+
+
+def deliver_reports(reports: ReportFiles, tools: Tools) -> tuple[str, ...]:
+    """Copy the reports to where the user asked for them, and return warnings."""
+    places = {name: Path(os.fsdecode(place)) for name, place in reports.copies.items()}
+    if not places:
+        return ()
+    deliveries: list[set[Path]] = tools.once.get("deliveries", list)
+    with _delivering:
+        # The copies are not edits, also to the cells that are still running.
+        tools.not_sources.extend(set(places.values()).difference(*deliveries))
+        overwritten = [earlier & set(places.values()) for earlier in deliveries]
+        deliveries.append(set(places.values()))
+        try:
+            for name, place in places.items():
+                place.parent.mkdir(parents=True, exist_ok=True)
+                place.write_bytes(reports.contents[name])
+            sources.remember_reports(tools.root, places.values())
+        except OSError as error:
+            return (f"a report could not be copied to {error.filename}: {error.strerror}",)
+    if sum(map(bool, overwritten)) != 1:  # Once is enough to say so.
+        return ()
+    shown = os.path.relpath(min(set().union(*overwritten)), tools.root)
+    return (f"{shown} is only the last cell's report; `compatmatrix show CELL` names each one's",)
+
+
+def _index(launch: Launch) -> Path:
+    return launch.temp / "reports.json"
+
+
+def _name(path: Path, launch: Launch) -> str:
+    return path.relative_to(launch.folder).as_posix()
