@@ -38,5 +38,5 @@ def test_a_terminal_gets_live_progress_and_a_pipe_no_control_codes(project):
     assert "\x1b[2J" not in live
     shown = re.sub(r"\x1b\[[\d;]*m", "", in_terminal(project, "show"))
     assert max(map(len, shown.splitlines())) <= 80
-    assert "word True" in in_terminal(project, "repro", "aaa")
+    assert "word True" in in_terminal(project, "repro", "aaa", "--", "-s")
     assert not re.search(r"[\x00-\x09\x0b-\x1f]", project.cli("run", code=1).text)
