@@ -31,7 +31,7 @@ def test_a_transitive_package_with_no_run_and_no_lock(project, index):
     for minor in range(5):
         index.add("lib", f"1.{minor}", uploaded=f"2020-0{minor + 1}-01")
     index.add("lib", "1.5", uploaded="2022-01-01")
-    index.add("lib", "2.0", BROKEN, yanked=True)
+    index.add("lib", "2.0", BROKEN, uploaded="2020-07-01", yanked=True)
     index.add("lib", "2.1", BROKEN, uploaded="2020-08-01")
     index.add("lib", "2.2", BROKEN, uploaded="2020-09-01")
     project.matrix('deps = ["app"]\nas-of = "2021-01-01"')
@@ -40,24 +40,25 @@ def test_a_transitive_package_with_no_run_and_no_lock(project, index):
     result = bisect(project, "--package", "Lib", "--good", "1.0")
     answer = result.json
     (culprit,) = answer["culprits"]
-    assert boundaries(answer) == {"lib": ("1.4", "2.1")}
-    assert culprit["dates"] == {"1.4": "2020-05-01", "2.1": "2020-08-01"}
-    assert culprit["passed_over"] == {"1.5": "after the cut-off", "2.0": "yanked"}
+    assert boundaries(answer) == {"lib": ("1.4", "2.0")}
+    assert culprit["dates"] == {"1.4": "2020-05-01", "2.0": "2020-07-01"}
+    assert culprit["passed_over"] == {"1.5": "after the cut-off"}
     assert answer["tests"] == ["tests/test_it.py::test_lib"]
     assert answer["workaround"] == ["lib==1.4"]
     assert len(answer["probes"]) <= 5
-    assert "lib 2.1 broke it" in result.err
+    assert "lib 2.0 broke it" in result.err
+    assert "2020-07-01, since yanked" in result.err
     assert "2021-01-01" in result.err
     assert not (project.root / "locks").exists()
     assert not (project.root / ".compatmatrix" / "runs").exists()
     (draft,) = tomllib.loads(answer["draft"])["bugs"].values()
-    assert draft["when"] == ["lib>=2.1", "app==1.0"]
+    assert draft["when"] == ["lib>=2.0", "app==1.0"]
 
     # The draft is a working entry, and a failure that is known can still be searched.
     project.write("known-bugs.toml", answer["draft"])
     assert project.run(code=0).outcomes["test_lib"] == "known-bug"
     (again,) = bisect(project, "--package", "lib", "--good", "1.4").json["culprits"]
-    assert (again["first_bad"], again["known_bug"]) == ("2.1", "lib-2-1")
+    assert (again["first_bad"], again["known_bug"]) == ("2.0", "lib-2-0")
 
 
 def test_bare_bisect_goes_from_the_last_pass_and_changes_nothing(project, index):

@@ -98,6 +98,7 @@ def test_every_example_works_as_pasted(examples, project, index, bash, need_pyth
     project.tests(TESTS)
     for name in ("freeze.txt", "their-freeze.txt"):
         project.write(name, "numpy==1.26.4\nonnxruntime==1.0\n")
+    project.write("failing.txt", "numpy==2.1.0\nonnxruntime==1.1\n")
     project.env |= {"COMPATMATRIX_CACHE_DIR": str(tmp_path / "cache")}
     project.run("--bundle", "monday.zip", code=0)
     index.add("onnxruntime", "1.1", uploaded="2023-01-01")

@@ -2,7 +2,8 @@
 
 import pytest
 
-from compatmatrix.diagnose.bisect.symptom import Symptom, same_error, symptom_of
+from compatmatrix.diagnose.bisect.symptom import Symptom, symptom_of
+from compatmatrix.diagnose.same_fault import same_error
 from compatmatrix.results.record import CellResult, Failure, TestResult
 
 ERROR = "ImportError: cannot import name 'escape' from 'jinja2' (/envs/one/jinja2/__init__.py)"

@@ -10,7 +10,8 @@ import pytest
 
 from compatmatrix.config.models import Bug
 from compatmatrix.config.registry import load_registry
-from compatmatrix.diagnose.entries import entry_text, error_pattern
+from compatmatrix.diagnose.entries import entry_text
+from compatmatrix.diagnose.error_patterns import Sighting, error_pattern, telling_text
 from compatmatrix.diagnose.separation import separate
 from compatmatrix.diagnose.suggest import suggest
 from compatmatrix.reports.text import Printer
@@ -35,6 +36,10 @@ def cell(name, packages, *tests, axes=None, **more):
     return CellResult(id=name, matrix="m", axes=axes, packages=packages, tests=tests, **fields)
 
 
+def pattern_of(test):
+    return error_pattern([Sighting(telling_text(test))])
+
+
 def suggested(*cells, earlier=()):
     return suggest(Run(run="r", cells=cells), earlier)
 
@@ -57,17 +62,26 @@ PASSED = TestResult("t.py::test_a", "passed")
         ("E: token **** refused", "E: token s3cret refused", "E: token **** expired"),
         ("E: \x1b[31mred\x1b[0m", "E: \x1b[31mred\x1b[0m", "E: green"),
         (
-            "TypeError: Cannot convert a symbolic value to an array. Try this.",
-            "TypeError: Cannot convert a symbolic value to an array.",
-            "TypeError: Cannot convert a symbolic value to a list. Try this.",
+            "TypeError: The model could not be converted to that format. Cos is unknown.",
+            "TypeError: The model could not be converted to that format. Cos is unknown.",
+            "TypeError: The model could not be converted to that format. Sin is unknown.",
         ),
         ("ValueError", "ValueError", "ValueError: something new"),
         ("TypeError: in user code:\n  x\nValueError: bad", "ValueError: bad", "TypeError: in user"),
-        ("E: mismatch:\n  shape 3", "E: mismatch:\n  shape 4", "E: mismatch:\n  dtype"),
+        ("E: mismatch:\n  shape 3", "E: mismatch:\n shape 3", "E: mismatch:\n  shape 4"),
+        ("OSError: no '/a/b/model.h5'", "OSError: no '/c/d/model.h5'", "OSError: no '/a/b/x.h5'"),
+        ("E: /tmp/tmpa1b2c3d4.h5 is empty", "E: /t/u/tmp_9zzzzzz.h5 is empty", "E: /a/b is empty"),
+        ("E: http://a:8041/in", "E: http://a:8041/in", "E: http://a:8041/out"),
+        ("E: 127.0.0.1:8041 said 404", "E: 127.0.0.1:9 said 404", "E: 127.0.0.1:8041 said 500"),
+        ("E: pid 7 took 0.53s", "E: pid 81 took 1.2s", "E: pid 7 took 0.53s again"),
+        ("E: 2024-01-02 03:04:05 late", "E: 2025-11-12 13:14:15 late", "E: 03:04:05 early"),
+        ("E: a.cc:17 IR version 10", "E: a.cc:21 IR version 10", "E: a.cc:17 IR version 11"),
+        ("E: failed\nCaused by F: a", "E: failed\nCaused by F: a", "E: failed\nCaused by F: b"),
+        (f"E: {'a ' * 900}end", f"E: {'a ' * 900}end", f"E: {'a ' * 900}other"),
     ],
 )
 def test_a_pattern_fits_its_error_anywhere_and_no_other(seen, again, other):
-    pattern = error_pattern(failed(seen))
+    pattern = pattern_of(failed(seen))
     assert re.search(pattern, seen)
     assert re.search(pattern, again)
     assert not re.search(pattern, other)
@@ -75,7 +89,7 @@ def test_a_pattern_fits_its_error_anywhere_and_no_other(seen, again, other):
 
 def test_a_bare_exception_takes_its_pattern_from_what_was_printed():
     test = failed("ImportError", output="noise\nAttributeError: _ARRAY_API not found\n")
-    assert error_pattern(test) == "AttributeError: _ARRAY_API not found"
+    assert pattern_of(test) == "(?m)^AttributeError: _ARRAY_API not found$"
 
 
 def test_any_text_gives_a_pattern_that_matches_and_an_entry_that_survives_the_terminal():
@@ -83,7 +97,7 @@ def test_any_text_gives_a_pattern_that_matches_and_an_entry_that_survives_the_te
     pieces = [*"\\'\"[](){}*+?.|^$ /:#\n\t\x00\x7f\u202eé😀", "##[", "::", "0x1f", "12", "word"]
     for _ in range(1500):
         error = "Error: " + "".join(rng.choices(pieces, k=rng.choice([3, 12, 200])))
-        pattern = error_pattern(failed(error))
+        pattern = pattern_of(failed(error))
         assert re.search(pattern, error), error
         bug = Bug(title=error, unreported=True, error=pattern, tests=(error, error))
         printed = Printer().render(entry_text("lib-1.2", bug))

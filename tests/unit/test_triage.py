@@ -6,7 +6,7 @@ import re
 import pytest
 from msgspec.structs import replace
 
-from compatmatrix.diagnose.entries import error_pattern
+from compatmatrix.diagnose.error_patterns import Sighting, error_pattern, telling_text
 from compatmatrix.results.diff import Move, diff
 from compatmatrix.results.record import CellResult, Planned, Run, TestResult
 from compatmatrix.results.still_red import still_red
@@ -160,7 +160,7 @@ def test_a_headline_leaves_out_where_the_environment_lies(path, shown):
     assert triage(run, None)[0].cause.headline == error.format(shown)
     (change,) = diff(Run(run="q", cells=(cell(t="passed"),)), run).cells
     assert change.tests[0].message == error.format(shown)
-    assert re.search(error_pattern(red.tests[0]), error.format(path))
+    assert re.search(error_pattern([Sighting(telling_text(red.tests[0]))]), error.format(path))
 
 
 def test_a_conflict_names_every_axis_in_the_clash():

@@ -1,19 +1,23 @@
 """`compatmatrix bisect`."""
 
 import argparse
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from compatmatrix.cli import shared
+from compatmatrix.cli import bisect_freezes, shared
 from compatmatrix.config import values
+from compatmatrix.config.load import Config
 from compatmatrix.diagnose.bisect import forms
 from compatmatrix.diagnose.bisect.answer import Answer
 from compatmatrix.diagnose.bisect.bench import CellBench
 from compatmatrix.diagnose.bisect.conclusion import conclude, unanswered
+from compatmatrix.diagnose.bisect.freezes import over_freezes
 from compatmatrix.diagnose.bisect.start import Start, choose_cell, starting_point
 from compatmatrix.diagnose.bisect.view import SearchProgress, print_answer
 from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import CancelledError, ExitCode, NoVerdictError, UsageError
+from compatmatrix.execute.selecting import selecting
 from compatmatrix.processes.interrupts import interruptible
 from compatmatrix.redaction import Redactor
 from compatmatrix.testing._conditions import normalise
@@ -23,6 +27,8 @@ EXAMPLES = """
   compatmatrix bisect numpy2.1 --good-as-of 2022-02-01
   compatmatrix bisect numpy2.1 --package numpy --good 1.26.4 --bad 2.1.0
   compatmatrix bisect numpy2.1 --package onnxruntime --find-fix
+  compatmatrix bisect --good-freeze freeze.txt --bad-freeze failing.txt
+  compatmatrix bisect numpy2.1 -- tests/test_it.py::test_lstm
 """
 
 _EXIT_CODES = {
@@ -49,6 +55,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     ).add_argument
     add("--good-as-of", metavar="DATE", help="a day on which the cell worked")
     add("--good-run", metavar="RUN", help="a recorded run in which the cell passed")
+    add = parser.add_argument_group(
+        "between two package lists, such as `pip freeze` prints (default for one: the cell's lock)"
+    ).add_argument
+    add("--good-freeze", metavar="FILE", help="a list with which the tests pass")
+    add("--bad-freeze", metavar="FILE", help="a list with which they fail")
+    add("--python", metavar="X.Y", help="the Python that the lists came from")
     parser.add_argument("--no-cache", action="store_true", help="run remembered probes again")
     shared.add_common(parser)
 
@@ -58,27 +70,56 @@ def execute(arguments: argparse.Namespace) -> ExitCode:
     config, out = shared.config(arguments), shared.printer(arguments)
     tools = Tools(config.root)
     arguments.cells = [] if arguments.cell is None else [arguments.cell]
-    axis = arguments.package and normalise(arguments.package)
     with interruptible(tools.cancel), SearchProgress(out) as progress:
         progress.doing("resolving")
-        cell = choose_cell(config, tools, shared.selection(arguments), axis, arguments.bad)
-        start = starting_point(config, tools, cell)
-        progress.note(f"bisecting {cell.id}" + f", as in run {start.run}" * bool(start.run))
-        job = start.job
-        if arguments.pytest_args:
-            job = replace(job, pytest_args=arguments.pytest_args, select=())
-        bench = CellBench(job, tools, progress, recall=not arguments.no_cache)
-        try:
-            answer = _search(arguments, bench, start)
-        except NoVerdictError as error:
-            answer = unanswered(bench, Redactor(job.env)(str(error)))
-        except CancelledError:
-            message = "interrupted; the same command goes on from here"
-            answer = replace(unanswered(bench, message), status="cancelled")
+        if arguments.good_freeze or arguments.bad_freeze:
+            answer = _between_freezes(arguments, config, tools, progress)
+        else:
+            answer = _within_cell(arguments, config, tools, progress)
     print_answer(out, answer)
     if arguments.json:
         shared.print_json(answer)
     return _EXIT_CODES[answer.status]
+
+
+def _within_cell(
+    arguments: argparse.Namespace, config: Config, tools: Tools, progress: SearchProgress
+) -> Answer:
+    axis = arguments.package and normalise(arguments.package)
+    cell = choose_cell(config, tools, shared.selection(arguments), axis, arguments.bad)
+    start = starting_point(config, tools, cell)
+    origin = f", as in run {start.run}" if start.run else ""
+    progress.note(f"bisecting {cell.id}{origin}")
+    job = selecting(start.job, arguments.pytest_args or start.words, config.root)
+    bench = CellBench(job, tools, progress, recall=not arguments.no_cache)
+    if not arguments.pytest_args:
+        bench.run_only(start.failing)
+    return _answer(bench, lambda: _search(arguments, bench, start))
+
+
+def _between_freezes(
+    arguments: argparse.Namespace, config: Config, tools: Tools, progress: SearchProgress
+) -> Answer:
+    good, bad = bisect_freezes.sides(arguments, config, tools, progress)
+    progress.note(f"bisecting from {good.name} to {bad.name}, on Python {bad.job.lock.python}")
+    job = selecting(bad.job, arguments.pytest_args, config.root)
+    bench = CellBench(job, tools, progress, recall=not arguments.no_cache)
+    return _answer(bench, lambda: conclude(bench, over_freezes(bench, good, bad), over_drift=True))
+
+
+def _answer(bench: CellBench, search: Callable[[], Answer]) -> Answer:
+    """Run a search. One that cannot finish still answers, with its probes and the reason."""
+    try:
+        answer = search()
+    except NoVerdictError as error:
+        answer = unanswered(bench, Redactor(bench.job.env)(str(error)))
+    except CancelledError:
+        message = "interrupted; the same command goes on from here"
+        return replace(unanswered(bench, message), status="cancelled")
+    if answer.status == "inconclusive" and any(probe.cached for probe in answer.probes):
+        hint = "Some of these results were remembered; --no-cache runs them again."
+        return replace(answer, message=f"{answer.message}\n{hint}")
+    return answer
 
 
 def _search(arguments: argparse.Namespace, bench: CellBench, start: Start) -> Answer:
@@ -101,15 +142,20 @@ def _check(arguments: argparse.Namespace) -> None:
         chosen = [name for name in names if getattr(arguments, name) not in (None, False)]
         return [f"--{name.replace('_', '-')}" for name in chosen]
 
-    for name in ("cell", "package", "good", "bad", "good_as_of", "good_run"):
+    freezes = ("good_freeze", "bad_freeze")
+    for name in ("cell", "package", "good", "bad", "good_as_of", "good_run", *freezes, "python"):
         if getattr(arguments, name) == "":
             raise UsageError(f"{'CELL' if name == 'cell' else given(name)[0]} is empty")
-    if len(searches := given("package", "good_as_of", "good_run")) > 1:
+    searches = given("package", "good_as_of", "good_run") + given(*freezes)[:1]
+    if len(searches) > 1:
         raise UsageError(f"{' and '.join(searches)} start different searches; give one of them")
     if not arguments.package and (orphans := given("good", "bad", "find_fix")):
         raise UsageError(f"{orphans[0]} is about one package's releases, so it needs --package")
-    if arguments.good_as_of:
-        try:
-            values.cut_off(arguments.good_as_of)
-        except ValueError as error:
-            raise UsageError(f"--good-as-of: {error}") from None
+    if arguments.python and not given(*freezes):
+        raise UsageError("--python goes with --good-freeze or --bad-freeze; a cell has its own")
+    for name, read in (("good_as_of", values.cut_off), ("python", values.python_version)):
+        if text := getattr(arguments, name):
+            try:
+                read(text)
+            except ValueError as error:
+                raise UsageError(f"{given(name)[0]}: {error}") from None

@@ -33,14 +33,14 @@ def places(config: Config, tools: "Tools", selection: Selection | None = None) -
     return [place_of(config, cell, locks.nearest(cell), tools.platform) for cell in plan.cells]
 
 
-def newest_results(
-    store: RunStore, before: str | None = None, known: Sequence[CellResult] = ()
-) -> Iterator[CellResult]:
-    """The last word of recent runs on each cell and test that `known` says nothing of. A cell
-    comes more than once if its tests were last run at different times."""
-    told = {cell.id: {t.id for t in cell.tests} for cell in known if cell.status != "cancelled"}
-    locks = {cell.id: cell.lock for cell in known if cell.id in told}
-    for folder in itertools.islice(store.newest_first(before), _RUNS_READ):
+def newest_results(store: RunStore) -> Iterator[CellResult]:
+    """Yield the last word of recent runs on each cell and test.
+
+    A cell comes more than once if its tests were last run at different times.
+    """
+    told: dict[str, set[str]] = {}
+    locks: dict[str, str] = {}
+    for folder in itertools.islice(store.newest_first(), _RUNS_READ):
         for cell in folder.load().cells:
             if cell.status == "cancelled" or locks.setdefault(cell.id, cell.lock) != cell.lock:
                 continue

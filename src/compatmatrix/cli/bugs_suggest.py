@@ -1,15 +1,19 @@
 """`compatmatrix bugs suggest`. Standard output is TOML and nothing else, so it can be appended."""
 
 import argparse
+import itertools
 import sys
 import textwrap
 from typing import TYPE_CHECKING
 
 from compatmatrix.cli import bugs_shared, shared
 from compatmatrix.cli.bugs_shared import counted
+from compatmatrix.cli.records import open_run
 from compatmatrix.errors import ExitCode
 from compatmatrix.reports.text import Printer
+from compatmatrix.results.record import CellResult
 from compatmatrix.results.store import RunStore
+from compatmatrix.testing._discovery import find_matrix_file
 
 if TYPE_CHECKING:
     from compatmatrix.diagnose.suggest import Suggestion
@@ -17,23 +21,27 @@ if TYPE_CHECKING:
 EXAMPLES = """
   compatmatrix bugs suggest
   compatmatrix bugs suggest --run previous >> known-bugs.toml
+  compatmatrix bugs suggest --run nightly.zip
 """
 
 _NAMED = 4
+_RUNS_READ = 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--run", help="a run's id or a unique part of it, or 'previous'")
+    parser.add_argument("--run", help="a run's id or a unique part of it, 'previous', or a bundle")
 
 
 def execute(arguments: argparse.Namespace) -> ExitCode:
     from compatmatrix.diagnose.suggest import suggest
 
-    config, notes = shared.config(arguments), Printer(sys.stderr)
-    store = RunStore(config.root)
-    run = store.find(arguments.run).load()
-    earlier = list(bugs_shared.newest_results(store, run.run, run.cells))
-    suggestions, leftovers = suggest(run, earlier, config.bugs)
+    notes = Printer(sys.stderr)
+    with open_run(arguments, arguments.run) as (folder, store):
+        run = folder.load()
+    has_matrix_file = arguments.config is not None or find_matrix_file(".") is not None
+    registry = shared.config(arguments).bugs if has_matrix_file else run.bugs
+    earlier = _results_before(store, run.run) if store else []
+    suggestions, leftovers = suggest(run, earlier, registry)
     if arguments.json:
         entries = [
             bugs_shared.bug_json(s.id, s.bug)
@@ -46,7 +54,7 @@ def execute(arguments: argparse.Namespace) -> ExitCode:
             Printer().line("\n", _text(suggestion).rstrip())
     for leftover in leftovers:
         notes.warning(f"no entry for {leftover.cells[0]}: {leftover.reason}: {leftover.message}")
-    if suggestions and config.bugs != run.bugs:
+    if suggestions and registry != run.bugs:
         notes.warning("the registry has changed since that run, and may have some of these already")
     if suggestions:
         notes.line(
@@ -56,6 +64,11 @@ def execute(arguments: argparse.Namespace) -> ExitCode:
     elif not leftovers:
         notes.line(f"run {run.run} has no unexplained failure")
     return ExitCode.OK
+
+
+def _results_before(store: RunStore, run: str) -> list[CellResult]:
+    folders = itertools.islice(store.newest_first(run), _RUNS_READ)
+    return [cell for folder in folders for cell in folder.load().cells]
 
 
 def _text(suggestion: "Suggestion") -> str:

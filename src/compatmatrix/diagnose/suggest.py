@@ -4,24 +4,29 @@ An entry covers each of its tests in each cell where its condition holds. No tes
 pass may lie in that product, or the entry would hide it or be stale at once.
 """
 
-import posixpath
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 
 import msgspec
 
 from compatmatrix.config.models import Bug
-from compatmatrix.config.registry import WHOLE_CELL_STAGES
-from compatmatrix.diagnose import entries
+from compatmatrix.diagnose.error_patterns import Sighting, error_pattern, shape_of
+from compatmatrix.diagnose.error_tokens import is_assertion, without_varying
 from compatmatrix.diagnose.evidence import got_past, separate_cells, stopped_at, unexplained
-from compatmatrix.results.causes import headline, signature
+from compatmatrix.diagnose.faults import (
+    WHOLE_CELL,
+    Seen,
+    by_pattern,
+    glob_for,
+    shared_stage,
+    versions_of,
+)
+from compatmatrix.results.causes import each_failure, headline, signature
 from compatmatrix.results.record import PASSING_OUTCOMES, RED_OUTCOMES, CellResult, Run, TestResult
 from compatmatrix.testing._coverage import glob_matches
 
 _TITLE = 100
 _ID_WORDS = 5
-_WHOLE_CELL = ""
-"""In place of a glob, for an entry that names no tests."""
 
 
 class Suggestion(msgspec.Struct, frozen=True):
@@ -49,11 +54,19 @@ class _Symptom(msgspec.Struct):
     failing: dict[str, dict[int, str | None]] = {}
     """By glob, the numbers of the cells that show it, each with the stage."""
 
+    def add(self, number: int, test: TestResult) -> None:
+        stages = self.failing.setdefault(glob_for(test), {})
+        stages[number] = test.stage if stages.get(number, test.stage) == test.stage else None
+
 
 def suggest(
     run: Run, earlier: Sequence[CellResult] = (), taken: Collection[str] = ()
 ) -> tuple[list[Suggestion], list[Leftover]]:
-    """`earlier` has results of what this run left out; they count only as passes to spare."""
+    """Return entries for a run's unexplained failures, and the failures that can have none.
+
+    `earlier` has the results of earlier runs, newest first. They get no entries. They show where
+    a test passes, and which numbers in its error change from run to run.
+    """
     suggester = _Suggester(run, earlier, {*taken, *run.bugs})
     for symptom in suggester.symptoms():
         for globs, failing, passing in suggester.alike(symptom):
@@ -63,43 +76,35 @@ def suggest(
 
 class _Suggester:
     def __init__(self, run: Run, earlier: Sequence[CellResult], taken: set[str]) -> None:
-        self._run, self._cells, self._taken = run, [*run.cells, *earlier], taken
+        self._run = run
+        self._cells = [*run.cells, *earlier]
+        self._taken = taken
         self.suggestions: list[Suggestion] = []
         self.leftovers: list[Leftover] = []
         self._under: dict[str, list[tuple[int, TestResult]]] = {}
         """By test, function, class, file and folder, the results in it."""
-        for number, cell in enumerate(self._cells):
-            for test in cell.tests:
-                ends = [0, *(m.start() for m in re.finditer(r"::|/|\[", test.id)), len(test.id)]
-                for end in ends:
-                    self._under.setdefault(test.id[:end], []).append((number, test))
+        for number, test in self._standing_results():
+            ends = [0, *(m.start() for m in re.finditer(r"::|/|\[", test.id)), len(test.id)]
+            for end in ends:
+                self._under.setdefault(test.id[:end], []).append((number, test))
 
     def symptoms(self) -> list[_Symptom]:
-        found: dict[tuple[str, str | None], _Symptom] = {}
+        raised: list[Seen] = []
+        deaths: dict[str, _Symptom] = {}
         for number, cell in enumerate(self._run.cells):
-            if cell.is_red and (stage := stopped_at(cell)):
-                # What the cell asks for differs from cell to cell. The clash is what they share.
-                line = cell.message.split("\n")[0].split(", but ", 1)[-1]
-                pattern = entries.line_pattern(line)
-                symptom = found.setdefault((pattern, stage), _Symptom(line, pattern, stage))
-                symptom.failing.setdefault(_WHOLE_CELL, {})[number] = stage
-            elif cell.is_red and not any(test.outcome in RED_OUTCOMES for test in cell.tests):
+            has_red_test = any(test.outcome in RED_OUTCOMES for test in cell.tests)
+            if cell.is_red and not has_red_test and not stopped_at(cell):
                 self._leave(cell.message, "no test failed, so there is nothing to match", [number])
             for test in unexplained(cell, self._run.bugs, self._run.aliases):
+                line = headline(test)
                 if test.outcome == "failed" and test.failures:
-                    new = _Symptom(entries.telling_line(test), entries.error_pattern(test))
+                    raised += [Seen(number, failure) for failure in each_failure(test)]
                 elif test.collection:
                     reason = f"{test.id} died outside any test, where no entry can skip it"
-                    self._leave(headline(test), reason, [number])
-                    continue
+                    self._leave(line, reason, [number])
                 else:
-                    new = _Symptom(headline(test), None)
-                symptom = found.setdefault((new.pattern or signature(new.line), None), new)
-                stages = symptom.failing.setdefault(_glob(test), {})
-                stages[number] = (
-                    test.stage if stages.get(number, test.stage) == test.stage else None
-                )
-        return list(found.values())
+                    deaths.setdefault(signature(line), _Symptom(line, None)).add(number, test)
+        return [*self._errors(raised), *deaths.values(), *self._stopped_cells()]
 
     def alike(self, symptom: _Symptom) -> list[tuple[list[str], set[int], set[int]]]:
         """Tests can share an entry unless one passes in a cell where another fails."""
@@ -108,7 +113,7 @@ class _Suggester:
             passing = self._passing(symptom, glob)
             for globs, all_failing, all_passing in groups:
                 clash = (all_failing | failing.keys()) & (all_passing | passing)
-                if not clash and _WHOLE_CELL not in (glob, *globs):
+                if not clash and WHOLE_CELL not in (glob, *globs):
                     globs.append(glob)
                     all_failing.update(failing)
                     all_passing.update(passing)
@@ -121,9 +126,7 @@ class _Suggester:
         self, symptom: _Symptom, globs: list[str], failing: list[int], passing: list[int]
     ) -> None:
         bad, good = ([self._cells[n] for n in numbers] for numbers in (failing, passing))
-        separations = separate_cells(
-            bad, good, self._run.aliases, entries.without_varying(symptom.line)
-        )
+        separations = separate_cells(bad, good, self._run.aliases, without_varying(symptom.line))
         if len(globs) > 1 and not all(separation.fits for separation in separations):
             for glob in globs:  # Alone, a test has fewer passes to stay clear of.
                 alone = sorted(symptom.failing[glob]), sorted(self._passing(symptom, glob))
@@ -146,15 +149,80 @@ class _Suggester:
                 when=separation.fits[0],
                 error=symptom.pattern,
                 tests=tuple(filter(None, self._shorter(own))),
-                stage=symptom.cell_stage or _test_stage(stages),
+                stage=symptom.cell_stage or shared_stage(stages),
                 action="expect" if symptom.pattern else "skip",
             )
             cells = tuple(self._cells[number].id for number in numbers)
             self.suggestions.append(Suggestion(self._id(bug), bug, cells, separation.fits[1:]))
 
+    def _standing_results(self) -> Iterator[tuple[int, TestResult]]:
+        """Yield this run's results, and earlier ones that no later run of those versions has."""
+        told: dict[Hashable, set[str]] = {}
+        for number, cell in enumerate(self._cells):
+            known = told.setdefault(versions_of(cell), set())
+            for test in cell.tests:
+                # A file that no longer loads has a result in place of its tests.
+                is_news = test.id not in known and test.id.partition("::")[0] not in known
+                if is_news or number < len(self._run.cells):
+                    yield number, test
+            known.update(test.id for test in cell.tests if test.outcome != "not-run")
+
+    def _errors(self, raised: list[Seen]) -> Iterator[_Symptom]:
+        for pattern, failures in by_pattern([*raised, *self._repeats(raised)], self._cells).items():
+            current = [one for one in failures if one.result < len(self._run.cells)]
+            if current:
+                symptom = _Symptom(headline(current[0].test), pattern)
+                for one in current:
+                    symptom.add(one.result, one.test)
+                yield symptom
+
+    def _repeats(self, raised: list[Seen]) -> Iterator[Seen]:
+        """Yield the earlier failures that differ from one of this run at most in their numbers.
+
+        Assertions are left out: their values change with each edit to the code under test.
+        """
+        versions = [versions_of(cell) for cell in self._cells]
+
+        def key(number: int, failure: TestResult) -> Hashable:
+            return versions[number], failure.id, shape_of(failure.message)
+
+        wanted = {key(one.result, one.test) for one in raised if not is_assertion(one.test.message)}
+        ids = {one.test.id for one in raised}
+        for number in range(len(self._run.cells), len(self._cells)):
+            for test in self._cells[number].tests:
+                if test.id in ids and test.failures:
+                    failures = each_failure(test)
+                    yield from (Seen(number, f) for f in failures if key(number, f) in wanted)
+
+    def _stopped_cells(self) -> Iterator[_Symptom]:
+        alike: dict[tuple[Hashable, str], dict[int, str]] = {}
+        for number, cell in enumerate(self._run.cells):
+            if cell.is_red and (stage := stopped_at(cell)):
+                # What the cell asks for differs from cell to cell. The clash is what they share.
+                line = cell.message.split("\n")[0].split(", but ", 1)[-1]
+                alike.setdefault((shape_of(line), stage), {})[number] = line
+        for (_, stage), lines in alike.items():
+            sightings = [Sighting(line) for line in lines.values()]
+            pattern = error_pattern(sightings, from_line_start=False)
+            failing: dict[int, str | None] = dict.fromkeys(lines, stage)
+            yield _Symptom(sightings[0].text, pattern, stage, {WHOLE_CELL: failing})
+
+    def _got_past(self, stage: str) -> set[int]:
+        """Return the cells that got past a stage, by their latest results."""
+        known = set()
+        numbers = set()
+        for number, cell in enumerate(self._cells):
+            # A conflict has no versions, only the labels that its id is made of.
+            key = cell.id if stage == "resolve" else (cell.id, versions_of(cell))
+            if cell.status != "cancelled" and key not in known:
+                known.add(key)
+                if got_past(cell, stage):
+                    numbers.add(number)
+        return numbers
+
     def _passing(self, symptom: _Symptom, glob: str) -> set[int]:
         if symptom.cell_stage:
-            return {n for n, cell in enumerate(self._cells) if got_past(cell, symptom.cell_stage)}
+            return self._got_past(symptom.cell_stage)
         # A skip must not hide a test that ends in any other way, even in a failure.
         spared = PASSING_OUTCOMES if symptom.pattern else PASSING_OUTCOMES | {"failed", "known-bug"}
         return {number for number, test in self._matching(glob) if test.outcome in spared}
@@ -170,7 +238,9 @@ class _Suggester:
         for glob in globs:
             by_function.setdefault(glob.partition("[")[0], []).append(glob)
         for function, cases in by_function.items():
-            whole = len(cases) > 1 and {t.id for _, t in self._matching(function)} == set(cases)
+            results = self._matching(function)
+            saw_all = any(not self._cells[number].partial for number, _ in results)
+            whole = len(cases) > 1 and saw_all and {test.id for _, test in results} == set(cases)
             yield from [function] if whole else cases
 
     def _id(self, bug: Bug) -> str:
@@ -187,19 +257,6 @@ class _Suggester:
         self.leftovers.append(Leftover(message, reason, cells))
 
 
-def _glob(test: TestResult) -> str:
-    """A conftest.py that cannot be imported takes its whole folder with it."""
-    if test.collection and posixpath.basename(test.id) == "conftest.py":
-        return posixpath.dirname(test.id)
-    return _WHOLE_CELL if test.id == "." or test.id.startswith("<") else test.id
-
-
-def _test_stage(stages: set[str | None]) -> str | None:
-    """In an entry, "resolve" and "install" mean a whole cell, whatever a test calls its stages."""
-    (stage, *others) = stages
-    return None if others or stage in WHOLE_CELL_STAGES else stage
-
-
 def _title(line: str) -> str:
-    title = entries.without_varying(line)
+    title = without_varying(line)
     return title if len(title) <= _TITLE else f"{title[:_TITLE].rsplit(' ', 1)[0]} ..."

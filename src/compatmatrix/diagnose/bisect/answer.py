@@ -26,6 +26,8 @@ class Culprit(msgspec.Struct, frozen=True, kw_only=True):
     first_good: str | UnsetType = UNSET
     """With `last_bad`, in place of the other two, where the search was for a fix."""
     dates: dict[str, str | None]
+    yanked: tuple[str, ...] = ()
+    """Those of the two releases that have been withdrawn from the index."""
     error: str
     undecided: dict[str, str]
     """Releases inside the boundary that are neither good nor bad, with the reason."""
@@ -47,5 +49,9 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True):
     culprits: tuple[Culprit, ...] = ()
     workaround: tuple[str, ...] = ()
     """Pins with which the tests were seen to pass."""
+    uninstall: tuple[str, ...] = ()
+    """Packages that the workaround removes, in a search between two lists."""
     draft: str = ""
     probes: tuple[Probe, ...] = ()
+    confirmations: tuple[Probe, ...] = ()
+    """The further runs of the locks that the answer rests on."""

@@ -10,9 +10,10 @@ from msgspec.structs import replace
 from compatmatrix.diagnose.bisect.answer import Probe
 from compatmatrix.diagnose.bisect.boundary import Verdict
 from compatmatrix.diagnose.bisect.catalogue import Catalogue
-from compatmatrix.diagnose.bisect.drift import Pins
+from compatmatrix.diagnose.bisect.drift import Pins, installed
 from compatmatrix.diagnose.bisect.nearby import Nearby
 from compatmatrix.diagnose.bisect.symptom import Symptom, symptom_of
+from compatmatrix.envs.lockfile import Lock
 from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import CancelledError, NoVerdictError
 from compatmatrix.execute.cell import run_cell
@@ -23,12 +24,14 @@ from compatmatrix.results.record import CellResult
 FORBIDDEN = "forbidden by the cell's other requirements"
 
 _Key = frozenset[tuple[str, str]]
+_RunKey = tuple[_Key, tuple[str, ...], bool]
 
 
 class Observer(Protocol):
     def note(self, text: str) -> None: ...
     def doing(self, text: str) -> None: ...
     def probed(self, number: int, probe: Probe) -> None: ...
+    def repeated(self, probe: Probe) -> None: ...
 
 
 class CellBench:
@@ -36,13 +39,15 @@ class CellBench:
         self.job, self.tools, self.observer, self._recall = job, tools, observer, recall
         self.symptom = Symptom(())
         self.select = job.select
+        """The tests that probes run. The job's own selection is the user's, and the widest."""
         self.probes: list[Probe] = []
+        self.confirmations: list[Probe] = []
+        self.caveats: list[str] = []
         self.reasons: dict[tuple[str, str], str] = {}
         """By package and release, why it was last found neither good nor bad."""
-        self.confirmed = False
-        """Whether the failure has been seen with only `select` running."""
         self._locks = {_key(job.lock.pins): job.lock}
-        self._results: dict[tuple[_Key, tuple[str, ...], bool], CellResult] = {}
+        self._results: dict[_RunKey, CellResult] = {}
+        self._runs: dict[_RunKey, list[tuple[Verdict, CellResult]]] = {}
         self._latest: dict[_Key, CellResult] = {}
         self._unlisted: list[CellResult] = []
         self._under_test: set[tuple[str, str]] = set()
@@ -50,6 +55,18 @@ class CellBench:
 
     def free(self, packages: Collection[str]) -> None:
         self._nearby = Nearby(self.tools, self.job.cell.needs, self.job.lock, packages)
+
+    def mix(self, nearby: Nearby, lock: Lock) -> None:
+        """Resolve with `nearby` from now on, and take `lock` as the cell's own."""
+        self._nearby = nearby
+        self.job = replace(self.job, lock=lock)
+
+    def run_only(self, tests: Sequence[str]) -> None:
+        """Run only these tests or files from now on, as far as the user selected them."""
+        chosen = []
+        for test in tests:
+            chosen += [one for one in self.job.select if one.startswith(f"{test}::")] or [test]
+        self.select = tuple(chosen) or self.job.select
 
     @property
     def as_of(self) -> str | None:
@@ -84,15 +101,14 @@ class CellBench:
         reference = self._latest.get(_key(like))
         result = self.run(pins)
         verdict = self.symptom.verdict(result, reference or result)
-        self.confirmed |= verdict == "bad"
         self.report(pins, result, verdict)
         return verdict
 
     def run(self, pins: Pins) -> CellResult:
         """Without a verdict, for the ends, which are what later verdicts are measured by."""
-        key = _key(pins), self.select, self.job.audit
+        key = self._run_key(pins)
         if key not in self._results:
-            self._results[key] = self._execute(self._job_for(pins))
+            self._results[key] = self._execute(pins, self._recall)
             self._unlisted.append(self._results[key])
         self._latest[key[0]] = self._results[key]
         return self._results[key]
@@ -100,20 +116,48 @@ class CellBench:
     def result(self, pins: Pins) -> CellResult:
         return self._latest[_key(pins)]
 
+    def all_results(self) -> list[CellResult]:
+        repeats = [result for runs in self._runs.values() for _, result in runs[1:]]
+        return [*self._results.values(), *repeats]
+
+    def has_failed_alone(self, like: CellResult) -> bool:
+        """Tell whether the fault of `like` has been seen with only `select` running."""
+        results = [r for (_, select, _), r in self._results.items() if select == self.select]
+        return any(self.symptom.verdict(result, like) == "bad" for result in results)
+
+    def verdicts(self, pins: Pins, runs: int) -> list[Verdict]:
+        first = self.result(pins)
+        history = self._runs.setdefault(
+            self._run_key(pins), [(self.symptom.verdict(first, first), first)]
+        )
+        while len(history) < runs:
+            result = self._execute(pins, recall=False)
+            verdict = self.symptom.verdict(result, first if history[0][0] == "bad" else result)
+            history.append((verdict, result))
+            self.confirmations.append(self._as_probe(pins, result, verdict))
+            self.observer.repeated(self.confirmations[-1])
+        return [verdict for verdict, _ in history]
+
+    def overrule(self, pins: Pins, verdict: Verdict) -> None:
+        key = self._run_key(pins)
+        result = next(result for its, result in self._runs[key] if its == verdict)
+        self._results[key] = result
+        self._latest[_key(pins)] = result
+
+    def describe(self, pins: Pins) -> str:
+        changes = self._changes(pins).items()
+        return (
+            ", ".join(f"{n} {version or 'absent'}" for n, version in changes) or "the cell's lock"
+        )
+
     def report(self, pins: Pins, result: CellResult, verdict: Verdict) -> None:
         """Lists a run as a probe, the first time that it is judged."""
-        message = "" if verdict == "good" else self.message(result)
         if verdict in ("different-error", "untestable"):
             how = "fails with a different error: " if verdict == "different-error" else ""
-            self.reasons |= dict.fromkeys(pins.items(), how + message)
+            self.reasons |= dict.fromkeys(pins.items(), how + self.message(result))
         if any(result is other for other in self._unlisted):
             self._unlisted = [other for other in self._unlisted if other is not result]
-            own = self.job.lock.pins
-            changes = {n: pins.get(n) for n in sorted({*own, *pins}) if own.get(n) != pins.get(n)}
-            # The release under test comes first, even where it is the locked one.
-            changes = {n: v for n, v in self._under_test if pins.get(n) == v} | changes
-            probe = Probe(changes=changes, packages=dict(pins), verdict=verdict, message=message)
-            self._list(replace(probe, cached=result.cached, duration=result.duration))
+            self._list(self._as_probe(pins, result, verdict))
 
     def message(self, result: CellResult) -> str:
         own = symptom_of(result)
@@ -124,12 +168,33 @@ class CellBench:
             return result.message
         return f"not every failing test ran ({result.message})"
 
-    def _execute(self, job: Job) -> CellResult:
+    def _as_probe(self, pins: Pins, result: CellResult, verdict: Verdict) -> Probe:
+        return Probe(
+            changes=self._changes(pins),
+            packages=installed(pins),
+            verdict=verdict,
+            message="" if verdict == "good" else self.message(result),
+            cached=result.cached,
+            duration=result.duration,
+        )
+
+    def _changes(self, pins: Pins) -> dict[str, str | None]:
+        own = installed(self.job.lock.pins)
+        new = installed(pins)
+        # The release under test comes first, even where it is the locked one.
+        changes: dict[str, str | None] = {n: v for n, v in self._under_test if new.get(n) == v}
+        return changes | {n: new.get(n) for n in sorted({*own, *new}) if own.get(n) != new.get(n)}
+
+    def _run_key(self, pins: Pins) -> _RunKey:
+        return _key(pins), self.select, self.job.audit
+
+    def _execute(self, pins: Pins, recall: bool) -> CellResult:
         def progress(step: str) -> None:
             self.observer.doing(f"probe {len(self.probes) + 1}: {step}")
 
+        job = self._job_for(pins)
         with tempfile.TemporaryDirectory(prefix="cm-probe-", ignore_cleanup_errors=True) as folder:
-            result = run_cell(job, self.tools, Path(folder), progress, self._recall, probe=True)
+            result = run_cell(job, self.tools, Path(folder), progress, recall, probe=True)
         if result.status == "cancelled" or self.tools.cancel.is_set():
             raise CancelledError("interrupted")
         return result
@@ -154,13 +219,13 @@ class CellBench:
 
     def _job_for(self, pins: Pins) -> Job:
         cell, own = self.job.cell, self.job.lock.pins
-        lock = self._locks[_key(pins)]
+        lock = replace(self._locks[_key(pins)], pins=installed(pins))
         # Tests can read their axes, which must not name a version that is not installed.
         labels = {
             name: pins[dist]
             for name in cell.axes.keys() - cell.variables.keys()
             for dist in self.job.aliases.get(name, [name])
-            if dist in pins and pins[dist] != own.get(dist)
+            if dist in lock.pins and pins[dist] != own.get(dist)
         }
         cell = replace(cell, axes=cell.axes | labels)
         return replace(self.job, cell=cell, lock=lock, select=self.select)

@@ -6,6 +6,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from compatmatrix.config import values
+from compatmatrix.diagnose.bisect.drift import ABSENT
 from compatmatrix.envs.releases import Release
 from compatmatrix.errors import UsageError, suggestion
 
@@ -34,14 +35,22 @@ class Catalogue:
                 f"{flag}: {self._package} {text} was not on the index at the cell's cut-off, "
                 f"{self._as_of}; name an earlier release, or move as-of later"
             )
-        usable = [version for version in self._releases if not self._obstacle(version, True)]
+        usable = [
+            version
+            for version, release in self._releases.items()
+            if not (release.yanked or self._obstacle(version, True))
+        ]
         if found := list(wanted.filter(usable)):
             return str(found[-1])
         advice = suggestion(text, map(str, reversed(usable)), "releases")
         raise UsageError(f"{flag}: {self._package} has no release {text} for this cell; {advice}")
 
     def between(self, one: str, other: str) -> list[str]:
-        """In version order from `one` to `other`: backports make date order a different one."""
+        """Return the releases to try, from `one` to `other`.
+
+        They are in version order, since backports make date order a different one. Yanked
+        releases are among them, since a user may have installed one before it was yanked.
+        """
         return [version for version, why in self._inside(one, other).items() if not why]
 
     def passed_over(self, one: str, other: str) -> dict[str, str]:
@@ -50,10 +59,22 @@ class Catalogue:
         return {v: why for v, why in inside.items() if why and not Version(v).is_prerelease}
 
     def date(self, version: str) -> str | None:
-        release = self._releases.get(Version(version))
+        release = self._release(version)
         return release.uploaded.date().isoformat() if release and release.uploaded else None
 
+    def is_yanked(self, version: str) -> bool:
+        release = self._release(version)
+        return release is not None and release.yanked
+
+    def is_first(self, version: str) -> bool:
+        return all(other >= Version(version) for other in self._releases)
+
+    def _release(self, version: str) -> Release | None:
+        return None if version == ABSENT else self._releases.get(Version(version))
+
     def _inside(self, one: str, other: str) -> dict[str, str]:
+        if ABSENT in (one, other):
+            return {}
         low, high = sorted([Version(one), Version(other)])
         pre = low.is_prerelease or high.is_prerelease
         row = sorted((v for v in self._releases if low < v < high), reverse=low != Version(one))
@@ -61,8 +82,6 @@ class Catalogue:
 
     def _obstacle(self, version: Version, pre: bool) -> str:
         release = self._releases[version]
-        if release.yanked:
-            return "yanked"
         if not release.existed_at(self._cut_off):
             return "after the cut-off"
         if not release.suits(self._python):

@@ -1,19 +1,13 @@
 """From findings to the answer: dates, what blurs a boundary, the pins, and draft entries."""
 
-import re
-
 from msgspec.structs import replace
 from packaging.version import Version
 
-from compatmatrix.config.models import Bug
 from compatmatrix.diagnose.bisect.answer import Answer, Culprit
 from compatmatrix.diagnose.bisect.bench import FORBIDDEN, CellBench
-from compatmatrix.diagnose.bisect.drift import Explanation, Finding, changed
-from compatmatrix.diagnose.entries import entry_text, error_pattern, without_varying
-from compatmatrix.execute.job import Job
-from compatmatrix.plan.naming import requirement_name
+from compatmatrix.diagnose.bisect.drafts import draft_text
+from compatmatrix.diagnose.bisect.drift import ABSENT, Explanation, Finding, changed, installed
 from compatmatrix.results.causes import short_headline
-from compatmatrix.results.record import TestResult
 
 
 def unanswered(bench: CellBench, message: str) -> Answer:
@@ -24,17 +18,20 @@ def unanswered(bench: CellBench, message: str) -> Answer:
         as_of=bench.as_of,
         tests=bench.symptom.tests,
         probes=tuple(bench.probes),
+        confirmations=tuple(bench.confirmations),
     )
 
 
 def conclude(bench: CellBench, explanation: Explanation, over_drift: bool = False) -> Answer:
     """Drift has its answer once the packages are named; one package, only at an exact release."""
-    findings, held, cured = explanation.findings, explanation.held, explanation.cured
+    findings = explanation.findings
+    cured = explanation.cured
     culprits = tuple(_culprit(bench, found, over_drift) for found in findings)
-    pins = []
+    cure = {}
     if cured is not None:
-        names = dict.fromkeys([*held, *changed(bench.job.lock.pins, cured)])
-        pins = [f"{name}=={cured[name]}" for name in names if name in cured]
+        names = [*explanation.held, *changed(bench.job.lock.pins, cured)]
+        cure = {name: cured[name] for name in names if name in cured}
+    pins = [f"{name}=={version}" for name, version in cure.items() if version != ABSENT]
     gaps = [
         f"the boundary of {culprit.package} is not exact: {', '.join(culprit.undecided)} could be "
         "called neither good nor bad"
@@ -50,16 +47,13 @@ def conclude(bench: CellBench, explanation: Explanation, over_drift: bool = Fals
     ]
     if cured is None:
         gaps.append("the tests were not seen to pass with these held back, so there may be more")
-    drafts = {
-        frozenset([found.package, *found.partners]): _draft(bench, found, findings, pins)
-        for found in reversed(findings)
-    }
     return replace(
-        unanswered(bench, "; ".join(gaps)),
+        unanswered(bench, "; ".join([*gaps, *bench.caveats])),
         status="found" if answered else "inconclusive",
         culprits=culprits,
         workaround=tuple(pins),
-        draft="\n".join(reversed(drafts.values())),
+        uninstall=tuple(name for name, version in cure.items() if version == ABSENT),
+        draft=draft_text(bench, findings, pins),
     )
 
 
@@ -70,11 +64,14 @@ def _culprit(bench: CellBench, found: Finding, over_drift: bool) -> Culprit:
     # A release that the cell can never get does not blur its boundary.
     forbidden = {v: reason for v, reason in reasons.items() if reason.startswith(FORBIDDEN)}
     others = sorted({*found.good, *found.bad} - {package})
-    sides = {name: (found.good.get(name), found.bad.get(name)) for name in others}
-    failure = _failures(bench, found)[0]
+    with_good = installed(found.good)
+    with_bad = installed(found.bad)
+    sides = {name: (with_good.get(name), with_bad.get(name)) for name in others}
+    failure = bench.symptom.failures(bench.result(found.bad))[0]
     culprit = Culprit(
         package=package,
         dates={version: catalogue.date(version) for version in (good, bad)},
+        yanked=tuple(filter(catalogue.is_yanked, (good, bad))),
         error=short_headline(failure),
         undecided={v: reason for v, reason in reasons.items() if v not in forbidden},
         passed_over=catalogue.passed_over(good, bad) | forbidden,
@@ -85,56 +82,3 @@ def _culprit(bench: CellBench, found: Finding, over_drift: bool) -> Culprit:
     if not over_drift and Version(good) > Version(bad):
         return replace(culprit, last_bad=bad, first_good=good)
     return replace(culprit, last_good=good, first_bad=bad)
-
-
-def _failures(bench: CellBench, found: Finding) -> list[TestResult]:
-    return bench.symptom.failures(bench.result(found.bad))
-
-
-def _draft(bench: CellBench, found: Finding, findings: tuple[Finding, ...], pins: list[str]) -> str:
-    job, failures = bench.job, _failures(bench, found)
-    first, version = failures[0], found.bad[found.package]
-    guilty = [one for one in findings if one is found or one.package in found.partners]
-    when = [_condition(job, one) for one in guilty]
-    when += [
-        f"{_short(job, name)}=={found.bad[name]}"
-        for name in _victims(job, first)
-        if name in found.bad and name not in {one.package for one in guilty}
-    ]
-    name = _short(job, found.package)
-    bug = Bug(
-        title=f"With {name} {version}: {without_varying(short_headline(first))}"[:160],
-        unreported=True,
-        when=tuple(when),
-        workaround=", ".join(pins) or None,
-    )
-    if first.failures:
-        bug = replace(bug, error=error_pattern(first), stage=first.stage)
-    else:  # A crash or a hang has no error to expect.
-        tests = [f"{test.id}*" if test.collection else test.id for test in failures]
-        globs = (re.sub(r"\[.*", "*", test) for test in tests if not test.startswith("<"))
-        bug = replace(bug, action="skip", tests=tuple(dict.fromkeys(globs)))
-    bug_id = re.sub(r"[^a-z0-9]+", "-", f"{name}-{version}")
-    while bug_id in job.bugs:
-        bug_id += "-again"
-    return entry_text(bug_id, bug)
-
-
-def _condition(job: Job, found: Finding) -> str:
-    good, bad = Version(found.good[found.package]), Version(found.bad[found.package])
-    return f"{_short(job, found.package)}{'>=' if bad > good else '<='}{bad.public}"
-
-
-def _victims(job: Job, failure: TestResult) -> list[str]:
-    """What the cell asks for and the traceback passes through; else its axes."""
-    needs = job.cell.needs
-    axes = [want.dist for want in needs.wants]
-    asked = dict.fromkeys([*axes, *map(requirement_name, needs.requirements)])
-    text = "\n".join([failure.output, *(f"{f.error}\n{f.details}" for f in failure.failures)])
-    folders = {name.lower() for name in re.findall(r"site-packages[/\\](\w+)", text)} - {"pytest"}
-    met = [d for d in asked if folders & {d.replace("-", "_"), _short(job, d).replace("-", "_")}]
-    return met or axes
-
-
-def _short(job: Job, dist: str) -> str:
-    return next((name for name in job.cell.axes if dist in job.aliases.get(name, ())), dist)

@@ -14,6 +14,9 @@ from compatmatrix.diagnose.bisect.boundary import Verdict, find_boundary
 
 Pins = Mapping[str, str]
 
+ABSENT = "absent"
+"""The version of a package that is not installed, where being installed is what is in question."""
+
 
 class Bench(Protocol):
     def settle(self, fixed: Pins, near: Pins, far: Pins) -> Pins | None:
@@ -52,6 +55,10 @@ class Explanation(msgspec.Struct, frozen=True):
     """What to pin in the failing lock."""
     cured: Pins | None
     """That lock with those pins, if it was seen to pass."""
+
+
+def installed(pins: Pins) -> dict[str, str]:
+    return {name: version for name, version in pins.items() if version != ABSENT}
 
 
 def changed(one: Pins, other: Pins) -> list[str]:

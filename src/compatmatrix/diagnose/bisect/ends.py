@@ -1,18 +1,16 @@
 """Confirms both ends of a search, and learns from them which failure is being traced."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
 from compatmatrix.diagnose.bisect.bench import CellBench
-from compatmatrix.diagnose.bisect.drift import Pins
+from compatmatrix.diagnose.bisect.confirmation import Confirmer
+from compatmatrix.diagnose.bisect.drift import Explanation, Pins
 from compatmatrix.diagnose.bisect.symptom import Symptom, hidden_tests, symptom_of
 from compatmatrix.errors import NoVerdictError
 from compatmatrix.results.record import CellResult
-
-T = TypeVar("T")
 
 
 class End(msgspec.Struct, frozen=True):
@@ -30,33 +28,61 @@ class Ends(msgspec.Struct, frozen=True):
     """What to advise in each case."""
 
 
-def between_ends(bench: CellBench, ends: Ends, search: Callable[[], T]) -> T:
-    """Raises NoVerdictError unless the good end passes and the bad end fails."""
+def between_ends(bench: CellBench, ends: Ends, search: Callable[[], Explanation]) -> Explanation:
+    """Return the confirmed answer of a search.
+
+    Raises NoVerdictError unless the good end passes and the bad end fails.
+    """
     bad = _run_bad_end(bench, ends)
     ran = bench.select
-    bench.select = bench.symptom.select
+    bench.run_only(bench.symptom.select)
     _confirm_good_end(bench, ends, bad)
-    bench.select = bench.symptom.select
+    bench.run_only(bench.symptom.select)
     # Where every test failed there is nothing to leave out, and no need to run the end again.
     nothing_left_out = {test.id for test in bad.tests} <= set(bench.symptom.tests)
-    bench.confirmed = nothing_left_out or bench.select == ran
-    found = search()
-    if bench.confirmed or bench.probe(ends.bad.pins, ends.bad.pins) == "bad":
-        return found
-    bench.observer.note("the failing tests pass on their own; searching again with the others")
-    bench.select = ran
-    bench.run(ends.bad.pins)
-    _confirm_good_end(bench, ends, bad)
-    return search()
+
+    def with_enough_tests() -> Explanation:
+        found = search()
+        if nothing_left_out or bench.select == ran or bench.has_failed_alone(bad):
+            return found
+        if bench.probe(ends.bad.pins, ends.bad.pins) == "bad":
+            return found
+        bench.observer.note("the failing tests pass on their own; searching again with the others")
+        bench.select = ran
+        bench.run(ends.bad.pins)
+        _confirm_good_end(bench, ends, bad)
+        return search()
+
+    confirmer = Confirmer(bench, [ends.good.pins, ends.bad.pins])
+    explanation = confirmer.confirmed(lambda: _without_yanked(bench, ends, with_enough_tests()))
+    if confirmer.note:
+        bench.caveats.append(confirmer.note)
+    return explanation
+
+
+def _without_yanked(bench: CellBench, ends: Ends, explanation: Explanation) -> Explanation:
+    """Move each pin of the workaround that is yanked to the next release, if that passes too."""
+    for package, version in explanation.held.items():
+        catalogue = bench.catalogue(package)
+        if explanation.cured is None or not catalogue.is_yanked(version):
+            continue
+        end = ends.good.pins.get(package, version)
+        row = [*catalogue.between(version, end), end]
+        if offered := next((one for one in row if not catalogue.is_yanked(one)), None):
+            pins = bench.move(package, offered, explanation.cured, ends.good.pins)
+            if pins is not None and bench.probe(pins, ends.bad.pins) == "good":
+                held = {**explanation.held, package: offered}
+                explanation = replace(explanation, held=held, cured=pins)
+    return explanation
 
 
 def _run_bad_end(bench: CellBench, ends: Ends) -> CellResult:
     pins = ends.bad.pins
     result = bench.run(pins)
-    if bench.select and not symptom_of(result) and result.stage == "test":
+    if bench.select != bench.job.select and not symptom_of(result) and result.stage == "test":
         # The recorded tests may have been renamed, or may fail only after others.
         bench.report(pins, result, "untestable" if result.status == "error" else "good")
-        bench.select = ()
+        bench.select = bench.job.select
         result = bench.run(pins)
     if not symptom_of(result) and (hidden := hidden_tests(result)):
         bench.report(pins, result, "untestable")

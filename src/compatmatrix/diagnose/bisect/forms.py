@@ -95,10 +95,12 @@ def over_releases(bench: CellBench, package: str, good: str, bad: str) -> Explan
         if_swapped="Swap --good and --bad, and "
         f"{'add' if low == good else 'leave out'} --find-fix.",
     )
-    found = between_ends(
-        bench, ends, lambda: narrow(bench, package, ends.good.pins, ends.bad.pins, own)
-    )
-    return Explanation((found,), {package: found.good[package]}, found.good)
+
+    def search() -> Explanation:
+        found = narrow(bench, package, ends.good.pins, ends.bad.pins, own)
+        return Explanation((found,), {package: found.good[package]}, found.good)
+
+    return between_ends(bench, ends, search)
 
 
 def lock_as_of(bench: CellBench, date: str) -> Lock:

@@ -54,7 +54,7 @@ class Nearby:
         wants += [replace(w, specifier=f"=={fixed[w.dist]}") for w in axes if w.dist in fixed]
         lines = [replace(want, specifier="").requirement() for want in axes]
         lines += [
-            _any_version(line) if requirement_name(line) in free else line
+            any_version(line) if requirement_name(line) in free else line
             for line in needs.requirements
         ]
         limits = [line for line in needs.constraints if requirement_name(line) not in free]
@@ -80,7 +80,7 @@ class Nearby:
         return replace(lock, inputs=self._lock.inputs)
 
 
-def _any_version(line: str) -> str:
+def any_version(line: str) -> str:
     requirement = Requirement(line)
     requirement.specifier = type(requirement.specifier)()
     return str(requirement)

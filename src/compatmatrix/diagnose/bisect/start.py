@@ -24,9 +24,12 @@ from compatmatrix.results.store import RunStore
 
 class Start(msgspec.Struct, frozen=True):
     job: Job
-    """Its `select` is the tests that were recorded as failing, if any were."""
     run: str | None = None
     """The run whose lock it has."""
+    words: tuple[str, ...] = ()
+    """What that run gave pytest."""
+    failing: tuple[str, ...] = ()
+    """The tests that failed in that run."""
 
 
 def choose_cell(
@@ -59,10 +62,9 @@ def starting_point(config: Config, tools: Tools, cell: Cell) -> Start:
         if result.lock and (symptom := symptom_of(result)):
             job = job_from_record(config, tools, result)
             if job.lock.inputs == inputs_digest(cell.needs, tools.wheels(cell.needs)):
-                arguments = folder.header().record.pytest_args
                 env = job.env | {n: v for n, v in cell.env.items() if n != "PYTHONHASHSEED"}
-                job = replace(job, env=env, select=symptom.select, pytest_args=arguments)
-                return Start(job, folder.path.name)
+                words = folder.header().record.pytest_args
+                return Start(replace(job, env=env), folder.path.name, words, symptom.select)
         break
     locks = Locks(tools)
     if (lock := locks.current(cell)) is None:
@@ -76,24 +78,29 @@ def starting_point(config: Config, tools: Tools, cell: Cell) -> Start:
 
 def known_good(store: RunStore, job: Job, package: str, bad: str) -> str | None:
     """The release nearest to `bad` that passed in this cell, or in one that differs only in it."""
-    names = {n for n in job.cell.axes if package in (n, *job.aliases.get(n, ()))}
     passed = {
         Version(result.packages[package])
-        for result in _passing_results(store, job.cell, names)
-        if package in result.packages
+        for result in sibling_results(store, job, package)
+        if result.status == "passed" and not symptom_of(result)
     }
     older = [version for version in passed if version < Version(bad)]
     newer = [version for version in passed if version > Version(bad)]
     return str(max(older)) if older else str(min(newer)) if newer else None
 
 
-def _passing_results(store: RunStore, cell: Cell, names: set[str]) -> Iterator[CellResult]:
+def sibling_results(store: RunStore, job: Job, package: str) -> Iterator[CellResult]:
+    """Yield the recorded results of a cell, and of those that differ from it only in `package`.
+
+    The newest come first. Results that lack the package are left out.
+    """
+    cell = job.cell
+    names = {n for n in cell.axes if package in (n, *job.aliases.get(n, ()))}
     for folder in store.newest_first():
         for planned in folder.header().planned:
             differing = {n for n, _ in planned.axes.items() ^ cell.axes.items()}
             if planned.matrix == cell.matrix and differing <= names:
                 result = folder.cell(planned.id)
-                if result and result.status == "passed" and not symptom_of(result):
+                if result and package in result.packages:
                     yield result
 
 

@@ -1,11 +1,10 @@
 """What a probe's result says about the failure that is being traced. Pure."""
 
-import difflib
-
 import msgspec
 
 from compatmatrix.diagnose.bisect.boundary import Verdict
-from compatmatrix.results.causes import headline, signature
+from compatmatrix.diagnose.same_fault import same_fault
+from compatmatrix.results.causes import each_failure
 from compatmatrix.results.record import PASSING_OUTCOMES, RED_OUTCOMES, CellResult, TestResult
 
 WHOLE_CELL = "<cell>"
@@ -16,43 +15,53 @@ class Symptom(msgspec.Struct, frozen=True):
     """The ids of the tests or files that fail at the bad end."""
     unrelated: frozenset[str] = frozenset()
     """Those that fail at the good end too."""
+    background: tuple[TestResult, ...] = ()
+    """Failures that traced tests have at both ends, beside those that are being traced."""
 
     @property
     def select(self) -> tuple[str, ...]:
         return self.tests if all(map(_can_be_selected, self.tests)) else ()
 
     def failures(self, result: CellResult) -> list[TestResult]:
+        """Return the failures that concern the search. A test comes once for each that it has."""
+        targets = set(self.tests)
         return [
-            test
+            failure
             for test in _failures(result)
             if test.id not in self.unrelated
-            and (test.collection or any(_covers(target, test.id) for target in self.tests))
+            if test.collection or test.id in targets or any(_covers(t, test.id) for t in targets)
+            for failure in each_failure(test)
+            if not _is_among(failure, [one for one in self.background if one.id == test.id])
         ]
 
     def verdict(self, result: CellResult, like: CellResult) -> Verdict:
-        errors = [headline(test) for test in self.failures(like)]
+        traced = self.failures(like)
         failures = self.failures(result)
-        if any(same_error(headline(test), error) for test in failures for error in errors):
+        if any(_is_among(failure, traced) for failure in failures):
             return "bad"
         # A file that loads again may hold tests with known bugs of their own.
         if any(t.outcome != "known-bug" or t.collection or t.id in self.tests for t in failures):
             return "different-error"
-        ran = result.status != "error" and all(_passed(test, result) for test in self.tests)
-        return "good" if ran else "untestable"
+        as_at_best = {one.id for one in self.background} & {one.id for one in _failures(result)}
+        ran = all(test in as_at_best or _passed(test, result) for test in self.tests)
+        return "good" if ran and result.status != "error" else "untestable"
 
     def against(self, good: CellResult, bad: CellResult) -> "Symptom | None":
-        """Only the tests that tell the two ends apart; None if there are none."""
-        failing = frozenset(test.id for test in _failures(good))
-
-        def tells(target: str) -> bool:
-            one = Symptom((target,))
-            errors = [headline(test) for test in _failures(bad) if test.id == target]
-            still = [t for t in one.failures(good) if _covers(target, t.id)]
-            same = any(same_error(headline(test), error) for test in still for error in errors)
-            return target not in failing and not same and _passed(target, good)
-
-        tests = tuple(filter(tells, self.tests))
-        return Symptom(tests, failing) if tests and good.status != "error" else None
+        """Return the symptom with only the tests that tell the two ends apart, if there are any."""
+        tests = []
+        background: list[TestResult] = []
+        for target in self.tests:
+            traced = [one for one in Symptom((target,)).failures(bad) if one.id == target]
+            at_good = [one for one in Symptom((target,)).failures(good) if _covers(target, one.id)]
+            own = [one for one in at_good if one.id == target]
+            lingers = any(_is_among(one, traced) for one in at_good)
+            if _fails_more(traced, own) or (_passed(target, good) and not own and not lingers):
+                tests.append(target)
+                background += own
+        if not tests or good.status == "error":
+            return None
+        unrelated = frozenset(test.id for test in _failures(good)) - set(tests)
+        return Symptom(tuple(tests), unrelated, tuple(background))
 
 
 def symptom_of(result: CellResult) -> Symptom | None:
@@ -67,12 +76,14 @@ def hidden_tests(result: CellResult) -> tuple[str, ...]:
     return tuple(t.id for t in result.tests if t.outcome == "known-bug" and not t.failures)
 
 
-def same_error(one: str, other: str) -> bool:
-    """Later releases often reword a message, so a word added or dropped makes no new error."""
-    words, others = signature(one).split(), signature(other).split()
-    matcher = difflib.SequenceMatcher(None, words, others, autojunk=False)
-    reworded = all(step[0] != "replace" for step in matcher.get_opcodes()) and matcher.ratio() > 0.9
-    return words == others or (words[:1] == others[:1] and reworded)
+def _is_among(failure: TestResult, others: list[TestResult]) -> bool:
+    return any(same_fault(failure, other) for other in others)
+
+
+def _fails_more(at_bad: list[TestResult], at_good: list[TestResult]) -> bool:
+    """Tell whether a test fails at the good end, and at the bad end both so and in a new way."""
+    kept = bool(at_good) and all(_is_among(failure, at_bad) for failure in at_good)
+    return kept and not all(_is_among(failure, at_good) for failure in at_bad)
 
 
 def _failures(result: CellResult) -> list[TestResult]:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Self
 from msgspec import UNSET
 
 from compatmatrix.diagnose.bisect.answer import Answer, Culprit, Probe
+from compatmatrix.diagnose.bisect.drift import ABSENT
 from compatmatrix.reports.text import Printer, Span, is_interactive
 
 if TYPE_CHECKING:
@@ -44,12 +45,18 @@ class SearchProgress:
         self._out.line(text)
 
     def probed(self, number: int, probe: Probe) -> None:
+        self._print(f"{number:>4}  ", probe)
+
+    def repeated(self, probe: Probe) -> None:
+        self._print("again ", probe)
+
+    def _print(self, label: str, probe: Probe) -> None:
         self._clear()
         pins = [f"{name} {version or 'absent'}" for name, version in probe.changes.items()]
         more = f" and {len(pins) - _SHOWN} more" * (len(pins) > _SHOWN)
         took = "remembered" if probe.cached else f"{probe.duration:.1f} s" * bool(probe.duration)
         self._out.line(
-            f"{number:>4}  ",
+            label,
             (f"{probe.verdict:<15}", _STYLES[probe.verdict]),
             " " + (", ".join(pins[:_SHOWN]) + more or "the cell's lock"),
             (f"  ({took})" * bool(took), "dim"),
@@ -73,14 +80,15 @@ def print_answer(out: Printer, answer: Answer) -> None:
         rows: list[list[Span]] = [
             ["tests", tests],
             ["cut-off", cut_off.get(answer.as_of, answer.as_of or "")],
-            ["probes", str(len(answer.probes))],
+            ["probes", f"{len(answer.probes)}, and {len(answer.confirmations)} to confirm"],
         ]
         out.line()
         out.table(rows)
-    if answer.workaround:
+    if answer.workaround or answer.uninstall:
         out.line()
         out.line(("Workaround", "bold"), ", verified by a run of those tests:")
-        out.block("\n".join(answer.workaround), 2, "green")
+        steps = [*answer.workaround, *(f"uninstall {name}" for name in answer.uninstall)]
+        out.block("\n".join(steps), 2, "green")
     if answer.draft:
         out.line()
         out.line(("Draft known bug", "bold"), "; check `when`, and give `url` if it is reported:")
@@ -101,12 +109,19 @@ def _print_culprit(out: Printer, culprit: Culprit) -> None:
     (_, before), (_, after) = sides
     verb = "fixed it" if fixed else "broke it"
     title = f"{package} {verb} after {before}, by {after}" if culprit.undecided else ""
+    if after == ABSENT:
+        title = f"the lack of {package} broke it"
     partners = f", together with {', '.join(culprit.together_with)}" * bool(culprit.together_with)
     out.line(((title or f"{package} {after} {verb}") + partners, "bold"))
     rows: list[list[Span]] = []
     for label, version in sides:
         date = culprit.dates[str(version)]
-        rows.append([label, f"{version}" + f", released {date}" * bool(date)])
+        facts = [str(version)]
+        if date:
+            facts.append(f"released {date}")
+        if version in culprit.yanked:
+            facts.append("since yanked")
+        rows.append([label, ", ".join(facts)])
     for label, reasons in (("passed over", culprit.passed_over), ("undecided", culprit.undecided)):
         for reason in dict.fromkeys(reasons.values()):
             versions = [version for version in reasons if reasons[version] == reason]

@@ -1,0 +1,64 @@
+"""Reads the two ends of `bisect --good-freeze A --bad-freeze B`."""
+
+import argparse
+from pathlib import Path
+
+from compatmatrix.cli import shared
+from compatmatrix.config.freeze import Freeze, read_freeze
+from compatmatrix.config.load import Config
+from compatmatrix.diagnose.bisect.bench import Observer
+from compatmatrix.diagnose.bisect.freezes import Side
+from compatmatrix.diagnose.bisect.start import choose_cell, starting_point
+from compatmatrix.diagnose.freeze_cell import default_python, job_from_freeze
+from compatmatrix.envs.tools import Tools
+from compatmatrix.errors import NoVerdictError, UsageError
+from compatmatrix.plan.cells import Cell
+from compatmatrix.plan.selection import check_matrices
+from compatmatrix.results.record import Planned
+
+
+def sides(
+    arguments: argparse.Namespace, config: Config, tools: Tools, observer: Observer
+) -> tuple[Side, Side]:
+    """Return the good end and the bad. Where only one list is given, the other is a cell's lock."""
+    files = (arguments.good_freeze, arguments.bad_freeze)
+    cell = None
+    if arguments.cell or arguments.where or not all(files):
+        cell = choose_cell(config, tools, shared.selection(arguments), None, None)
+        like = Planned(cell.id, cell.matrix, cell.axes)
+    else:
+        like = Planned("", _only_matrix(arguments, config), {})
+    python = arguments.python or default_python(config, tools, like)
+
+    def side(file: str | None) -> Side:
+        if file:
+            name = file
+            freeze = read_freeze(Path(file), python)
+        else:
+            assert cell is not None
+            name = f"the lock of {cell.id}"
+            freeze = _freeze_of(config, tools, cell)
+        job, notes = job_from_freeze(config, tools, like, freeze, python)
+        for note in notes:
+            observer.note(f"{name}: {note}")
+        return Side(name, job)
+
+    return side(arguments.good_freeze), side(arguments.bad_freeze)
+
+
+def _only_matrix(arguments: argparse.Namespace, config: Config) -> str:
+    check_matrices(arguments.matrix, config.matrices)
+    matrices: list[str] = arguments.matrix or list(config.default)
+    if len(matrices) != 1:
+        raise UsageError(
+            "say whose tests to run on the lists: name a cell, or with -m one of "
+            + ", ".join(config.matrices)
+        )
+    return matrices[0]
+
+
+def _freeze_of(config: Config, tools: Tools, cell: Cell) -> Freeze:
+    lock = starting_point(config, tools, cell).job.lock
+    if lock.conflict:
+        raise NoVerdictError(f"{cell.id} has no lock to test: {lock.conflict}")
+    return Freeze(pins=dict(lock.pins), urls=dict(lock.urls))

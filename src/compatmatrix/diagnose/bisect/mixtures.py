@@ -1,0 +1,55 @@
+"""Locks that mix two package lists. A package that only one list has is `ABSENT` in the other."""
+
+from collections.abc import Collection
+
+from msgspec.structs import replace
+
+from compatmatrix.diagnose.bisect.drift import ABSENT, Pins, installed
+from compatmatrix.diagnose.bisect.nearby import Nearby, any_version
+from compatmatrix.envs.lockfile import Lock
+from compatmatrix.envs.resolver import resolve
+from compatmatrix.envs.tools import Tools
+from compatmatrix.plan.cells import Needs
+from compatmatrix.plan.naming import requirement_name
+
+
+class Mixtures(Nearby):
+    """`needs` and `lock` are those of the bad list, and `listed` has the packages of both lists.
+
+    With `force`, what the packages require of each other is overridden.
+    """
+
+    def __init__(self, tools: Tools, needs: Needs, lock: Lock, listed: Pins, force: bool) -> None:
+        super().__init__(tools, needs, lock, listed)
+        self._listed = listed
+        self._force = force
+
+    def _resolve(self, fixed: Pins, prefer: Pins, required: bool = False) -> Lock:
+        versions = {**prefer, **fixed}
+        present = {n: v for n, v in installed(versions).items() if n in self._listed}
+        held = present if self._force else installed(fixed)
+        pins = [f"{name}=={version}" for name, version in held.items()]
+        needs = self._needs
+        own = [
+            any_version(line) if requirement_name(line) in self._listed else line
+            for line in needs.requirements
+        ]
+        mixed = replace(
+            needs,
+            requirements=(*own, *present),
+            constraints=(*_without(needs.constraints, self._listed), *pins),
+            force=(*_without(needs.force, self._listed), *(pins if self._force else ())),
+            excludes=_without(needs.excludes, present),
+        )
+        kept = {n: v for n, v in {**self._listed, **present}.items() if n not in held}
+        lock = resolve(self._tools, mixed, kept, commits=self._lock.urls)
+        if lock.conflict:
+            return lock
+        if needed := [name for name in lock.pins if fixed.get(name) == ABSENT]:
+            return replace(lock, conflict=f"other packages require {', '.join(needed)}")
+        marked = dict.fromkeys(self._listed, ABSENT) | lock.pins
+        return replace(lock, pins=marked, inputs=self._lock.inputs, forced=())
+
+
+def _without(lines: Collection[str], names: Collection[str]) -> tuple[str, ...]:
+    return tuple(line for line in lines if requirement_name(line) not in names)
