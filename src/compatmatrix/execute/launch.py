@@ -115,7 +115,8 @@ class Launch:
 
 
 def plugin_files() -> list[Path]:
-    return [_PACKAGE / "__init__.py", *sorted((_PACKAGE / "testing").glob("*.py"))]
+    modules = [path for name in ("shared", "testing") for path in (_PACKAGE / name).glob("*.py")]
+    return [_PACKAGE / "__init__.py", *sorted(modules)]
 
 
 @functools.cache
@@ -126,9 +127,10 @@ def _shim(parent: Path) -> Path:
     if not folder.is_dir():
         folder.parent.mkdir(parents=True, exist_ok=True)
         partial = Path(tempfile.mkdtemp(dir=folder.parent, prefix="partial-"))
-        (partial / "compatmatrix" / "testing").mkdir(parents=True)
         for file in files:
-            shutil.copy(file, partial / file.relative_to(_PACKAGE.parent))
+            copy = partial / file.relative_to(_PACKAGE.parent)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(file, copy)
         try:
             partial.rename(folder)
         except OSError:  # Another cell or run got there first.

@@ -1,0 +1,23 @@
+"""Counts and lists, as messages word them."""
+
+from collections.abc import Iterable
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    """Return "1 cell" or "1,200 cells". Give `plural` where it is not the noun and an "s"."""
+    if count == 1:
+        return f"1 {noun}"
+    return f"{count:,} {plural or noun + 's'}"
+
+
+def shortened(items: Iterable[str], limit: int) -> list[str]:
+    """Return the first items, then "and 3 more". A single further item is given, not counted."""
+    everything = list(items)
+    if len(everything) <= limit + 1:
+        return everything
+    return [*everything[:limit], f"and {len(everything) - limit:,} more"]
+
+
+def abbreviate(items: Iterable[str], limit: int, separator: str = ", ") -> str:
+    """Return the shortened list as one text."""
+    return separator.join(shortened(items, limit))
