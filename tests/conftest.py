@@ -74,3 +74,22 @@ def need():
 def need_python(need, tmp_path, session_folder, monkeypatch):
     monkeypatch.setenv("COMPATMATRIX_CACHE_DIR", str(session_folder / "cache"))
     return lambda version: need(Tools(tmp_path).interpreters.find(version), f"Python {version}")
+
+
+@pytest.fixture
+def second_index(tmp_path):
+    """An index that starts empty, and that nothing uses until a test names it."""
+    (tmp_path / "second").mkdir()
+    server = Index(tmp_path / "second", tmp_path / "second")
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def uv_project(project, tmp_path):
+    """A `project` in which uv reads its files, with a user's and a system's of the test's own."""
+    del project.env["UV_NO_CONFIG"]
+    project.env["XDG_CONFIG_HOME"] = str(tmp_path / "user")
+    project.env["XDG_CONFIG_DIRS"] = str(tmp_path / "system")
+    project.write("../system/uv/uv.toml", "")
+    return project

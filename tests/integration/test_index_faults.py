@@ -9,11 +9,6 @@ import threading
 import pytest
 from support.backend import write_source_tree
 
-from compatmatrix.config.values import cut_off
-from compatmatrix.envs.index_settings import IndexSettings
-from compatmatrix.envs.releases import Releases
-from compatmatrix.errors import NoVerdictError
-
 JSON = "application/vnd.pypi.simple.v1+json"
 PATIENCE = {"UV_HTTP_TIMEOUT": "3"}
 EXCUSES = """
@@ -126,13 +121,11 @@ def test_a_fault_while_installing_and_the_run_after_it(project, index, faulty):
 
 
 @pytest.mark.parametrize("name", PAGE_FAULTS | DATE_FAULTS)
-def test_a_fault_while_listing_releases(index, faulty, monkeypatch, name):
-    monkeypatch.setenv("UV_HTTP_RETRIES", "0")
-    monkeypatch.setenv("UV_HTTP_TIMEOUT", "0.5" if name == "stalls" else "30")
-    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+def test_a_fault_while_listing_releases(project, faulty, name):
     faulty()
-    with pytest.raises(NoVerdictError, match=(PAGE_FAULTS | DATE_FAULTS)[name][1]):
-        Releases(IndexSettings(index.url)).available(name, ">=1", cut_off("2024-01-01"))
+    project.matrix(f'as-of = 2024-01-01\naxes.{name} = {{ range = ">=1" }}')
+    timeout = {"UV_HTTP_TIMEOUT": "1" if name == "stalls" else "30"}
+    assert (PAGE_FAULTS | DATE_FAULTS)[name][1] in project.cli("list", code=3, env=timeout).err
 
 
 def test_a_fault_never_makes_a_plan_smaller(project, faulty):

@@ -269,7 +269,7 @@ def test_index_settings_are_honoured(project, index, session_folder, source):
             project.write("pip.conf", f"[global]\nindex-url = {index.url}")
         )
     elif source == "uv file":
-        project.write("uv.toml", f'exclude-newer = "1999-01-01"\nindex-url = "{index.url}"')
+        project.write("uv.toml", f'index-url = "{index.url}"')
     elif source == "matrix":
         lines += f'index-url = "{index.url}"'
     else:

@@ -1,5 +1,6 @@
 """A tiny project with its own build backend, so that building it needs no index."""
 
+import shutil
 from pathlib import Path
 
 BACKEND = """
@@ -33,3 +34,13 @@ def write_source_tree(folder, counter, name="mine", version="1.0", code="", requ
     for path, text in files.items():
         Path(folder, path).parent.mkdir(parents=True, exist_ok=True)
         Path(folder, path).write_text(text)
+
+
+def publish_sdist(index, counter, name, version, files=None):
+    """Put such a project on the index, as an sdist alone. `files` replace some of its own."""
+    folder = index.folder / f"{name}-{version}"
+    write_source_tree(folder, counter, name, version)
+    for path, text in (files or {}).items():
+        (folder / path).write_text(text)
+    archive = shutil.make_archive(folder, "gztar", index.folder, folder.name)
+    index.publish(Path(archive))

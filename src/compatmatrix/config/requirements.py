@@ -15,9 +15,12 @@ from compatmatrix.files import read_package_list
 _OPTION = re.compile(r"(--[a-z-]+|-[a-z])[\s=]*(.*)")
 _LONG = {"-r": "--requirement", "-c": "--constraint", "-e": "--editable"}
 _LONG |= {"-f": "--find-links", "-i": "--index-url"}
-_INDEX_OPTIONS = ("--index-url", "--extra-index-url", "--find-links", "--no-index")
-# They steer pip's transport or its taste in files, and name no package.
-_IGNORED_OPTIONS = ("--trusted-host", "--prefer-binary", "--require-hashes")
+PLACE_OPTIONS = ("--index-url", "--extra-index-url", "--find-links", "--no-index")
+CHOICE_OPTIONS = ("--pre", "--only-binary", "--no-binary")
+_INDEX_OPTIONS = (*PLACE_OPTIONS, *CHOICE_OPTIONS, "--trusted-host")
+_WITHOUT_VALUE = ("--no-index", "--pre")
+# uv ignores the first too. Hashes are the business of the key `hashes`.
+_IGNORED_OPTIONS = ("--prefer-binary", "--require-hashes")
 _ARCHIVES = (".whl", ".tar.gz", ".zip")
 
 
@@ -26,6 +29,7 @@ class Local(msgspec.Struct, frozen=True, order=True):
 
     path: str
     extras: tuple[str, ...] = ()
+    editable: bool = False
 
 
 class Deps(msgspec.Struct):
@@ -107,6 +111,9 @@ def _add(
             except UsageError as error:
                 raise UsageError(f"{text}, line {number}: {error}") from None
     elif flag in _INDEX_OPTIONS:
+        if bool(text) == (flag in _WITHOUT_VALUE):
+            problem = "takes no value; give each option its own line" if text else "needs a value"
+            raise UsageError(f"the option {flag} {problem}")
         is_folder = flag == "--find-links" and "://" not in text
         deps.index_options.append((flag, os.path.relpath(here / text, root) if is_folder else text))
     elif flag in _IGNORED_OPTIONS:
@@ -114,7 +121,7 @@ def _add(
     elif flag not in ("", "--editable"):
         raise UsageError(f"the option {flag} is not supported; remove it")
     elif found := local(text, root):
-        deps.locals.append(found)
+        deps.locals.append(msgspec.structs.replace(found, editable=flag == "--editable"))
     else:
         if egg := re.fullmatch(r"(\w+\+\w+://[^#]+)#egg=([\w.-]+)(?:&(.*))?", text):
             text = f"{egg[2]} @ {egg[1]}" + (f"#{egg[3]}" if egg[3] else "")

@@ -1,6 +1,7 @@
 """Wheels of the user's project and other local packages, built once for as many cells as fit."""
 
 import os
+import re
 import tempfile
 import threading
 import zipfile
@@ -10,6 +11,8 @@ from pathlib import Path
 import msgspec
 
 from compatmatrix.config.requirements import Local
+from compatmatrix.config.uv_sources import ProjectSources
+from compatmatrix.envs import git_versions
 from compatmatrix.envs.cache import Once, exclusive
 from compatmatrix.envs.copies import copy_among_neighbours, copy_of
 from compatmatrix.envs.interpreters import Interpreter, Interpreters
@@ -28,6 +31,12 @@ class Wheel(msgspec.Struct, frozen=True):
     version: str
     extras: tuple[str, ...]
     requires: tuple[str, ...]
+    """Its requirements, and a line for the Pythons that it admits."""
+    local: Local
+    """What it was built from."""
+
+    def dependencies(self) -> list[str]:
+        return [line for line in self.requires if not re.fullmatch(r"python([<>=!~].*)?", line)]
 
     def requirement(self) -> str:
         return f"{self.name}[{','.join(self.extras)}] @ {self.path.as_uri()}"
@@ -54,21 +63,21 @@ class Builds:
             else self._fitting(source, sources, content, python, uv)
         )
         name, version, requires = self._once.get(("metadata", path), lambda: _metadata(path))
-        return Wheel(path, content, name, version, local.extras, requires)
+        return Wheel(path, content, name, version, local.extras, requires, local)
 
     def _look_at(self, source: Path) -> tuple[Sources, str]:
         try:
             sources = self._scan(source)
         except TooManyFilesError as error:
             raise NoVerdictError(f"{error}, too many to build from", "install") from None
-        return sources, sources.fingerprint()
+        return sources, digest(sources.fingerprint(), git_versions.description(source))
 
     def _fitting(self, source: Path, sources: Sources, content: str, python: str, uv: Uv) -> Path:
         """The host builds first: its wheel often fits all, and old Pythons lack new backends."""
         from compatmatrix.envs.wheel_tags import fits_python
 
         def built_by(interpreter: Interpreter) -> Path:
-            key = digest(content, interpreter.identity)
+            key = digest(content, interpreter.identity, uv.index.building)
             return self._once.get(key, lambda: self._build(source, sources, key, interpreter, uv))
 
         try:
@@ -91,7 +100,7 @@ class Builds:
                     out = Path(name) / "out"
                     if not _build_in(Path(name), source, sources, python, uv):
                         # What else went into it is unknown, so no later run finds it by the key.
-                        folder = self._cache / digest(key, _members(next(out.glob("*.whl"))))
+                        folder = self._cache / digest(key, members(next(out.glob("*.whl"))))
                     if not folder.is_dir():
                         out.rename(folder)
         return next(folder.glob("*.whl"))
@@ -108,14 +117,19 @@ def last_error(reply: Reply) -> str:
 def _build_in(work: Path, source: Path, sources: Sources, python: Interpreter, uv: Uv) -> bool:
     """Leaves the wheel in `work/out`. False if the build needed files outside the project."""
 
-    def build(what: Path) -> Reply:
-        options = [f"--python={python.path}", f"--out-dir={work / 'out'}", "--no-sources"]
-        return uv.with_index(["build", "--wheel", what, *options], work)
+    def build(what: Path, *options: str) -> Reply:
+        places = [f"--python={python.path}", f"--out-dir={work / 'out'}"]
+        return uv.with_index(["build", "--wheel", what, *places, *options])
 
     if source.is_file():
-        reply = build(source)
+        reply = build(source, "--no-sources")
+    elif ProjectSources(source).build_has_sources() or git_versions.is_above(source):
+        # Alone, it might well build: with a public namesake, or under a stand-in version.
+        reply = build(copy_among_neighbours(source, sources, work / "among"))
+        if reply.ok:
+            return False
     else:
-        reply = build(copy_of(source, sources, work / "alone"))
+        reply = build(copy_of(source, sources, work / "alone"), "--no-sources")
         if not reply.ok and build(copy_among_neighbours(source, sources, work / "among")).ok:
             return False
     if not reply.ok:
@@ -125,7 +139,8 @@ def _build_in(work: Path, source: Path, sources: Sources, python: Interpreter, u
     return True
 
 
-def _members(wheel: Path) -> list[tuple[str, int, int]]:
+def members(wheel: Path) -> list[tuple[str, int, int]]:
+    """Return the name, size and checksum of each file in a wheel, without unpacking it."""
     with zipfile.ZipFile(wheel) as archive:
         return sorted((entry.filename, entry.file_size, entry.CRC) for entry in archive.infolist())
 

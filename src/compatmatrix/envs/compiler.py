@@ -3,26 +3,46 @@
 import re
 import tempfile
 import zipfile
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from compatmatrix.config import values
 from compatmatrix.envs import conflicts
-from compatmatrix.envs.builds import Wheel
 from compatmatrix.envs.lockfile import parse_pins
+from compatmatrix.envs.own_packages import OwnPackages, refuse_overrides, write_index_sources
 from compatmatrix.envs.tools import Tools
 from compatmatrix.envs.uv import Reply
+from compatmatrix.errors import NoVerdictError, PackageError
 from compatmatrix.plan.cells import Needs, Want
 from compatmatrix.plan.naming import requirement_name
 from compatmatrix.testing._conditions import normalise
 
 _UNDATED = re.compile(r"`([\w.]+)-([^-`]+)(?:-\S+\.whl|\.tar\.gz)` is missing an upload date")
+# Each of these undoes a setting of [tool.uv.pip] that would put more than pins in the output.
+PLAIN_COMPILE = [
+    "compile",
+    "--no-header",
+    "--no-annotate",
+    "--no-universal",
+    "--strip-extras",
+    "--strip-markers",
+    "--no-emit-index-url",
+    "--no-emit-find-links",
+    "--no-emit-build-options",
+]
 
 
 class ConflictError(Exception):
     """Its arguments are the sentence and the derivation."""
+
+
+def left_out(dist: str) -> NoVerdictError:
+    return NoVerdictError(
+        f"uv's settings leave {dist} out, and the cell's label has it; remove it from "
+        "`exclude-dependencies` or `override-dependencies`"
+    )
 
 
 class Compiler:
@@ -30,55 +50,122 @@ class Compiler:
         self,
         tools: Tools,
         needs: Needs,
+        own: OwnPackages,
         prefer: Mapping[str, str],
         commits: Mapping[str, str],
         refresh: bool,
     ) -> None:
         self._tools, self._needs, self._refresh = tools, needs, refresh
         self._prefer, self._commits = prefer, commits
+        self._own = own
+        self._uv = tools.uv(needs.index_options)
         self._undated: set[str] = set()
+        self._doubted: set[str] = set()
 
-    def pin_wants(self, as_of: str | None) -> list[Want]:
-        """Settles each floating axis alone, or the resolver might backtrack it by years."""
-        return [self._pin(want, as_of) if want.floats else want for want in self._needs.wants]
+    def pin_wants(self, as_of: str | None, doubted_by: str = "") -> list[Want]:
+        """Settles each floating axis alone, or the resolver might backtrack it by years.
 
-    def compile_all(self, wants: list[Want], wheels: Sequence[Wheel], as_of: str | None) -> str:
-        needs = self._needs
+        That trusts the index's word on which Pythons a release admits, and some give none. The
+        metadata itself is read for the packages that the text `doubted_by` mentions.
+        """
+        wants = self._needs.wants
+        self._doubted |= {want.dist for want in wants if conflicts.mentions(doubted_by, want.dist)}
+        return [self._pin(want, as_of) if want.floats else want for want in wants]
+
+    def compile_all(self, wants: list[Want], as_of: str | None) -> str:
+        needs, own = self._needs, self._own
         forced = {requirement_name(line) for line in needs.force}
-        # A bare name forces what the cell itself asks for; and no force overrides an axis.
-        overrides = [*needs.force, *(want.requirement() for want in wants if want.dist in forced)]
+        lines = [want.requirement() for want in wants] + own.requirements()
+        # A bare name forces what the cell itself asks for; and no override holds against an axis
+        # or a source.
+        overridden = forced | self._uv.index.overridden
+        overrides = [*needs.force, *own.overrides]
+        overrides += [line for line in lines if requirement_name(line) in overridden]
         bare = set(needs.force) - {want.dist for want in wants}
         overrides += [line for line in needs.requirements if requirement_name(line) in bare]
+        refuse_overrides(own.indexes, overridden)
         versions = {w.dist: w.specifier[2:] for w in wants if not w.url and w.dist not in forced}
         twins = {name: versions[dist] for name, dist in needs.provided if dist in versions}
-        lines = [want.requirement() for want in wants] + [wheel.requirement() for wheel in wheels]
-        options = [f"--no-emit-package={name}" for name in (*twins, *(w.name for w in wheels))]
-        with tempfile.TemporaryDirectory(prefix="compatmatrix-") as folder:
-            lines += [_stand_in(Path(folder), name, version) for name, version in twins.items()]
+        options = [f"--no-emit-package={name}" for name in (*twins, *(w.name for w in own.wheels))]
+        options += ["--deps", "--generate-hashes" if needs.hashes else "--no-generate-hashes"]
+        with tempfile.TemporaryDirectory(prefix="compatmatrix-") as name:
+            folder = Path(name)
+            lines += [_stand_in(folder, name, version) for name, version in twins.items()]
+            # If one of these turns up, the caller tries again with the user's own package.
+            overrides += [_stand_in(folder, name, "0") for name in own.unused - overridden]
             return self._compile(
                 [*lines, *needs.requirements, *needs.force],
                 as_of,
-                options + ["--generate-hashes"] * needs.hashes,
+                options,
                 overrides=overrides,
                 constraints=needs.constraints,
                 excludes=[name for name in needs.excludes if name not in twins],
             )
 
     def _pin(self, want: Want, as_of: str | None) -> Want:
-        def newest() -> str:
-            options = ["--no-deps", *[f"--prerelease-package={want.dist}=allow"] * want.pre]
-            text = self._compile([want.dist + want.specifier], as_of, options)
-            version = parse_pins(text, "uv's resolution")[0][want.dist]
-            if as_of and want.dist in self._undated:
-                # uv passes over a release with no date, and this refuses one that is newer.
-                newer = f"{want.specifier},>{version.partition('+')[0]}".lstrip(",")
-                releases = self._tools.releases(self._needs.index_options)
-                releases.available(want.dist, newer, values.cut_off(as_of), want.pre)
-            return version
+        needs = self._needs
+        find = self._newest_that_fits if want.dist in self._doubted else self._newest
+        preferred = self._prefer.get(want.dist)
+        key = (
+            find.__name__,
+            want,
+            preferred,
+            needs.python,
+            needs.index_options,
+            as_of,
+            self._refresh,
+        )
+        version = self._tools.once.get(key, lambda: find(want, as_of))
+        return replace(want, specifier=f"=={version}")
 
-        needs, preferred = self._needs, self._prefer.get(want.dist)
-        key = ("newest", want, preferred, needs.python, needs.index_options, as_of, self._refresh)
-        return replace(want, specifier=f"=={self._tools.once.get(key, newest)}")
+    def _newest(self, want: Want, as_of: str | None) -> str:
+        text = self._alone(want, as_of, "--no-deps")
+        version = parse_pins(text, "uv's resolution")[0].get(want.dist)
+        if version is None:
+            raise left_out(want.dist)
+        if want.dist in self._undated:
+            # uv passes over a release with no date, and this refuses one that is newer.
+            newer = f"{want.specifier},>{version.partition('+')[0]}".lstrip(",")
+            releases = self._tools.releases(self._needs.index_options)
+            releases.available(want.dist, newer, values.cut_off(as_of) if as_of else None, want.pre)
+        return version
+
+    def _newest_that_fits(self, want: Want, as_of: str | None) -> str:
+        """Return the newest release whose metadata admits the Python; else the newest of all."""
+        newest = version = self._newest(want, as_of)
+        while self._excludes_python(replace(want, specifier=f"=={version}"), as_of):
+            want = replace(want, specifier=f"{want.specifier},!={version}".lstrip(","))
+            try:
+                version = self._newest(want, as_of)
+            except ConflictError:
+                return newest
+        return version
+
+    def _excludes_python(self, want: Want, as_of: str | None) -> bool:
+        try:
+            self._alone(want, as_of, "--deps")
+        except ConflictError as conflict:
+            return conflicts.excludes_python(conflict.args[1], want.dist)
+        except PackageError:
+            pass  # One of its dependencies does not build, and the whole cell may not need that.
+        return False
+
+    def _alone(self, want: Want, as_of: str | None, depth: str) -> str:
+        line = want.dist + want.specifier
+        options = [depth, "--no-generate-hashes"]
+        if depth == "--no-deps":
+            options.append("--resolution=highest")
+        if want.pre:
+            options.append(f"--prerelease-package={want.dist}=allow")
+        overrides = [line] if want.dist in self._uv.index.overridden else []
+        # Its dependencies are of no interest here, and no namesake of the user's may be fetched.
+        own = {
+            *self._own.unused,
+            *self._own.indexes,
+            *map(requirement_name, self._own.requirements()),
+        }
+        excludes = sorted(own - {want.dist})
+        return self._compile([line], as_of, options, overrides=overrides, excludes=excludes)
 
     def _compile(
         self, lines: list[str], as_of: str | None, options: list[str], **files: Collection[str]
@@ -111,18 +198,10 @@ class Compiler:
         files: Mapping[str, Collection[str]],
     ) -> tuple[Reply, str]:
         python = self._tools.interpreters.find(self._needs.python)
-        options = [
-            *options,
-            "--no-header",
-            "--no-annotate",
-            "--no-sources",
-            "--output-file=out.txt",
-        ]
-        options += [f"--python={(python or self._tools.interpreters.host()).path}"]
+        options = [*options, f"--python={(python or self._tools.interpreters.host()).path}"]
         options += [] if python else [f"--python-version={self._needs.python}"]
         options += [f"--exclude-newer={values.cut_off(as_of).isoformat()}"] if as_of else []
         options += ["--refresh"] * self._refresh
-        options += [f"--{name}={name}.txt" for name, content in files.items() if content]
         # uv prefers the versions that it finds in its output file.
         kept = [f"{name}=={version}" for name, version in prefer.items()]
         kept += [f"{name} @ {url}" for name, url in self._commits.items()]
@@ -130,8 +209,12 @@ class Compiler:
             work = Path(name)
             for stem, content in {"in": lines, "out": kept, **files}.items():
                 (work / f"{stem}.txt").write_text("\n".join(content), encoding="utf-8")
-            uv = self._tools.uv(self._needs.index_options)
-            reply = uv.with_index(["pip", "compile", "in.txt", *options], work)
+            # As addresses, because uv splits these options at spaces.
+            options += [f"--{n}={(work / f'{n}.txt').as_uri()}" for n in files if files[n]]
+            inputs = [work / "in.txt"]
+            if self._own.indexes:
+                inputs.append(write_index_sources(self._own.indexes, work))
+            reply = self._uv.pip([*PLAIN_COMPILE, *inputs, *options, "-o", work / "out.txt"])
             return reply, (work / "out.txt").read_text(encoding="utf-8")
 
 

@@ -3,8 +3,9 @@
 import re
 
 from compatmatrix.envs.builds import last_error
+from compatmatrix.envs.conflict_wording import unknown_wording
 from compatmatrix.envs.uv import Reply
-from compatmatrix.errors import NoVerdictError
+from compatmatrix.errors import NoVerdictError, PackageError
 from compatmatrix.testing._conditions import normalise
 
 _REQUIREMENT = (
@@ -27,8 +28,11 @@ def explain(reply: Reply, as_of: str | None) -> tuple[str, str]:
     def no_verdict(message: str) -> NoVerdictError:
         return NoVerdictError(message, "resolve", reply.output)
 
-    if "No solution found" not in text:
-        raise no_verdict(f"could not resolve: {reply.error} {last_error(reply)}".strip())
+    # A build whose own requirements clash has these words too, but further down.
+    if not text.startswith("error: No solution found when resolving dependencies"):
+        kind = PackageError if reply.is_build_fault else NoVerdictError
+        message = f"could not resolve: {reply.error} {last_error(reply)}".strip()
+        raise kind(message, "resolve", reply.output)
     if Reply(False, text).is_outside_fault or _UNREADABLE.search(text):
         causes = [hint for hint in hints if Reply(False, hint).is_outside_fault]
         cause = causes[0] if causes else _sentence(derivation)
@@ -36,18 +40,22 @@ def explain(reply: Reply, as_of: str | None) -> tuple[str, str]:
     missing = re.search(r"(\S+) was not found in the (package registry|provided)", derivation)
     if missing and re.search(rf"you require (\S+ and )?{re.escape(missing[1])}(?![\w-])", text):
         raise no_verdict(f"the index has no package named {missing[1]}; check its spelling")
+    if wording := unknown_wording(derivation):
+        raise no_verdict(
+            f"uv found no solution, for a reason that is not known to be a conflict ({wording!r}): "
+            f"{derivation[:500]}"
+        )
+    cut_off = f"as-of {as_of}" if as_of else "uv's exclude-newer"
     notes = []
     for hint in hints:
         if filtered := re.match(r"`(\S+)` was filtered by", hint):
             late = re.search(r"v(\S+?),? (?:was )?published at (\d{4}-\d\d-\d\d)", hint)
             if late:
-                notes.append(
-                    f"{filtered[1]} {late[1]} was uploaded on {late[2]}, after as-of {as_of}"
-                )
+                notes.append(f"{filtered[1]} {late[1]} was uploaded on {late[2]}, after {cut_off}")
             elif _is_undated(filtered[1], reply.output):
                 raise no_verdict(
-                    f"the index gives no upload times for {filtered[1]}, so as-of cannot be "
-                    "applied; use an index that does, or remove as-of"
+                    f"the index gives no upload times for {filtered[1]}, so {cut_off} cannot be "
+                    "applied; use an index that does, or remove it"
                 )
     # A derivation that names a path or an address would put it in a lock.
     derivation = re.sub(r"\b[a-z+]+://\S+", "(address)", derivation)
@@ -57,6 +65,17 @@ def explain(reply: Reply, as_of: str | None) -> tuple[str, str]:
 def unlisted(derivation: str) -> list[str]:
     """The packages of which a wanted version is not there. A login page reads the same way."""
     return list(dict.fromkeys(map(normalise, _UNLISTED.findall(derivation))))
+
+
+def mentions(text: str, dist: str) -> bool:
+    return bool(re.search(rf"(?<![\w-]){re.escape(dist)}(?![\w-])", text))
+
+
+def excludes_python(derivation: str, dist: str) -> bool:
+    """Say whether the package's own metadata rules the Python out, and not a dependency's."""
+    first_step = derivation.partition("we can conclude")[0]
+    own_word = rf"(?<![\w-]){re.escape(dist)}([<>=!]\S*)? (requires?|depends? on) Python"
+    return bool(re.search(own_word, first_step))
 
 
 def _is_undated(dist: str, output: str) -> bool:

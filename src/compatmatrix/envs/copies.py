@@ -4,6 +4,7 @@ import contextlib
 import shutil
 from pathlib import Path
 
+from compatmatrix.envs import git_versions
 from compatmatrix.envs.sources import Sources
 
 
@@ -15,9 +16,8 @@ def copy_of(source: Path, sources: Sources, parent: Path) -> Path:
         if relative.parts[:1] != ("build",):
             (copy / relative).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(path, copy / relative)
-    # For backends that take the version from git. In a worktree it is such a file already.
-    if (source / ".git").is_dir():
-        (copy / ".git").write_text(f"gitdir: {source / '.git'}\n", encoding="utf-8")
+    if git_versions.checkout_of(source) == source:
+        git_versions.attach(copy, source)
     return copy
 
 
@@ -28,4 +28,6 @@ def copy_among_neighbours(source: Path, sources: Sources, top: Path) -> Path:
         for entry in real.glob("*"):
             with contextlib.suppress(OSError):  # The way down to the copy is there already.
                 (mirror / entry.name).symlink_to(entry)
+        if real == git_versions.checkout_of(source):
+            git_versions.attach(mirror, real)
     return copy

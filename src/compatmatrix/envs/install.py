@@ -3,13 +3,16 @@
 import os
 import re
 import sys
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from compatmatrix.config import values
 from compatmatrix.envs.builds import Wheel, last_error
 from compatmatrix.envs.interpreters import Interpreter
 from compatmatrix.envs.lockfile import Lock
+from compatmatrix.envs.own_packages import IndexTable
+from compatmatrix.envs.pinned_inputs import pinned_inputs
 from compatmatrix.envs.uv import Reply, Uv
 from compatmatrix.errors import NoVerdictError, PackageError
 from compatmatrix.files import write_whole
@@ -29,44 +32,74 @@ def site_packages(venv: Path) -> Path:
 
 
 def install_lock(
-    uv: Uv, python: Interpreter, lock: Lock, venv: Path, built: Path, addresses: Sequence[str]
+    uv: Uv,
+    python: Interpreter,
+    lock: Lock,
+    venv: Path,
+    built: Path,
+    addresses: Sequence[str],
+    indexes: dict[str, IndexTable],
+    on_disk: Collection[str],
 ) -> None:
-    """`built` keeps the wheels that uv builds from sdists, which its own cache forgets whenever it
-    resolves them again. `addresses` are the lock's direct ones, with their credentials."""
-    _check(uv.run(["venv", "--no-project", "--python", python.path, venv], venv.parent))
-    text = "\n".join(lock.lines())
-    for address in addresses:
-        host = re.match(r"[^/]*//[^/]*/", address)
-        text = text.replace(without_credentials(host[0]), host[0]) if host else text
-    requirements = venv / "requirements.txt"
-    requirements.write_text(text, encoding="utf-8")
-    command = [*_install_into(venv), "--requirements", "requirements.txt"]
-    command += ["--require-hashes"] if lock.hashes and not lock.urls else []
+    """Make the environment and install the lock's pins.
+
+    `built` keeps the wheels that uv builds from sdists, which its own cache forgets whenever it
+    resolves them again. `addresses` are the lock's direct ones, with their credentials. `indexes`
+    has the packages with an index of their own, and `on_disk` those with a file on this machine.
+    """
+    _check(uv.run(["venv", "--no-project", "--python", python.path, venv]))
+    lines = [_with_credentials(line, addresses) for line in lock.lines()]
     links = [built] if built.is_dir() and not lock.hashes else []
-    try:
+    with tempfile.TemporaryDirectory(prefix="compatmatrix-") as folder:
+        inputs = pinned_inputs(uv, lines, indexes, Path(folder))
+        command = [*_install_into(venv), *inputs.options]
+        command += [f"--requirements={file}" for file in inputs.files]
+        command += ["--require-hashes"] if lock.hashes and not lock.urls else []
+        # uv knows a cached wheel by its name alone, and one on disk may have been built again.
+        command += [f"--reinstall-package={name}" for name in on_disk]
         # Offline first: a lock whose files are cached needs nothing from the index.
-        reply = uv.with_index([*command, "--offline"], venv, *links)
+        reply = uv.pip([*command, "--offline"], links)
         if not reply.ok:
-            reply = uv.with_index(command, venv, *links)
-        if not reply.ok and lock.as_of and "Failed to build" in reply.output:
+            reply = uv.pip(command, links)
+        if lock.as_of and reply.is_build_fault:
             # An old sdist may need the build tools of its own time.
             aged = f"--exclude-newer={values.cut_off(lock.as_of).isoformat()}"
-            second = uv.with_index([*command, aged], venv, *links)
+            second = uv.pip([*command, aged], links)
             reply = second if second.ok else reply
-    finally:
-        requirements.unlink(missing_ok=True)
     _check(reply)
     _keep_built_wheels(uv, reply, python, built)
 
 
 def install_wheels(uv: Uv, wheels: Sequence[Wheel], venv: Path) -> None:
     if wheels:
-        options = ["--reinstall", "--offline", "--no-cache", "--link-mode=copy"]
-        _check(uv.run([*_install_into(venv), *options, *(wheel.path for wheel in wheels)], venv))
+        options = ["--reinstall", "--offline", "--no-cache", "--link-mode=copy", "--no-config"]
+        paths = dict.fromkeys(wheel.path for wheel in wheels)
+        _check(uv.run(["pip", *_install_into(venv), *options, *paths]))
+
+
+def install_editable(uv: Uv, name: str, folder: Path, venv: Path) -> str | None:
+    """Put a link to the folder in its wheel's place. Return a warning if the wheel must stay."""
+    if name in uv.index.overridden:
+        reason = "uv's override-dependencies names it"
+    else:
+        reply = uv.pip([*_install_into(venv), "--reinstall", "--editable", folder.as_uri()])
+        if reply.ok:
+            return None
+        if reply.is_outside_fault:
+            _check(reply)
+        reason = last_error(reply)[1:-1] or reply.error
+    return f"{name} could not be installed as editable ({reason}), so its wheel was tested"
+
+
+def _with_credentials(line: str, addresses: Sequence[str]) -> str:
+    for address in addresses:
+        if host := re.match(r"[^/]*//[^/]*/", address):
+            line = line.replace(without_credentials(host[0]), host[0])
+    return line
 
 
 def _install_into(venv: Path) -> list[str | Path]:
-    return ["pip", "install", "--no-deps", "--python", python_in(venv)]
+    return ["install", "--no-deps", "--no-compile-bytecode", "--python", python_in(venv)]
 
 
 def _check(reply: Reply) -> None:
@@ -82,7 +115,7 @@ def _keep_built_wheels(uv: Uv, reply: Reply, python: Interpreter, built: Path) -
     if pins := re.findall(r"^\s*Built ([\w.-]+)==(\S+)$", reply.output, re.MULTILINE):
         from compatmatrix.envs.wheel_tags import fits_python
 
-        cache = Path(uv.run(["cache", "dir"], Path.cwd()).output.strip())
+        cache = Path(uv.run(["cache", "dir"]).output.splitlines()[-1])
         for name, version in pins:
             places = [f"sdists-*/{source}/{name}/{version}/*/*.whl" for source in ("*", "index/*")]
             found = [

@@ -52,13 +52,13 @@ class Interpreters:
     def known_versions(self) -> list[str]:
         """Every CPython minor that a cell can ask for, as far as uv knows."""
         arguments = ["python", "list", "--only-downloads", "--all-platforms", "--all-versions"]
-        listing = self._uv.run(arguments, Path.cwd()).output
+        listing = self._uv.run(arguments).output
         minors = {int(minor) for minor in re.findall(r"cpython-3\.(\d+)\.\d+-", listing)}
         return [f"3.{minor}" for minor in range(6, max(minors, default=sys.version_info[1]) + 1)]
 
     def _fetch(self, version: str) -> Interpreter:
         arguments = ["python", "install", "--no-bin", "--no-registry", f"cpython@{version}"]
-        reply = self._uv.run(arguments, Path.cwd())
+        reply = self._uv.run(arguments)
         if found := self._first(version, self._managed(version)):
             return found
         raise NoVerdictError(
@@ -100,7 +100,7 @@ class Interpreters:
 
     def _managed(self, version: str) -> Iterator[str]:
         arguments = ["python", "find", "--managed-python", "--system", "--no-project", version]
-        if (reply := self._uv.run([*arguments, "--quiet"], Path.cwd())).ok:
+        if (reply := self._uv.run([*arguments, "--quiet"])).ok:
             yield from reply.output.splitlines()[-1:]
 
     def _probe(self, path: str) -> Interpreter | None:

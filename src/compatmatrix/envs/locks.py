@@ -95,10 +95,10 @@ class Locks:
         return [path for path in _files(self.folder(matrix)) if path.stem not in names]
 
     def _current(self, cell: Cell) -> Lock | None:
-        from compatmatrix.envs.resolver import inputs_digest
+        from compatmatrix.envs.resolver import lock_inputs
 
         lock = self.stored(cell)
-        if lock is None or lock.inputs != inputs_digest(cell.needs, self._tools.wheels(cell.needs)):
+        if lock is None or lock.inputs != lock_inputs(self._tools, cell.needs, lock):
             return None
         # An edited or badly merged lock must not put another version under the cell's label.
         if lock.python != cell.needs.python or lock.pins.keys() & cell.needs.excludes:

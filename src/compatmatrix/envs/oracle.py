@@ -9,10 +9,10 @@ from pathlib import Path
 from packaging.specifiers import SpecifierSet
 
 from compatmatrix.config import values
-from compatmatrix.envs.resolver import inputs_digest, resolve
+from compatmatrix.config.requirements import PLACE_OPTIONS
+from compatmatrix.envs.resolver import lock_inputs, resolve
 from compatmatrix.envs.tools import IndexOptions, Tools
-from compatmatrix.envs.uv import Reply
-from compatmatrix.errors import NoVerdictError
+from compatmatrix.errors import PackageError
 from compatmatrix.files import digest, write_whole
 from compatmatrix.plan.cells import Needs
 from compatmatrix.plan.constraints import Answer
@@ -68,11 +68,9 @@ class Oracle:
     def _ask(self, needs: Needs) -> Answer:
         try:
             return Answer.NO if self.conflict_of(needs) else Answer.YES
-        except NoVerdictError as error:
+        except PackageError as error:
             # A release that fails to build says nothing of the others. A dead index does, and a
             # plan made without it would silently be a smaller one.
-            if "Failed to build" not in error.log or Reply(False, error.log).is_outside_fault:
-                raise
             self.fault = str(error)
             return Answer.UNKNOWN
 
@@ -82,9 +80,11 @@ class Oracle:
         now = datetime.datetime.now(datetime.UTC)
         if needs.as_of in (None, values.RELEASE) or values.cut_off(needs.as_of or "") > now:
             return None
-        if any(want.url for want in needs.wants) or needs.index_options:
+        own = self._tools.own_packages(needs)
+        has_places = any(flag in PLACE_OPTIONS for flag, _ in needs.index_options)
+        if any(want.url for want in needs.wants) or has_places or own.urls or own.unused:
             return None
-        inputs = inputs_digest(needs, self._tools.wheels(needs))
-        index = self._tools.uv().index.identity()
+        inputs = lock_inputs(self._tools, needs)
+        index = self._tools.uv(needs.index_options).index.identity()
         key = digest(inputs, needs.provided, index, self._tools.platform, f"{now:%Y-%m}")
         return self._tools.cache / "resolutions" / key

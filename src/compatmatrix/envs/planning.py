@@ -16,7 +16,7 @@ from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import NoVerdictError, UsageError
 from compatmatrix.files import digest, read_text, write_whole
 from compatmatrix.plan.axes import Question, label_of, pick
-from compatmatrix.plan.cells import Cell, Needs
+from compatmatrix.plan.cells import Cell, Needs, Want
 from compatmatrix.plan.chosen import Chosen, points
 from compatmatrix.plan.namesakes import refuse_namesakes
 from compatmatrix.plan.planner import Host, Planner, alters, index_options
@@ -139,7 +139,7 @@ class _Planning:
         self.picks: dict[str, tuple[str, ...]] = {}
 
     def plan(self, override: Strategy | None) -> MatrixPlan:
-        host = Host(f"{sys.version_info.major}.{sys.version_info.minor}", sys.platform)
+        host = Host(_host_python(), sys.platform)
         planner = Planner(self.config, self.name, host, self._ask)
         strategy = override or self.matrix.strategy
         inputs = self._inputs(planner) if strategy != "full" or self.old.strategies else ""
@@ -169,11 +169,21 @@ class _Planning:
 
     def _ask(self, question: Question) -> tuple[str, ...]:
         key = f"{question}, as of {self.as_of}" if self.as_of else str(question)
+        if question.dist != "python" and (settings := self._settings_for(question.dist)):
+            key += f", with uv's settings {digest(settings)[:8]}"
         if key not in self.picks:
             again = self.upgrade is not None and self.upgrade.covers(question.dist)
             known = key in self.old.picks and not again
             self.picks[key] = self.old.picks[key] if known else self._look_up(question)
         return self.picks[key]
+
+    def _settings_for(self, dist: str) -> dict[str, object]:
+        """Return those of the project's uv settings that decide which releases are listed."""
+        deciding = self.tools.project_settings(self.options).deciding()
+        keys = ("exclude-newer", "exclude-newer-package", "torch-backend")
+        settings = {key: deciding[key] for key in keys if key in deciding}
+        needs = Needs(_host_python(), wants=(Want(dist),), index_options=self.options)
+        return settings | self.tools.own_packages(needs).places()
 
     def _look_up(self, question: Question) -> tuple[str, ...]:
         from packaging.specifiers import SpecifierSet
@@ -183,12 +193,29 @@ class _Planning:
         if question.dist == "python":
             known = self.tools.interpreters.known_versions()
             versions = list(map(Version, SpecifierSet(question.specifier).filter(known)))
+        elif question.python:
+            return self._newest_for_python(question, question.python)
         else:
             cut_off = values.cut_off(self.as_of) if self.as_of else None
             releases = self.tools.releases(self.options)
             found = releases.available(question.dist, question.specifier, cut_off, question.pre)
-            versions = [r.version for r in found if not question.python or r.suits(question.python)]
+            versions = [release.version for release in found]
         return tuple(map(str, pick(versions, question.pick, question.last)))
+
+    def _newest_for_python(self, question: Question, python: str) -> tuple[str, ...]:
+        """Ask uv, so that a rule sees the very release that the cell will get."""
+        from compatmatrix.envs.compiler import Compiler, ConflictError
+
+        want = Want(question.dist, question.specifier, pre=question.pre)
+        needs = Needs(python, wants=(want,), index_options=self.options)
+        own = self.tools.own_packages(needs)
+        compiler = Compiler(self.tools, needs, own, {}, {}, refresh=self.upgrade is not None)
+        try:
+            (pinned,) = compiler.pin_wants(self.as_of, doubted_by=want.dist)
+        except ConflictError:
+            self.tools.releases(self.options).of(want.dist)  # A login page reads as a conflict.
+            return ()
+        return (pinned.specifier.removeprefix("=="),)
 
     def _choose(self, planner: Planner, strategy: Strategy, inputs: str) -> Chosen:
         old = self.old.strategies.get(strategy)
@@ -216,7 +243,10 @@ class _Planning:
             for rule in self.matrix.rules
             if rule.exclude or alters(rule)
         ]
-        return digest(axes, rules, _digest(planner.needs(point, [])), self.tools.platform)
+        parts = [axes, rules, _digest(planner.needs(point, [])), self.tools.platform]
+        if settings := self.tools.project_settings(self.options).deciding():
+            parts.append(settings)
+        return digest(*parts)
 
     def _must_be_unlocked(self, what: str) -> None:
         if self.locked:
@@ -224,6 +254,10 @@ class _Planning:
                 f"matrix.{self.name}: {what} are not locked, or the lock is out of date; run "
                 "`compatmatrix lock` with the same -m and --strategy, and commit the result"
             )
+
+
+def _host_python() -> str:
+    return f"{sys.version_info.major}.{sys.version_info.minor}"
 
 
 def _values_left_out(planner: Planner, cells: Sequence[Cell]) -> list[str]:

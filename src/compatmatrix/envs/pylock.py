@@ -3,19 +3,25 @@
 import tempfile
 from pathlib import Path
 
+from compatmatrix.envs.compiler import PLAIN_COMPILE
+from compatmatrix.envs.pinned_inputs import pinned_inputs
 from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import NoVerdictError
 from compatmatrix.plan.cells import Needs
+from compatmatrix.plan.naming import requirement_name
 
 
 def locate_files(tools: Tools, needs: Needs, pins: list[str]) -> str:
     """The text of a pylock.toml that holds these pins and nothing else."""
-    command = ["pip", "compile", "pins.txt", "--no-deps", "--no-header", "-o", "pylock.toml"]
-    command += [f"--python={tools.interpreters.host().path}", f"--python-version={needs.python}"]
+    command = [*PLAIN_COMPILE, "--no-deps", f"--python={tools.interpreters.host().path}"]
+    command.append(f"--python-version={needs.python}")
+    uv = tools.uv(needs.index_options)
+    names = frozenset(map(requirement_name, pins))
+    own = tools.own_packages(needs, names)
     with tempfile.TemporaryDirectory(prefix="compatmatrix-") as name:
         work = Path(name)
-        (work / "pins.txt").write_text("\n".join(pins), encoding="utf-8")
-        reply = tools.uv(needs.index_options).with_index(command, work)
+        inputs = pinned_inputs(uv, pins, own.indexes, work)
+        reply = uv.pip([*command, *inputs.files, *inputs.options, "-o", work / "pylock.toml"])
         if not reply.ok:
             message = f"could not find the files of the lock's packages: {reply.error}"
             raise NoVerdictError(message, log=reply.output)

@@ -22,25 +22,28 @@ from compatmatrix.envs.builds import Wheel
 from compatmatrix.envs.bytecode import Bytecode
 from compatmatrix.envs.cache import exclusive, live_leases
 from compatmatrix.envs.contents import Contents, take_stock
+from compatmatrix.envs.files_on_disk import files_on_disk
 from compatmatrix.envs.interpreters import Interpreter
 from compatmatrix.envs.lockfile import Lock
 from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import NoVerdictError
 from compatmatrix.files import digest, write_whole
 from compatmatrix.plan.cells import Needs
-from compatmatrix.testing._conditions import normalise
 
 
 class _Ready(msgspec.Struct, frozen=True):
     locals: list[str]
     contents: Contents
+    warnings: list[str] = []
 
 
 class Environment:
     """A leased copy."""
 
-    def __init__(self, folder: Path, contents: Contents, alone: bool) -> None:
-        self.folder, self.venv, self.contents = folder, folder / "venv", contents
+    def __init__(self, folder: Path, ready: _Ready, alone: bool) -> None:
+        self.folder, self.venv, self.contents = folder, folder / "venv", ready.contents
+        self.warnings = ready.warnings
+        """Where it is not quite what the cell asked for."""
         self.python = install.python_in(self.venv)
         self._alone, self._visits = alone, self._count_visits()
 
@@ -58,19 +61,15 @@ class Recipe:
     def __init__(self, tools: Tools, needs: Needs, lock: Lock, python: Interpreter) -> None:
         self.tools, self.needs, self.lock, self.python = tools, needs, lock, python
         self.uv = tools.uv(needs.index_options)
-        self.wheels: list[Wheel] = tools.wheels(needs)
-        self.locals = [digest(wheel.content, str(wheel.path)) for wheel in self.wheels]
+        self.own = tools.locked_packages(needs, lock)
+        self.wheels: list[Wheel] = self.own.wheels
+        self.locals = [digest(w.content, str(w.path), w.local.editable) for w in self.wheels]
+        self.on_disk = files_on_disk(lock.pins, self.uv.index, self.own.indexes, tools.once)
         # Another index, or a file replaced in a folder, may hold other code under the same pin.
-        self.origin = digest(python.identity, self.uv.index.identity(), self._linked_files())
-        self.key = digest(self.origin, lock.lines(), [wheel.name for wheel in self.wheels])
-
-    def _linked_files(self) -> list[tuple[str, int, int]]:
-        pins = tuple(normalise(f"{name}-{version}") for name, version in self.lock.pins.items())
-        folders = [Path(place) for place in self.uv.index.find_links if "://" not in place]
-        files = [
-            f for folder in folders for f in folder.glob("*") if normalise(f.name).startswith(pins)
-        ]
-        return sorted((file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files)
+        places = [self.uv.index.identity(), self.own.places(), self.on_disk]
+        self.origin = digest(python.identity, places)
+        editable = [wheel.name for wheel in self.wheels if wheel.local.editable]
+        self.key = digest(self.origin, lock.lines(), [w.name for w in self.wheels], editable)
 
 
 @contextlib.contextmanager
@@ -89,7 +88,7 @@ def lease(recipe: Recipe, private: bool = False) -> Iterator[Environment]:
             stack.enter_context(exclusive(held, cancel))
             with (folder / "visits").open("ab") as visits:
                 visits.write(b".")
-            environment = Environment(folder, ready.contents, alone)
+            environment = Environment(folder, ready, alone)
         yield environment
 
 
@@ -160,8 +159,16 @@ def _build(recipe: Recipe, home: Path, private: bool) -> tuple[Path, _Ready]:
     (copy / "visits").touch()
     try:
         built = recipe.tools.cache / "wheels" / recipe.origin
-        addresses = _addresses(recipe.needs)
-        install.install_lock(recipe.uv, recipe.python, recipe.lock, copy / "venv", built, addresses)
+        install.install_lock(
+            recipe.uv,
+            recipe.python,
+            recipe.lock,
+            copy / "venv",
+            built,
+            addresses=[*_addresses(recipe.needs), *recipe.own.urls.values()],
+            indexes=recipe.own.indexes,
+            on_disk=recipe.on_disk,
+        )
         return copy, _finish(recipe, copy, private)
     except BaseException as error:
         shutil.rmtree(copy, ignore_errors=True)
@@ -172,11 +179,25 @@ def _build(recipe: Recipe, home: Path, private: bool) -> tuple[Path, _Ready]:
 
 def _finish(recipe: Recipe, copy: Path, private: bool) -> _Ready:
     install.install_wheels(recipe.uv, recipe.wheels, copy / "venv")
-    ready = _Ready(recipe.locals, take_stock(install.site_packages(copy / "venv")))
+    warnings = list(_make_editable(recipe, copy / "venv"))
+    ready = _Ready(recipe.locals, take_stock(install.site_packages(copy / "venv")), warnings)
     Bytecode(recipe.tools.cache, recipe.python, ready.contents).seed()
     if not private:
         write_whole(copy / "ready", msgspec.msgpack.encode(ready))
     return ready
+
+
+def _make_editable(recipe: Recipe, venv: Path) -> Iterator[str]:
+    """Yield a warning for each package that should be editable and cannot."""
+    tools = recipe.tools
+    for wheel in recipe.wheels:
+        folder = (tools.root / wheel.local.path).resolve()
+        if wheel.local.editable and folder.is_dir():
+            # Such a build writes in the folder itself, so no two may run at once.
+            with exclusive(tools.cache / "builds" / f"{digest(str(folder))}.lock", tools.cancel):
+                warning = install.install_editable(recipe.uv, wheel.name, folder, venv)
+            if warning:
+                yield warning
 
 
 def _addresses(needs: Needs) -> Sequence[str]:
@@ -193,7 +214,7 @@ def _read_ready(copy: Path) -> _Ready | None:
 
 def _retire(recipe: Recipe, copy: Path, contents: Contents) -> None:
     if spoilt := contents.edited_in_place() & set(recipe.lock.pins):
-        recipe.uv.run(["cache", "clean", *sorted(spoilt)], recipe.tools.root)
+        recipe.uv.run(["cache", "clean", *sorted(spoilt)])
     (copy / "ready").unlink(missing_ok=True)
 
 

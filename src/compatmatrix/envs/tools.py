@@ -10,15 +10,25 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from compatmatrix.config.requirements import Local
+from compatmatrix.config.uv_sources import ProjectSources
 from compatmatrix.envs import sources
 from compatmatrix.envs.builds import Builds, Wheel
 from compatmatrix.envs.cache import Once, cache_folder, hold
-from compatmatrix.envs.index_settings import index_settings
 from compatmatrix.envs.interpreters import Interpreters
 from compatmatrix.envs.lock_folder import lock_folder
+from compatmatrix.envs.lockfile import Lock
+from compatmatrix.envs.own_packages import (
+    OPTIONS_ON_SOURCES,
+    IndexTable,
+    OwnPackages,
+    OwnPackageSearch,
+    named_project,
+)
+from compatmatrix.envs.project_settings import ProjectSettings
 from compatmatrix.envs.uv import Uv
 from compatmatrix.errors import NoVerdictError
-from compatmatrix.plan.cells import Needs
+from compatmatrix.plan.cells import Needs, Want
 
 if TYPE_CHECKING:
     from compatmatrix.envs.releases import Releases
@@ -48,28 +58,65 @@ class Tools:
         """By environment, so that the cells which share one do not each wait for it to fail."""
 
     def uv(self, options: IndexOptions = ()) -> Uv:
-        return self.once.get(options, lambda: Uv(index_settings(options, self.root), self.cancel))
+        settings = self.project_settings(options)
+        for_uv = tuple(option for option in options if option[0] not in OPTIONS_ON_SOURCES)
+        key = ("uv", for_uv, settings.folder)
+        return self.once.get(key, lambda: Uv(for_uv, self.root, settings, self.cancel))
+
+    def project_settings(self, options: IndexOptions = ()) -> ProjectSettings:
+        project = named_project(options) or Local(".")
+        folder = Path(os.path.normpath(self.root / project.path))
+        if not folder.is_dir():  # The project is an archive.
+            folder = self.root
+        return self.once.get(("settings", folder), lambda: ProjectSettings(self.root, folder))
 
     def releases(self, options: IndexOptions = ()) -> "Releases":
         from compatmatrix.envs.releases import Releases
 
-        return self.once.get(("releases", options), lambda: Releases(self.uv(options).index))
+        def source_of(dist: str) -> IndexTable | None:
+            python = platform.python_version()
+            needs = Needs(python, wants=(Want(dist),), index_options=options)
+            return self.own_packages(needs).indexes.get(dist)
+
+        return self.once.get(("releases", options), lambda: Releases(self.uv(options), source_of))
 
     @cached_property
     def interpreters(self) -> Interpreters:
         return self.once.get("interpreters", lambda: Interpreters(self.cache, self.uv()))
 
-    def wheels(self, needs: Needs) -> list[Wheel]:
+    def wheels(self, needs: Needs, lock: Lock | None = None) -> list[Wheel]:
         """The project and the other local packages, built for the cell's Python."""
-        if not needs.locals:
-            return []
-        self.hold_cache()
-        builds = self.once.get(
+        return self.locked_packages(needs, lock).wheels
+
+    def locked_packages(self, needs: Needs, lock: Lock | None) -> OwnPackages:
+        """Return the user's own packages, with those that the lock has for someone else's sake."""
+        own = self.own_packages(needs)
+        if lock is None or not own.unused:
+            return own
+        return self.own_packages(needs, frozenset([*lock.pins, *lock.urls, *lock.locals]))
+
+    def own_packages(self, needs: Needs, also: frozenset[str] = frozenset()) -> OwnPackages:
+        """`also` has the names or paths of packages that count though none of these needs them."""
+        uv = self.uv(needs.index_options)
+
+        def build(local: Local) -> Wheel:
+            self.hold_cache()
+            return self._builds().wheel(local, needs.python, uv)
+
+        def sources_in(folder: Path) -> ProjectSources:
+            return self.once.get(("sources", folder), lambda: ProjectSources(folder))
+
+        def search() -> OwnPackages:
+            turned_off = uv.index.no_sources
+            return OwnPackageSearch(needs, self.root, build, sources_in, turned_off).run(also)
+
+        return self.once.get(("own", needs, also), search)
+
+    def _builds(self) -> Builds:
+        return self.once.get(
             "builds",
             lambda: Builds(self.root, self.cache, self.interpreters, self.scan, self.cancel),
         )
-        uv = self.uv(needs.index_options)
-        return [builds.wheel(local, needs.python, uv) for local in needs.locals]
 
     def hold_cache(self) -> None:
         """From now until these tools are dropped, pruning spares builds and the plugin."""

@@ -1,29 +1,27 @@
-"""Running uv with our index settings, and none of the user's other ones."""
+"""Running uv, with its own settings and the matrix's."""
 
-import os
 import re
 import signal
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import msgspec
 
+from compatmatrix.envs.cache import Once
 from compatmatrix.envs.index_settings import IndexSettings
+from compatmatrix.envs.project_settings import ProjectSettings
+from compatmatrix.envs.uv_setup import Options, Setup, outer_variables, set_up, with_links
 from compatmatrix.redaction import Redactor
 
-_KEPT = re.compile(
-    r"UV_(CACHE_DIR|NO_CACHE|OFFLINE|HTTP_.*|CONCURRENT_.*|NATIVE_TLS|SYSTEM_CERTS|INSECURE_HOST"
-    r"|KEYRING_PROVIDER|CREDENTIALS_DIR|INDEX_.*_(USERNAME|PASSWORD)|LINK_MODE|LOCK_TIMEOUT"
-    r"|PYTHON_(DOWNLOADS.*|INSTALL_DIR|INSTALL_MIRROR))"
-)
-_DROPPED = re.compile(r"UV_.*|PYTHON.*|VIRTUAL_ENV|CONDA_PREFIX|PIP_(TARGET|PREFIX|USER)|RUST_LOG")
+Arguments = Sequence[str | Path]
+
 _OUTSIDE_FAULT = re.compile(
     r"Failed to (fetch|download `|extract archive)|Received some unexpected|Hash mismatch"
     r"|could not be queried|40[13] (Unauthorized|Forbidden)|network (was|is) disabled"
     r"|Network connectivity is disabled|not found in the cache|needs to be downloaded"
     r"|invalid package format|No space left on device|File too large|quota exceeded"
-    r"|uv was ended by signal"
+    r"|uv was ended by signal|Git operation failed|Missing credentials"
 )
 
 
@@ -45,49 +43,63 @@ class Reply(msgspec.Struct, frozen=True):
         """Whether the index, the network or the disk failed, which says nothing of a package."""
         return bool(_OUTSIDE_FAULT.search(self.output))
 
+    @property
+    def is_build_fault(self) -> bool:
+        """Whether a package's own build failed, or asked for what cannot be had."""
+        is_build = re.match(r"Failed to (download and )?build `", self.error)
+        return bool(is_build) and not self.is_outside_fault
+
 
 class Uv:
-    def __init__(self, index: IndexSettings, cancel: threading.Event) -> None:
-        self.index, self._cancel = index, cancel
-        outer = {
-            n: v for n, v in os.environ.items() if _KEPT.fullmatch(n) or not _DROPPED.fullmatch(n)
-        }
-        # Addresses go by variable, since a command line is visible to the whole machine.
-        addresses = {"UV_DEFAULT_INDEX": index.default, "UV_INDEX": " ".join(index.extra)}
-        self._env = {
-            # Linked files share disk space and modification times, and so their bytecode.
-            "UV_LINK_MODE": "hardlink",
-            **dict(index.transport),
-            **outer,
-            **{name: value for name, value in addresses.items() if value},
-            "UV_INDEX_STRATEGY": index.strategy,
-            "UV_NO_WRAP": "1",
-        }
-        self.redact = Redactor(outer, index.addresses)
+    """uv is started in our own working directory, so that a relative path in one of its variables
+    means what it means in the user's shell. Paths among the arguments must be absolute."""
 
-    def run(self, arguments: Sequence[str | Path], cwd: Path, links: Sequence[str] = ()) -> Reply:
+    def __init__(
+        self, options: Options, root: Path, project: ProjectSettings, cancel: threading.Event
+    ) -> None:
+        self.project = project
+        self._options = options
+        self._root = root
+        self._cancel = cancel
+        self._once = Once()
+
+    @property
+    def index(self) -> IndexSettings:
+        return self._setup.index
+
+    @property
+    def variables(self) -> Mapping[str, str]:
+        return self._setup.variables
+
+    @property
+    def redact(self) -> Redactor:
+        return self._once.get("redact", lambda: Redactor(outer_variables(), self.index.addresses))
+
+    def command(self, arguments: Arguments) -> list[str]:
         from uv import find_uv_bin
 
+        project = f"--project={self.project.folder}"
+        return [find_uv_bin(), project, "--color=never", "--no-progress", *map(str, arguments)]
+
+    def run(self, arguments: Arguments, links: Sequence[Path] = ()) -> Reply:
+        """`links` are further folders of wheels."""
         from compatmatrix.processes.tree import run_to_end
 
-        argv = [
-            find_uv_bin(),
-            "--no-config",
-            "--color=never",
-            "--no-progress",
-            *map(str, arguments),
-        ]
-        env = self._env | ({"UV_FIND_LINKS": ",".join(links)} if links else {})
-        code, output = run_to_end(argv, cwd, env, self._cancel)
+        env = {**self.variables, **with_links(self.variables, [link.as_uri() for link in links])}
+        code, output = run_to_end(self.command(arguments), Path.cwd(), env, self._cancel)
         if code < 0:  # Out of memory, say. It has had no chance to give a reason.
             output += f"\nerror: uv was ended by signal {-code} ({signal.strsignal(-code)})\n"
         # An answer is read, not kept, and a path in it may well hold a word that is a password.
         return Reply(code == 0, (self.redact if code else Redactor({}))(output))
 
-    def with_index(self, arguments: Sequence[str | Path], cwd: Path, *links: Path) -> Reply:
-        """For the commands that fetch packages. `links` are further folders of wheels."""
-        places = [*map(str, links), *self.index.find_links]
-        # As addresses, because uv splits this setting at commas and spaces.
-        places = [(p if "://" in p else Path(p).as_uri()).replace(",", "%2C") for p in places]
-        options = ["--no-index"] * self.index.no_index
-        return self.run([*arguments, *options, "--no-python-downloads"], cwd, places)
+    def with_index(self, arguments: Arguments, links: Sequence[Path] = ()) -> Reply:
+        """Run a command that fetches packages."""
+        return self.run([*arguments, *self._setup.flags, "--no-python-downloads"], links)
+
+    def pip(self, arguments: Arguments, links: Sequence[Path] = ()) -> Reply:
+        """Run a `uv pip` command that fetches packages."""
+        return self.with_index(["pip", *arguments, *self._setup.pip_flags], links)
+
+    @property
+    def _setup(self) -> Setup:
+        return self._once.get("setup", lambda: set_up(self._options, self._root, self.project))

@@ -112,6 +112,7 @@ class _CellRun:
             redirect_reports(launch)
             watch = stack.enter_context(self._entry.watching(launch)) if self._entry else None
             result = self._test(launch)
+            result = replace(result, warnings=(*result.warnings, *environment.warnings))
             is_cancelled = result.status == "cancelled"
             changed = None if is_cancelled else store.settle(self._recipe, environment)
             if changed is None or not environment.was_shared():

@@ -105,11 +105,10 @@ def _docker_platform(platform: str) -> str:
 def _local_packages(subject: Subject) -> tuple[dict[str, Path], list[str]]:
     """A wheel where it fits any machine; else the sources, to be built in the image."""
     files, to_install = {}, []
-    needs = subject.cell.needs
-    for local, wheel in zip(needs.locals, subject.tools.wheels(needs), strict=True):
+    for wheel in subject.wheels():
         if any(without_credentials(line) != line for line in wheel.requires):
             raise UsageError(f"a requirement of {wheel.name} has credentials; remove them from it")
-        source = (subject.config.root / local.path).resolve()
+        source = (subject.config.root / wheel.local.path).resolve()
         place = f"/packages/{wheel.name}"
         if wheel.path.name.endswith("-any.whl") or source.is_file():
             source = wheel.path if wheel.path.name.endswith("-any.whl") else source

@@ -9,6 +9,8 @@ from urllib.request import url2pathname
 import msgspec
 
 from compatmatrix.config.load import Config
+from compatmatrix.config.requirements import PLACE_OPTIONS
+from compatmatrix.envs.builds import Wheel
 from compatmatrix.envs.lockfile import Lock
 from compatmatrix.envs.tools import Tools
 from compatmatrix.files import relative_path
@@ -38,13 +40,23 @@ class Subject(msgspec.Struct, frozen=True):
         is_plain_path = os.path.isabs(relative) or relative.split("/")[0] in (".", "..")
         return relative if is_plain_path else f"./{relative}"
 
+    def wheels(self) -> list[Wheel]:
+        """The project and the other local packages, with those that [tool.uv.sources] adds."""
+        return self.tools.wheels(self.cell.needs, self.lock)
+
     def pins(self) -> list[str]:
         """The lock's lines, without hashes."""
         return msgspec.structs.replace(self.lock, hashes={}).lines()
 
     def index_options(self, folder: Path, warnings: list[str]) -> list[tuple[str, str]]:
         options = []
-        for flag, written in self.cell.needs.index_options:
+        written_options = [o for o in self.cell.needs.index_options if o[0] in PLACE_OPTIONS]
+        for name, index in self.tools.locked_packages(self.cell.needs, self.lock).indexes.items():
+            warnings.append(
+                f"{name} must come from the index {index['name']!r} of [tool.uv.sources], which "
+                "this export cannot say; an installer may take a namesake from another index"
+            )
+        for flag, written in written_options:
             place = without_credentials(written)
             if place != written:
                 warnings.append(f"the credentials of {place} are left out; put them in ~/.netrc")
@@ -62,7 +74,7 @@ class Subject(msgspec.Struct, frozen=True):
 
     def project_command(self, folder: Path) -> str:
         """For the files in which a folder cannot stand, because it has no hash."""
-        paths = [self.path_from(folder, local.path) for local in self.cell.needs.locals]
+        paths = [self.path_from(folder, wheel.local.path) for wheel in self.wheels()]
         return shlex.join(["pip", "install", "--no-deps", *paths])
 
 

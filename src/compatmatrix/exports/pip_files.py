@@ -22,7 +22,7 @@ def requirements(subject: Subject, folder: Path) -> Export:
         lines.append(f"{flag} {value if '://' in value else _quoted(value)}".strip())
     lines += lock.lines() if hashed else subject.pins()
     if not hashed:
-        lines += [subject.path_from(folder, local.path) for local in subject.cell.needs.locals]
+        lines += [subject.path_from(folder, wheel.local.path) for wheel in subject.wheels()]
     export.text = "\n".join([*lines, ""])
     return export
 
@@ -80,7 +80,7 @@ def _heading(subject: Subject, how: str, folder: Path, hashed: bool, export: Exp
     ]
     if changed := [*(f"forces {p}" for p in lock.forced), *(f"omits {n}" for n in lock.excluded)]:
         lines.append(f"--no-deps is needed: the cell {', '.join(changed)}.")
-    if hashed and subject.cell.needs.locals:
+    if hashed and subject.wheels():
         then = subject.project_command(folder)
         lines.append(f"Then install the project with `{then}`.")
         export.warnings.append(f"pip takes no folder among hashed files; afterwards run `{then}`")

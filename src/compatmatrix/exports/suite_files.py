@@ -86,7 +86,7 @@ def files_in(subject: Subject, paths: Iterable[Path]) -> Iterator[Path]:
 def project_modules(subject: Subject) -> set[str]:
     """The top-level names that the local packages install."""
     names = set()
-    for wheel in subject.tools.wheels(subject.cell.needs):
+    for wheel in subject.wheels():
         with zipfile.ZipFile(wheel.path) as archive:
             names |= {re.split(r"[/.]", name)[0] for name in archive.namelist()}
     return names

@@ -67,7 +67,7 @@ def _environment(
     deps = ["--no-deps", *(_index_line(*o) for o in subject.index_options(folder, warnings))]
     deps += map(_escaped, subject.pins())
     before = [list(command) for command in cell.setup]
-    if paths := [subject.path_from(root, local.path) for local in cell.needs.locals]:
+    if paths := [subject.path_from(root, wheel.local.path) for wheel in subject.wheels()]:
         # tox's own install of a project would resolve its requirements again.
         options = [word for option in subject.index_options(root, []) for word in option if word]
         pip = ["python", "-m", "pip", "install", "--quiet", "--no-deps", "--force-reinstall"]

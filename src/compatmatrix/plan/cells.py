@@ -40,6 +40,7 @@ class Needs(msgspec.Struct, frozen=True):
     as_of: str | None = None
     hashes: bool = False
     index_options: tuple[tuple[str, str], ...] = ()
+    """Where packages come from, as options of `uv pip`."""
 
 
 class Cell(msgspec.Struct, frozen=True):

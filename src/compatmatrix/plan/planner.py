@@ -10,6 +10,7 @@ import msgspec
 from compatmatrix.config import values as language
 from compatmatrix.config.load import Config
 from compatmatrix.config.models import AxisTable, Build, Changes, ExplicitCell, Matrix, Rule
+from compatmatrix.config.requirements import Local
 from compatmatrix.errors import UsageError
 from compatmatrix.plan import ids
 from compatmatrix.plan.axes import Ask, Exact, Question, Value, label_of
@@ -272,13 +273,24 @@ def alters(changes: Changes) -> bool:
     return bool(changes.deps or changes.groups or changes.force or changes.as_of)
 
 
+def _spelt(project: Local | None) -> str:
+    assert project is not None
+    return f"{project.path}[{','.join(project.extras)}]"
+
+
 def index_options(
     config: Config, name: str, changes: Sequence[Changes] = ()
 ) -> tuple[tuple[str, str], ...]:
-    """A matrix's index settings, and those in its requirements files, as pip spells them."""
+    """Return all that a matrix says of where packages come from, as options of `uv pip`.
+
+    `--project` and `--group` say whose uv settings and which of its sources count.
+    """
     matrix = config.matrices[name]
     lists = [matrix.deps, *(change.deps for change in changes)]
+    groups = [*matrix.groups, *(group for change in changes for group in change.groups)]
     return (
+        *([("--project", _spelt(config.locals[matrix.project]))] if matrix.project else []),
+        *(("--group", group) for group in groups),
         *(option for lines in lists for option in config.deps[lines].index_options),
         *([("--index-url", matrix.index_url)] if matrix.index_url else []),
         *(("--extra-index-url", url) for url in matrix.extra_index_urls),

@@ -112,7 +112,7 @@ def _declared(
     if False in opted_out or not (is_package or "project" in pyproject):
         return written, False
     try:
-        (wheel,) = tools.wheels(Needs(first_axes.HOST, locals=(Local("."),)))
+        wheel = tools.wheels(Needs(first_axes.HOST, locals=(Local("."),)))[0]
     except NoVerdictError as error:
         # With no build system it is likely an application, which was never meant to be built.
         outcome = "Cells need that to work" if is_package else "Cells will use its files in place"

@@ -26,7 +26,10 @@ def installed_name(bench: CellBench, name: str, may_add: bool) -> str:
         return found
     if name == "python" or name in job.cell.variables:
         raise UsageError(f"--package: {name} is not a package; list its values as an axis, and run")
-    built = [*job.lock.urls, *(wheel.name for wheel in bench.tools.wheels(job.cell.needs))]
+    built = [
+        *job.lock.urls,
+        *(wheel.name for wheel in bench.tools.wheels(job.cell.needs, job.lock)),
+    ]
     if set(dists) & set(built):
         raise UsageError(
             f"--package: {job.cell.id} gets {name} from an address or a folder, not from the "

@@ -12,7 +12,7 @@ from compatmatrix.diagnose.bisect.symptom import symptom_of
 from compatmatrix.diagnose.recorded import job_from_record
 from compatmatrix.envs.locks import Locks
 from compatmatrix.envs.planning import make_plan
-from compatmatrix.envs.resolver import inputs_digest, resolve
+from compatmatrix.envs.resolver import lock_inputs, resolve
 from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import UsageError
 from compatmatrix.execute.job import Job, make_job
@@ -61,7 +61,7 @@ def starting_point(config: Config, tools: Tools, cell: Cell) -> Start:
             continue
         if result.lock and (symptom := symptom_of(result)):
             job = job_from_record(config, tools, result)
-            if job.lock.inputs == inputs_digest(cell.needs, tools.wheels(cell.needs)):
+            if job.lock.inputs == lock_inputs(tools, cell.needs, job.lock):
                 env = job.env | {n: v for n, v in cell.env.items() if n != "PYTHONHASHSEED"}
                 words = folder.header().record.pytest_args
                 return Start(replace(job, env=env), folder.path.name, words, symptom.select)

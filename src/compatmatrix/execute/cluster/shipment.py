@@ -13,6 +13,9 @@ import msgspec
 from msgspec.structs import replace
 
 from compatmatrix.config.requirements import Local
+from compatmatrix.config.uv_project import workspace_root
+from compatmatrix.envs.builds import Wheel
+from compatmatrix.envs.own_packages import SOURCES_OF, index_in
 from compatmatrix.envs.tools import Tools
 from compatmatrix.execute.job import Job
 from compatmatrix.execute.result_cache import sources_of
@@ -46,17 +49,15 @@ def pack(job: Job, tools: Tools) -> tuple[Job, dict[Name, Path]]:
         path, mark, test = place.partition("::")
         return relative(path) + mark + test if os.path.isabs(path) else place
 
-    links = tools.uv(needs.index_options).index.find_links
-    folders = [relative(link) for link in links if "://" not in link]
+    uv = tools.uv(needs.index_options)
+    folders = [relative(index.path) for index in uv.index.find_links if index.path]
     options = [(f, v) for f, v in needs.index_options if f != "--find-links" or "://" in v]
     options += [("--find-links", folder) for folder in folders]
-    # A wheel that is already built needs no git history, from which a version often comes.
-    # Compiled code is built again, against the worker's own libraries.
-    built = tuple(
-        Local(relative(wheel.path), local.extras) if wheel.path.stem.endswith("-any") else local
-        for local, wheel in zip(needs.locals, tools.wheels(needs), strict=True)
-    )
-    places = [*folders, *(local.path for local in (*needs.locals, *built))]
+    wheels = tools.wheels(needs, job.lock)
+    options += [(SOURCES_OF, wheel.local.path) for wheel in wheels]
+    built = tuple(_portable_local(wheel, relative(wheel.path)) for wheel in wheels)
+    places = [*folders, *(wheel.local.path for wheel in wheels), *(local.path for local in built)]
+    places += map(relative, _files_for_uv(job, tools))
     scans = [
         sources_of(job, tools),
         *(tools.scan(Path(os.path.normpath(root / p))) for p in places),
@@ -75,6 +76,24 @@ def pack(job: Job, tools: Tools) -> tuple[Job, dict[Name, Path]]:
         env["PYTHONPATH"] = os.pathsep.join(map(portable, env["PYTHONPATH"].split(os.pathsep)))
     job = replace(job, cell=cell, env=env, inputs=tuple(map(portable, job.inputs)))
     return job, files
+
+
+def _portable_local(wheel: Wheel, path: str) -> Local:
+    """A wheel that is already built needs no git history, from which a version often comes.
+    Compiled code is built again, against the worker's own libraries."""
+    return Local(path, wheel.local.extras) if wheel.path.stem.endswith("-any") else wheel.local
+
+
+def _files_for_uv(job: Job, tools: Tools) -> list[Path]:
+    """Return the files of the project's uv settings and workspace, and the folders they name."""
+    needs = job.cell.needs
+    uv = tools.uv(needs.index_options)
+    own = tools.locked_packages(needs, job.lock)
+    sourced = [index_in(table) for table in own.indexes.values() if "url" in table]
+    flat = [index.path for index in (*uv.index.indexes, *sourced) if index.flat]
+    folders = [Path(os.path.normpath(tools.root / wheel.local.path)) for wheel in own.wheels]
+    workspaces = [workspace_root(folder) / "pyproject.toml" for folder in folders]
+    return [path for path in (uv.project.file, *workspaces, *flat) if path and path.exists()]
 
 
 def read_batches(files: Mapping[Name, Path]) -> Iterator[list[Piece]]:
@@ -100,7 +119,7 @@ def write_batch(batch: Iterable[Piece], folder: Path) -> None:
             file.write(piece.data)
         if piece.executable:
             path.chmod(path.stat().st_mode | stat.S_IXUSR)
-        # An environment's key has the times of its files in find-links folders.
+        # A build tool may go by the times of its files.
         os.utime(path, ns=(piece.modified, piece.modified))
 
 
