@@ -11,6 +11,8 @@ from projects import Project
 from uv import find_uv_bin
 from with_compatmatrix import Cell
 
+from compatmatrix.envs.tools import Tools
+
 _PLUGIN = Path(__file__).resolve().with_name("plugin") / "record_reports.py"
 _PYTEST_EXIT_CODES = range(7)
 _MILDEST_FIRST = ("passed", "skipped", "failed")
@@ -25,7 +27,9 @@ def install_and_test(project: Project, root: Path, cell: Cell, log: Path) -> Out
         "PATH": f"{environment / 'bin'}{os.pathsep}{os.environ['PATH']}",
     }
     uv = find_uv_bin()
-    call([uv, "venv", "--python", cell.python, str(environment)], root, log)
+    # This finds the same build of Python as the cell's, where uv alone would overlook pyenv's.
+    python = Tools(root).interpreters.get(cell.python).path
+    call([uv, "venv", "--python", python, str(environment)], root, log)
     call([uv, "pip", "install", *project.install, *cell.pins, "pytest"], root, log, variables)
 
     listed = call([uv, "pip", "list", "--format", "json"], root, log, variables)
