@@ -42,14 +42,18 @@ def modules_under_test(cell: Cell, recipe: Recipe, environment: Environment) -> 
 
 def _find_source(name: str, projects: list[Path]) -> str | None:
     """Look at the top of each project, then in `src`, then in its other folders."""
+    folders = []
     for project in filter(Path.is_dir, projects):
         others = [folder for folder in sorted(project.iterdir()) if _may_hold_source(folder)]
-        for folder in (project, project / "src", *others):
-            if (folder / f"{name}.py").is_file():
-                return str((folder / f"{name}.py").resolve())
-            if (folder / name / "__init__.py").is_file():
-                return str((folder / name).resolve())
-    return None
+        folders += [project, project / "src", *others]
+    for folder in folders:
+        if (folder / f"{name}.py").is_file():
+            return str((folder / f"{name}.py").resolve())
+        if (folder / name / "__init__.py").is_file():
+            return str((folder / name).resolve())
+    # As for Python, a folder without `__init__.py` is a namespace package if nothing else is found.
+    namespaces = (folder / name for folder in folders if any((folder / name).rglob("*.py")))
+    return next((str(folder.resolve()) for folder in namespaces), None)
 
 
 def _may_hold_source(folder: Path) -> bool:
