@@ -17,6 +17,8 @@ from projects import DEFAULT_LIST, Project, read_projects
 from with_compatmatrix import init_and_run
 from with_plain_pytest import install_and_test
 
+_LINES_SHOWN = 20
+
 
 def main() -> int:
     """Compare the chosen projects, and return 1 if any of them differs."""
@@ -68,7 +70,9 @@ def _compare(name: str, project: Project, folder: Path, last_cell_only: bool) ->
         counts = sorted(Counter(plain.tests.values()).items())
         summary = ", ".join(f"{count} {outcome}" for outcome, count in counts)
         print(f"  {cell.id}: {summary}; {len(found)} differences", flush=True)
-        for line in found + package_differences(cell.outcomes, plain):
+        lines = found + package_differences(cell.outcomes, plain)
+        (folder / f"{cell.id}.differences").write_text("\n".join(lines), encoding="utf-8")
+        for line in lines[:_LINES_SHOWN]:
             print(f"    {line}")
         agrees = agrees and not found
     return agrees

@@ -4,6 +4,7 @@ It shares no code with compatmatrix's own plugin, which is what the comparison c
 """
 
 import json
+from collections import Counter
 from typing import Any
 
 
@@ -21,12 +22,15 @@ class _Recorder:
     def __init__(self, path: str) -> None:
         self._path = path
         self._lines: list[str] = []
+        self._starts: Counter[str] = Counter()
 
     def pytest_collectreport(self, report: Any) -> None:
         if not report.passed:
             self._record(report)
 
     def pytest_runtest_logreport(self, report: Any) -> None:
+        if report.when == "setup" and not getattr(report, "rerun", 0):
+            self._starts[report.nodeid] += 1
         is_subtest = hasattr(report, "context")
         is_rerun = report.outcome == "rerun"
         # A skipped subtest does not make its test a skipped one.
@@ -39,4 +43,7 @@ class _Recorder:
             file.writelines(self._lines)
 
     def _record(self, report: Any) -> None:
-        self._lines.append(json.dumps([report.nodeid, report.outcome]) + "\n")
+        # Two tests may have one id. They are told apart as in compatmatrix's results.
+        copy = self._starts[report.nodeid]
+        test = f"{report.nodeid}[#{copy}]" if copy > 1 else report.nodeid
+        self._lines.append(json.dumps([test, report.outcome]) + "\n")
