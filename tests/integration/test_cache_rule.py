@@ -69,6 +69,10 @@ READS_A_FILE = {
         with multiprocessing.get_context('spawn').Pool(1) as pool:
             assert pool.apply(eval, [f"open({str(OUT)!r} + '/x').read()"]) == 'good'
     """,
+    "forkserver": """
+        with multiprocessing.get_context('forkserver').Pool(1) as pool:
+            assert pool.apply(eval, [f"open({str(OUT)!r} + '/x').read()"]) == 'good'
+    """,
 }
 
 
@@ -97,12 +101,14 @@ MISSES_A_FILE = {
     "above": "assert not glob.glob('../*.txt')",
     "module": "sys.path.append(str(OUT)); assert not importlib.util.find_spec('new')",
     "empty_folder": "assert not os.path.isdir('empty')",
+    "by_a_package": "import lister; assert 'empty' not in lister.names('.')",
     "not_scanned": "assert not os.listdir('node_modules')",
 }
 
 
-def test_a_file_that_was_not_there_is_watched(project, tmp_path):
-    write_cells(project, tmp_path / "out", MISSES_A_FILE)
+def test_a_file_that_was_not_there_is_watched(project, index, tmp_path):
+    index.add("lister", "1.0", "import os\ndef names(folder): return os.listdir(folder)")
+    write_cells(project, tmp_path / "out", MISSES_A_FILE, 'deps = ["lister"]')
     (project.root / "node_modules").mkdir()
 
     def add_files():
@@ -171,6 +177,7 @@ def test_a_file_that_only_compiled_code_reads_is_watched_where_it_is_named(proje
         "literal": "'@OUT/x'",
         "pathlib": "OUT / 'x'",
         "join": "os.path.join(OUT, 'x')",
+        "beside": "os.path.dirname(__file__) + '/../../out/beside/x'",
     }
     bodies = {
         name: f"assert ctypes.CDLL({str(library)!r}).first(os.fsencode({path})) == ord('g')"

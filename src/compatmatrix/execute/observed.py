@@ -1,5 +1,6 @@
 """The files and folders that a pass was seen to depend on, beyond the sources in its key."""
 
+import functools
 import hashlib
 import os
 from collections import defaultdict
@@ -20,6 +21,8 @@ _HASHED_BYTES = 256 * 2**20
 """For one cell. Further files are known by their size and times alone."""
 _USES = ("read", "look", "list", "name")
 _MODULE_SUFFIXES = (".py", ".pyc", ".so", ".pyd", "-info")
+_SEARCHERS = ("importlib", "importlib_metadata", "pkg_resources", "_pytest", "compatmatrix")
+"""These list a folder to find modules, tests or distributions in it."""
 
 View = Literal["metadata", "modules", "names", "sizes"]
 """How much of a folder's listing counts."""
@@ -65,6 +68,8 @@ class Observer:
         self._lister = _Lister(launch.recipe.tools.not_sources)
         self._histories: dict[str, list[Record]] = defaultdict(list)
         self._hashed_bytes = 0
+        self._stamp = functools.cache(stamp)
+        """Each path is stored with the stamp that was checked, however late it is hashed."""
 
     def observe(self, records: Sequence[Record]) -> Observed:
         """Raise DoubtError if a path is not as the cell saw it, or if its use was not all seen."""
@@ -111,7 +116,7 @@ class Observer:
         """Return the records that show what the cell found at a path, having checked them."""
         if any(record.kind in WRITES for record in history):
             history = [record for record in history if record.kind != "name"]
-        now = stamp(path)
+        now = self._stamp(path)
         found = _before_own_content(history, now)
         if not any(record.kind not in WRITES for record in found):
             return []
@@ -154,18 +159,18 @@ class Observer:
 
     def _view(self, record: Record) -> View:
         if record.subject in self._sources.folders:
-            # Its files are in the key. A package that looks for modules or tests opens the others.
-            return "metadata" if record.author else "names"
+            # Its modules and tests are in the key already.
+            return "metadata" if record.author in _SEARCHERS else "names"
         return "modules" if record.author == "importlib" else "sizes"
 
     def _state(self, path: str) -> PathState:
-        now = stamp(path)
+        now = self._stamp(path)
         content = ""
         size = now.partition(" ")[0]
         if size.isdigit() and self._hashed_bytes + int(size) <= _HASHED_BYTES:
             self._hashed_bytes += int(size)
             content = _content(path)
-        return PathState(now, _link(path), content)
+        return PathState(now, _link(path), content if stamp(path) == now else "")
 
     def _shown(self, path: str) -> str:
         return os.path.relpath(path, self._root) if Path(path).is_relative_to(self._root) else path

@@ -72,7 +72,7 @@ class CellResult(msgspec.Struct, frozen=True, kw_only=True):
     """How far it got: resolve, install, setup or test."""
     cached: bool = False
     not_cached: str = ""
-    """Why a green result was not kept for later runs. Empty if it was, or is not green."""
+    """Why a green result was not kept for later runs."""
     message: str = ""
     bug: str | None = None
     """The known bug that covers the whole cell."""

@@ -341,12 +341,13 @@ class _Watcher:
         if not self._log.is_users(getattr(code, "co_filename", "<")):
             return
         self._log.see("read", code.co_filename)
-        self._note_constants(code)
+        self._note_constants(code, code.co_filename.rpartition(sep)[0])
         if not self._has_pathlib and "pathlib" in sys.modules:
             self._has_pathlib = True
             self._observe_pathlib(sys.modules["pathlib"].PurePath)
 
-    def _note_constants(self, value: object) -> None:
+    def _note_constants(self, value: object, folder: str) -> None:
+        """Record the files that a module's strings name. `folder` holds the module."""
         if isinstance(value, bytes):
             value = value.decode("utf-8", "replace")
         if isinstance(value, str):
@@ -355,11 +356,13 @@ class _Watcher:
                 if "/" in text or sep in text:
                     path = self._home + text[1:] if text[0] == "~" else text
                     self._log.see("name", path, by_user=True)
+                if ".." + sep in text:  # As in f"{HERE}/../model.onnx".
+                    self._log.see("name", folder + sep + text, by_user=True)
         elif isinstance(value, (tuple, frozenset)):
             for item in value:
-                self._note_constants(item)
+                self._note_constants(item, folder)
         elif hasattr(value, "co_consts"):
-            self._note_constants(value.co_consts)
+            self._note_constants(value.co_consts, folder)
 
     def _observe_pathlib(self, path_class: "Any") -> None:
         spell = path_class.__str__
@@ -389,6 +392,7 @@ class _Watcher:
     # Programs and sockets
 
     def _forked_and_launched(self, _: object, arguments: "Tuple[Any, ...]", __: object) -> None:
+        self._find_own_addresses()  # A socket may be handed on, and then closed here.
         candidates = [_text(path) for path in arguments[1]]
         folder = _text(arguments[4] or ".")
         self._launched([path if path[:1] == sep else folder + sep + path for path in candidates])
