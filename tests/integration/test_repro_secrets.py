@@ -19,6 +19,13 @@ def guarded(project):
     return project
 
 
+def test_bisect_asks_for_masked_arguments_too(guarded):
+    guarded.tests("def test_red(): assert False", "test_red.py")
+    guarded.run("--", f"--login={TOKEN}", env={"API_TOKEN": TOKEN}, code=1)
+    refused = guarded.cli("bisect", "--good-as-of", "2020-01-01", code=2)
+    assert "give those arguments again" in refused.err
+
+
 def test_masked_arguments_are_asked_for(guarded):
     secret = {"API_TOKEN": TOKEN}
     guarded.run("--", f"--login={TOKEN}", env=secret, code=0)

@@ -15,6 +15,7 @@ from compatmatrix.diagnose.bisect.conclusion import conclude, unanswered
 from compatmatrix.diagnose.bisect.freezes import over_freezes
 from compatmatrix.diagnose.bisect.start import Start, choose_cell, starting_point
 from compatmatrix.diagnose.bisect.view import SearchProgress, print_answer
+from compatmatrix.diagnose.recorded import with_recorded_arguments
 from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import CancelledError, ExitCode, NoVerdictError, UsageError
 from compatmatrix.execute.selecting import selecting
@@ -90,7 +91,10 @@ def _within_cell(
     start = starting_point(config, tools, cell)
     origin = f", as in run {start.run}" if start.run else ""
     progress.note(f"bisecting {cell.id}{origin}")
-    job = selecting(start.job, arguments.pytest_args or start.words, config.root)
+    if arguments.pytest_args:
+        job = selecting(start.job, arguments.pytest_args, config.root)
+    else:
+        job = with_recorded_arguments(start.job, start.words, config.root)
     bench = CellBench(job, tools, progress, recall=not arguments.no_cache)
     if not arguments.pytest_args:
         bench.run_only(start.failing)

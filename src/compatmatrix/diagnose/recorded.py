@@ -4,8 +4,11 @@ Nothing is resolved, and neither the lock files nor the index is asked.
 """
 
 import re
+import shlex
 import sys
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -17,6 +20,7 @@ from compatmatrix.envs.locks import Locks
 from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import NoVerdictError, UsageError, suggestion
 from compatmatrix.execute.job import Job, make_job
+from compatmatrix.execute.selecting import selecting
 from compatmatrix.plan.axes import Exact, Question, Value, label_of
 from compatmatrix.plan.cells import Cell
 from compatmatrix.plan.planner import Host, Planner
@@ -46,6 +50,18 @@ def job_from_record(
     matrix = config.matrices[cell.matrix]
     env = _own_variables(job, recorded) if trusted else _foreign_variables(job, recorded, matrix)
     return replace(job, env=_unmasked(env, job), hash_seed=recorded.hash_seed)
+
+
+def with_recorded_arguments(job: Job, words: Sequence[str], root: Path) -> Job:
+    """Return the job with a run's pytest arguments, unless a secret was cut out of them."""
+    job = selecting(job, words, root)
+    if any(HIDDEN in word for word in job.pytest_args):
+        raise UsageError(
+            f"that run gave pytest `{shlex.join(words)}`, where {HIDDEN} stands for a secret that "
+            "was not recorded; give those arguments again after --"
+        )
+    # An id with a secret cut out selects every case of its function, and matches none itself.
+    return replace(job, required=tuple(test for test in job.required if HIDDEN not in test))
 
 
 def cell_from_record(config: Config, recorded: CellResult, python: str) -> Cell:

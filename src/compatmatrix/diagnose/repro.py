@@ -5,8 +5,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from compatmatrix.diagnose.recorded import with_recorded_arguments
 from compatmatrix.envs.tools import Tools
-from compatmatrix.errors import UsageError
 from compatmatrix.execute.cell import recipe_for
 from compatmatrix.execute.job import Job, blank_result
 from compatmatrix.execute.provenance import commit_of
@@ -64,14 +64,7 @@ def with_arguments(
     if given or not run.pytest_args:
         return selecting(job, given, root), []
     if trusted:
-        job = selecting(job, run.pytest_args, root)
-        if any(HIDDEN in word for word in job.pytest_args):
-            raise UsageError(
-                f"that run gave pytest `{shlex.join(run.pytest_args)}`, where {HIDDEN} stands for "
-                "a secret that was not recorded; give those arguments again after --"
-            )
-        # An id with a secret cut out selects every case of its function, and matches none itself.
-        return replace(job, required=tuple(i for i in job.required if HIDDEN not in i)), []
+        return with_recorded_arguments(job, run.pytest_args, root), []
     return job, [
         f"that run gave pytest `{shlex.join(run.pytest_args)}`, which is not taken from a bundle; "
         "if you trust it, add it after --"
