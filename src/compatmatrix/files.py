@@ -63,7 +63,7 @@ def relative_path(path: str | Path, start: str | Path = os.curdir) -> str:
     Windows has no such way between two drives, so there the result is the absolute path.
     """
     try:
-        return os.path.relpath(path, start)
+        return os.path.relpath(path, start)  # noqa: TID251
     except ValueError:
         return os.path.abspath(path)
 

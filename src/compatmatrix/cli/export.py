@@ -1,7 +1,6 @@
 """`compatmatrix export`."""
 
 import argparse
-import os
 import re
 import sys
 from pathlib import Path
@@ -14,7 +13,7 @@ from compatmatrix.envs.planning import make_plan
 from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import CompatmatrixError, ExitCode, UsageError
 from compatmatrix.exports.export import Export, Subject
-from compatmatrix.files import write_whole
+from compatmatrix.files import relative_path, write_whole
 from compatmatrix.plan.cells import Cell
 from compatmatrix.reports.text import Printer
 
@@ -66,13 +65,13 @@ def execute(arguments: argparse.Namespace) -> ExitCode:
                 "format": 1,
                 "cells": [subject.cell.id for subject in subjects],
                 "text": export.text,
-                "files": [os.path.relpath(path) for path in files],
+                "files": [relative_path(path) for path in files],
                 "warnings": warnings,
             }
         )
     elif output:
-        beside = {f"{os.path.relpath(folder / name.split('/')[0])}/" for name in export.beside}
-        err.line(f"Wrote {' and '.join([os.path.relpath(output), *beside])}")
+        beside = {f"{relative_path(folder / name.split('/')[0])}/" for name in export.beside}
+        err.line(f"Wrote {' and '.join([relative_path(output), *beside])}")
     else:
         sys.stdout.buffer.write(export.text.encode())
     return ExitCode.OK

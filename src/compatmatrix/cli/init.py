@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from compatmatrix.cli import shared
 from compatmatrix.errors import ExitCode, UsageError
-from compatmatrix.files import write_whole
+from compatmatrix.files import relative_path, write_whole
 from compatmatrix.reports.text import Printer, command
 from compatmatrix.testing._discovery import find_matrix_file
 
@@ -41,7 +41,7 @@ def execute(arguments: argparse.Namespace) -> ExitCode:
     for file, content in files.items():
         write_whole(file, content)
 
-    out, shown = shared.printer(arguments), os.path.relpath(path)
+    out, shown = shared.printer(arguments), relative_path(path)
     beside = sorted({name.split("/")[0] + "/" * ("/" in name) for name in draft.files})
     out.line("Wrote ", (", ".join([shown, *beside]), "bold"))
     for note in draft.notes:
@@ -54,7 +54,7 @@ def execute(arguments: argparse.Namespace) -> ExitCode:
         shared.print_json(
             {
                 "format": 1,
-                "files": [os.path.relpath(file) for file in files],
+                "files": [relative_path(file) for file in files],
                 "notes": draft.notes + draft.to_do,
                 "not_carried": draft.not_carried,
                 "next": next_step,
@@ -73,14 +73,14 @@ def _target(given: str | None) -> Path:
     # A new file must not hide the one that this very folder already uses.
     found = None if given else find_matrix_file(str(path.parent))
     if found and Path(found).is_relative_to(path.parent):
-        raise UsageError(f"this project has its matrix in {os.path.relpath(found)}; edit that")
+        raise UsageError(f"this project has its matrix in {relative_path(found)}; edit that")
     return path
 
 
 def _refuse_existing(paths: list[Path]) -> None:
     if paths:
         raise UsageError(
-            f"`init` never overwrites, and found {', '.join(map(os.path.relpath, paths))}; "
+            f"`init` never overwrites, and found {', '.join(map(relative_path, paths))}; "
             "move what is in the way, or name another place with --config"
         )
 

@@ -2,7 +2,6 @@
 
 import argparse
 import contextlib
-import os
 import shlex
 import shutil
 from pathlib import Path
@@ -18,6 +17,7 @@ from compatmatrix.errors import ExitCode, UsageError
 from compatmatrix.execute.cell import run_cell
 from compatmatrix.execute.job import Job
 from compatmatrix.execute.shell import run_shell
+from compatmatrix.files import relative_path
 from compatmatrix.processes.interrupts import interruptible
 from compatmatrix.reports.cell_view import print_paths
 from compatmatrix.reports.layout import folded
@@ -61,7 +61,7 @@ def execute(arguments: argparse.Namespace) -> ExitCode:
     about = f"{source.origin}: Python {job.lock.python}, {len(job.lock.lines())} packages"
     out.line("  ", (folded(out, f"{about}, hash seed {job.hash_seed}", 2), "dim"))
     if source.files:
-        out.line((f"  files kept by that run: {os.path.relpath(source.files)}", "dim"))
+        out.line((f"  files kept by that run: {relative_path(source.files)}", "dim"))
     for warning in source.warnings:
         out.warning(folded(out, warning, len("warning: ")))
     folder = repro_source.scratch_folder(config, job.cell.id)

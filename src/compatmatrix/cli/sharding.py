@@ -18,7 +18,7 @@ from compatmatrix.envs.planning import Plan
 from compatmatrix.errors import UsageError
 from compatmatrix.execute.result_cache import PYTEST_FILES
 from compatmatrix.execute.runner import Options
-from compatmatrix.files import digest
+from compatmatrix.files import digest, relative_path
 from compatmatrix.plan.cells import Cell
 from compatmatrix.plan.shards import parse_shard, split
 from compatmatrix.results.bundle import open_bundle
@@ -96,7 +96,7 @@ def _code(config: Config, cells: Sequence[Cell]) -> str:
         code |= files({name for cell in cells for name in config.matrices[cell.matrix].inputs})
     except sources.TooManyFilesError:
         return ""
-    return digest(sorted((os.fsencode(os.path.relpath(f, root)), _hash(f)) for f in code))
+    return digest(sorted((os.fsencode(relative_path(f, root)), _hash(f)) for f in code))
 
 
 def _hash(path: Path) -> str:

@@ -10,7 +10,7 @@ import msgspec
 
 from compatmatrix.config import values
 from compatmatrix.errors import UsageError
-from compatmatrix.files import read_package_list
+from compatmatrix.files import read_package_list, relative_path
 
 _OPTION = re.compile(r"(--[a-z-]+|-[a-z])[\s=]*(.*)")
 _LONG = {"-r": "--requirement", "-c": "--constraint", "-e": "--editable"}
@@ -75,7 +75,7 @@ def local(text: str, root: Path) -> Local | None:
     if not (root / place).exists():
         raise UsageError(f"{place!r} does not exist; paths are relative to the matrix file")
     wanted = sorted(extra.strip() for extra in (extras or "").split(",") if extra.strip())
-    return Local(Path(os.path.relpath(root / place, root)).as_posix(), tuple(wanted))
+    return Local(Path(relative_path(root / place, root)).as_posix(), tuple(wanted))
 
 
 def project(text: str, root: Path) -> Local:
@@ -115,7 +115,7 @@ def _add(
             problem = "takes no value; give each option its own line" if text else "needs a value"
             raise UsageError(f"the option {flag} {problem}")
         is_folder = flag == "--find-links" and "://" not in text
-        deps.index_options.append((flag, os.path.relpath(here / text, root) if is_folder else text))
+        deps.index_options.append((flag, relative_path(here / text, root) if is_folder else text))
     elif flag in _IGNORED_OPTIONS:
         return
     elif flag not in ("", "--editable"):

@@ -1,18 +1,17 @@
 """One TOML file as a table."""
 
-import os
 import tomllib
 from pathlib import Path
 from typing import Any
 
 from compatmatrix.config.shapes import Problems
 from compatmatrix.errors import UsageError
-from compatmatrix.files import read_text
+from compatmatrix.files import read_text, relative_path
 
 
 def read_toml(path: Path, problems: Problems) -> dict[str, Any]:
     """Also makes this the file that further problems are reported in."""
-    problems.file = os.path.relpath(path) if path.is_relative_to(Path.cwd()) else str(path)
+    problems.file = relative_path(path) if path.is_relative_to(Path.cwd()) else str(path)
     problems.prefix = ""
     try:
         return tomllib.loads(read_text(path))

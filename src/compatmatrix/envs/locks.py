@@ -2,7 +2,6 @@
 
 import contextlib
 import difflib
-import os
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from compatmatrix.envs.cache import Once
 from compatmatrix.envs.lockfile import Lock, parse_lock, pin_changes
 from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import NoVerdictError, UsageError
-from compatmatrix.files import read_text, write_whole
+from compatmatrix.files import read_text, relative_path, write_whole
 from compatmatrix.plan.cells import Cell
 from compatmatrix.testing._conditions import holds
 
@@ -126,7 +125,7 @@ class Locks:
             path, other = (Path(f"{stem}{s}") for s in _SUFFIXES[:: -1 if lock.conflict else 1])
             write_whole(path, lock.text())
             other.unlink(missing_ok=True)
-            self.changes.append(Change(cell.lock_name, os.path.relpath(path), lock, old))
+            self.changes.append(Change(cell.lock_name, relative_path(path), lock, old))
         return lock
 
     def _predecessor(self, cell: Cell) -> Lock | None:
@@ -143,5 +142,5 @@ def _files(folder: Path) -> list[Path]:
 
 def _read(folder: Path, name: str) -> Lock | None:
     for path in filter(Path.is_file, (folder / f"{name}{suffix}" for suffix in _SUFFIXES)):
-        return parse_lock(read_text(path), os.path.relpath(path))
+        return parse_lock(read_text(path), relative_path(path))
     return None

@@ -18,6 +18,7 @@ from compatmatrix.config.uv_sources import ProjectSources, Source
 from compatmatrix.envs.builds import Wheel
 from compatmatrix.envs.index_settings import EVERY_PACKAGE, Index
 from compatmatrix.errors import NoVerdictError
+from compatmatrix.files import relative_path
 from compatmatrix.plan.cells import Needs
 from compatmatrix.plan.naming import requirement_name
 from compatmatrix.redaction import without_credentials
@@ -273,7 +274,7 @@ class OwnPackageSearch:
         return {"python_version": minor, "python_full_version": full}
 
     def _relative(self, place: Path) -> str:
-        return Path(os.path.relpath(place, self._root)).as_posix()
+        return Path(relative_path(place, self._root)).as_posix()
 
 
 def _parsed(lines: Collection[str]) -> Iterator["Requirement"]:

@@ -1,6 +1,5 @@
 """Makes a plan. What only the index or the resolver can say is locked in `plan.json`."""
 
-import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,7 +13,7 @@ from compatmatrix.envs.lock_folder import lock_folder_warnings
 from compatmatrix.envs.locks import Locks, Upgrade
 from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import NoVerdictError, UsageError
-from compatmatrix.files import digest, read_text, write_whole
+from compatmatrix.files import digest, read_text, relative_path, write_whole
 from compatmatrix.plan.axes import Question, label_of, pick
 from compatmatrix.plan.cells import Cell, Needs, Want
 from compatmatrix.plan.chosen import Chosen, points
@@ -279,7 +278,7 @@ def _digest(needs: Needs) -> str:
 def _read(path: Path | None) -> PlanLock:
     if path is None:
         return PlanLock()
-    where = os.path.relpath(path)
+    where = relative_path(path)
     try:
         plain = msgspec.json.decode(read_text(path), type=dict)
         if isinstance(plain.get("format"), int) and plain["format"] > FORMAT:

@@ -13,7 +13,7 @@ import msgspec
 from compatmatrix.envs.sources import Sources
 from compatmatrix.execute.doubts import DoubtError
 from compatmatrix.execute.reads import WRITES, Record, Watch
-from compatmatrix.files import digest
+from compatmatrix.files import digest, relative_path
 from compatmatrix.results.store import STATE_FOLDER
 from compatmatrix.testing._reads import ABSENT, FOLDER, SPECIAL, stamp
 
@@ -173,7 +173,7 @@ class Observer:
         return PathState(now, _link(path), content if stamp(path) == now else "")
 
     def _shown(self, path: str) -> str:
-        return os.path.relpath(path, self._root) if Path(path).is_relative_to(self._root) else path
+        return relative_path(path, self._root) if Path(path).is_relative_to(self._root) else path
 
 
 class _Lister:

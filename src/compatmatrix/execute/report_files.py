@@ -14,7 +14,7 @@ import msgspec
 from compatmatrix.envs import sources
 from compatmatrix.envs.tools import Tools
 from compatmatrix.execute.launch import Launch
-from compatmatrix.files import write_whole
+from compatmatrix.files import relative_path, write_whole
 from compatmatrix.results.store import COVERAGE_DATA, REPORTS_FOLDER
 
 _delivering = threading.Lock()
@@ -82,7 +82,7 @@ def deliver_reports(reports: ReportFiles, tools: Tools) -> tuple[str, ...]:
             return (f"a report could not be copied to {error.filename}: {error.strerror}",)
     if sum(map(bool, overwritten)) != 1:  # Once is enough to say so.
         return ()
-    shown = os.path.relpath(min(set().union(*overwritten)), tools.root)
+    shown = relative_path(min(set().union(*overwritten)), tools.root)
     return (f"{shown} is only the last cell's report; `compatmatrix show CELL` names each one's",)
 
 

@@ -25,7 +25,7 @@ from compatmatrix.execute.memory import free_memory
 from compatmatrix.execute.pools import Pool
 from compatmatrix.execute.provenance import commit_of
 from compatmatrix.execute.selecting import selecting, shared_with
-from compatmatrix.files import write_whole
+from compatmatrix.files import relative_path, write_whole
 from compatmatrix.plan.cells import Cell
 from compatmatrix.processes.interrupts import interruptible
 from compatmatrix.redaction import Redactor
@@ -200,7 +200,7 @@ def _check_tests_exist(config: Config, cells: Sequence[Cell]) -> None:
     # A setup command may be what writes them.
     wanted = dict.fromkeys((cell.matrix, cell.tests) for cell in cells if not cell.setup)
     lines = [
-        f"{os.path.relpath(config.path)}: matrix.{matrix}.tests: {message}"
+        f"{relative_path(config.path)}: matrix.{matrix}.tests: {message}"
         for matrix, tests in wanted
         for message in missing_tests(tests, config.root)
     ]
@@ -217,7 +217,7 @@ def _opening_record(config: Config, tools: Tools, options: Options, folder: RunF
         platform=tools.platform,
         commit=commit,
         dirty=dirty,
-        config=os.path.relpath(config.path),
+        config=relative_path(config.path),
         pytest_args=tuple(map(Redactor(os.environ), options.pytest_args)),
         strict=options.strict,
         audit=options.audit,

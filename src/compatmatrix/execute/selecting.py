@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from compatmatrix.execute.job import Job
+from compatmatrix.files import relative_path
 from compatmatrix.plan.cells import Cell
 
 _TAKES_A_TEST = re.compile(r"-[a-zA-Z]*[km]|--(deselect|ignore|ignore-glob)")
@@ -51,9 +52,7 @@ def _from_root(test_id: str, root: Path) -> str:
     file = Path(path).absolute() if os.path.exists(path) else root / path
     if not file.is_relative_to(root):
         file = file.parent.resolve() / file.name
-    if file.anchor != root.anchor:  # Another drive.
-        return file.as_posix() + separator + name
-    return Path(os.path.relpath(file, root)).as_posix() + separator + name
+    return Path(relative_path(file, root)).as_posix() + separator + name
 
 
 def _holds(cell: Cell, test_id: str) -> bool:

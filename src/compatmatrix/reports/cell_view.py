@@ -1,8 +1,8 @@
 """One recorded cell in the terminal: its packages, tests and failures in full."""
 
-import os
 from pathlib import Path
 
+from compatmatrix.files import relative_path
 from compatmatrix.reports.layout import field, folded
 from compatmatrix.reports.progress import notes, status_word
 from compatmatrix.reports.text import STYLES, Printer, command
@@ -58,7 +58,7 @@ def print_paths(out: Printer, folder: Path) -> None:
     for label, name in names.items():
         path = folder / name
         if path.exists():
-            out.line((f"{label}: {os.path.relpath(path)}", "dim"))
+            out.line((f"{label}: {relative_path(path)}", "dim"))
 
 
 def _note(test: TestResult) -> str:

@@ -7,6 +7,8 @@ from pathlib import Path, PurePath
 
 import msgspec
 
+from compatmatrix.files import relative_path
+
 _PYTEST = re.compile(r"(pytest|py\.test)(\.exe)?")
 _PYTHON = re.compile(r"python[\d.]*(\.exe)?")
 _MODULE_OPTION = re.compile(r"-([bBdEIOPqRsSuvx]*)m(.*)")
@@ -42,7 +44,7 @@ def read_pytest_command(words: Sequence[str], folder: Path, root: Path) -> Pytes
     for argument in _arguments(words[at + 1 :]):
         if _is_test_path(argument[0], previous, folder) and not _is_module(argument[0], words):
             path, separator, name = argument[0].partition("::")
-            tests.append(Path(os.path.relpath(folder / path, root)).as_posix() + separator + name)
+            tests.append(Path(relative_path(folder / path, root)).as_posix() + separator + name)
         elif not _ONLY_OUTPUT.fullmatch(" ".join(argument)):
             options.append(argument)
         previous = " ".join(argument)

@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from compatmatrix.files import relative_path
 from compatmatrix.redaction import is_secret
 from compatmatrix.scaffold import dependencies, layout
 from compatmatrix.scaffold.first_axes import HOST
@@ -104,7 +105,7 @@ class Translation:
         if self._given.get("package", "skip") == "skip" or not buildable:
             return None
         extras = ",".join(sorted(self._given.get("extras", ())))
-        return Path(os.path.relpath(folder, self._root)).as_posix() + f"[{extras}]" * bool(extras)
+        return Path(relative_path(folder, self._root)).as_posix() + f"[{extras}]" * bool(extras)
 
     def _deps(self) -> tuple[str, ...]:
         lines = list(self._given["deps"])
@@ -158,7 +159,7 @@ class Translation:
                 takes_value = word in _WITH_VALUE and rest and not rest[0].startswith("-")
                 option = [word, rest.pop(0)] if takes_value else [word]
                 if word[:1] != "-" and (folder / word.split("::")[0]).exists():
-                    paths.append(Path(os.path.relpath(folder / word, self._root)).as_posix())
+                    paths.append(Path(relative_path(folder / word, self._root)).as_posix())
                 elif words[at] == "unittest":
                     continue
                 elif word.split("=")[0] in _CARRIED | _CARRIED_FLAGS and len(runs) == 1:

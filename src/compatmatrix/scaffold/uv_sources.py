@@ -1,10 +1,10 @@
 """The packages that a project takes from somewhere else than the index, through uv's tables."""
 
-import os
 from pathlib import Path
 from typing import Any
 
 from compatmatrix.config.toml_file import table_at
+from compatmatrix.files import relative_path
 from compatmatrix.scaffold.layout import read_pyproject
 from compatmatrix.testing._conditions import normalise
 
@@ -40,7 +40,7 @@ def workspace_members(root: Path) -> dict[str, Path]:
 
 def as_requirement(path: Path, root: Path) -> str:
     """Return a path as `deps` takes it."""
-    relative = Path(os.path.relpath(path, root)).as_posix()
+    relative = Path(relative_path(path, root)).as_posix()
     return relative if relative.startswith(".") else f"./{relative}"
 
 

@@ -1,11 +1,11 @@
 """Skip decorators. Each is one pytest mark, so it fits functions, classes and `pytest.param`."""
 
-import os
 import sys
 from typing import Any, List, Optional, Sequence, Union
 
 from ._conditions import parse, prefix_condition
 from ._current import cell
+from ._paths import from_root
 
 Versions = Union[str, int, Sequence[Union[str, int]]]
 GUARD_KEY = "compatmatrix_guard"
@@ -83,5 +83,5 @@ def _call_site() -> str:
     frame = sys._getframe()
     while frame.f_back and frame.f_globals.get("__package__") == __package__:
         frame = frame.f_back
-    path = os.path.relpath(frame.f_code.co_filename, cell._settings["root"])
-    return "{}:{}".format(path.replace(os.sep, "/"), frame.f_lineno)
+    path = from_root(frame.f_code.co_filename, cell._settings["root"])
+    return "{}:{}".format(path, frame.f_lineno)

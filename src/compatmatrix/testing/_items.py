@@ -1,14 +1,14 @@
 """What compatmatrix knows of a collected pytest item."""
 
-import os
 from typing import Any, Dict, List
 
 from ._current import cell
 from ._guards import GUARD_KEY
+from ._paths import from_root
 
 
 def file_id(path: Any) -> str:
-    return os.path.relpath(str(path), cell._settings["root"]).replace(os.sep, "/")
+    return from_root(str(path), cell._settings["root"])
 
 
 def path_of(node: Any) -> str:

@@ -1,7 +1,5 @@
 """The two searches, from the user's words to findings: one package's releases, and drift."""
 
-import os
-
 from msgspec.structs import replace
 from packaging.version import Version
 
@@ -13,6 +11,7 @@ from compatmatrix.diagnose.bisect.start import known_good
 from compatmatrix.envs.lockfile import Lock, parse_lock, pin_changes
 from compatmatrix.envs.resolver import resolve
 from compatmatrix.errors import NoVerdictError, UsageError, suggestion
+from compatmatrix.files import relative_path
 from compatmatrix.results.store import RunStore
 from compatmatrix.testing._conditions import normalise
 
@@ -135,7 +134,7 @@ def recorded_lock(bench: CellBench, run: str | None, before: str | None) -> tupl
         run, result = found
     else:
         raise UsageError(
-            f"no run recorded in {os.path.relpath(store.state)} has {cell_id} passing; give a "
+            f"no run recorded in {relative_path(store.state)} has {cell_id} passing; give a "
             "date when it worked with --good-as-of, or search one package with --package"
         )
     return run, parse_lock(result.lock, f"the lock of {cell_id} in run {run}")

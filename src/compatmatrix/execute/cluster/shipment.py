@@ -19,6 +19,7 @@ from compatmatrix.envs.own_packages import SOURCES_OF, index_in
 from compatmatrix.envs.tools import Tools
 from compatmatrix.execute.job import Job
 from compatmatrix.execute.result_cache import sources_of
+from compatmatrix.files import relative_path
 
 BATCH_BYTES = 8 * 2**20
 
@@ -43,7 +44,7 @@ def pack(job: Job, tools: Tools) -> tuple[Job, dict[Name, Path]]:
     root, needs = tools.root, job.cell.needs
 
     def relative(place: str | Path) -> str:
-        return os.path.relpath(root / place, root)
+        return relative_path(root / place, root)
 
     def portable(place: str) -> str:
         path, mark, test = place.partition("::")
