@@ -164,14 +164,8 @@ def _print_gaps(
     if pairs:
         out.line(f"{matrix.name}: {title} ({len(pairs)}; all are in {relative_path(matrix.path)})")
     for number, pair in enumerate(pairs[:_PAIRS_LISTED]):
-        out.line("  ", _spelt(pair))
-        reasons = [
-            clash.reason if clash.values == pair else f"{_spelt(clash.values)}: {clash.reason}"
-            for clash in (clashes[number] if number < len(clashes) else ())
-        ]
+        out.line("  ", " with ".join(f"{name} {value}" for name, value in pair.items()))
+        behind = clashes[number] if number < len(clashes) else []
+        reasons = list(dict.fromkeys(clash.reason for clash in behind))
         for reason in first(reasons, _CLASHES_LISTED):
             out.line("    ", (reason, "dim"))
-
-
-def _spelt(values: Labels) -> str:
-    return " with ".join(f"{name} {value}" for name, value in values.items())
