@@ -157,6 +157,13 @@ def test_a_tox_file_that_cannot_be_read_is_named_and_the_usual_names_are_used(ap
     assert "all of tox.toml" in app.said["not_carried"][0]
 
 
+def test_a_tox_file_that_only_lints_is_not_followed(app):
+    app.write("tox.ini", "[testenv]\ndeps = not-on-the-index\ncommands = flake8")
+    app.write("requirements-test.txt", "helper")
+    app.tests()
+    assert init(app)["deps"] == ["-r requirements-test.txt"]
+
+
 def test_a_plugin_that_only_the_settings_name_is_installed(app):
     app.write("pyproject.toml", PYPROJECT.replace("not-on-the-index", "helper"))
     app.write("pytest.toml", '[pytest]\naddopts = ["-n", "1"]')

@@ -70,7 +70,8 @@ def test_installing_pytest_is_not_running_it(tmp_path):
         ("uv run pytest", [], ["dev"], []),
         ("uv sync --all-extras --no-extra b --group=qa --no-dev", ["a"], ["qa"], []),
         ("uv run --only-group qa --with six pytest", [], ["qa"], ["six"]),
-        ("python -m pip install -e .[a,b] -rqa.txt", ["a", "b"], [], ["-r qa.txt"]),
+        ("python -m pip install -e .[a,b] -rqa.txt", [], [], ["-r qa.txt", ".[a,b]"]),
+        ("uv pip install -U --python 3.12 six==1.16", [], [], ["six==1.16"]),
         ("poetry install -E a --with qa", ["a"], ["qa"], []),
         ("pdm sync -G b,qa", ["b"], ["qa"], []),
     ],
@@ -140,6 +141,8 @@ def test_plugins_that_the_settings_need(suite_of, files, deps):
         ({"bench/test_speed.py": "", "hatch.toml": 'envs.a.scripts.b = "pytest"'}, ["."]),
         ({"pytest.ini": "[pytest]\naddopts = --doctest-modules"}, ["."]),
         ({"pytest.ini": "[pytest]\ntestpaths = ."}, ["."]),
+        ({"pytest.ini": "[pytest]\naddopts = --pyargs\ntestpaths = app"}, []),
+        ({"hatch.toml": 'envs.a.scripts.b = "pytest -c other.ini"'}, []),
         ({"pytest.ini": "[pytest]\npython_files = check_*.py", "app/check_a.py": ""}, ["."]),
         ({"hatch.toml": 'envs.a.scripts.b = "pytest --pyargs app"'}, []),
         (
@@ -167,6 +170,17 @@ def test_hatch_test(suite_of):
     assert suite.pytest_args == ["-W", "error", "-n", "logical"]
     assert suite.env == {"DATA": "./data"}
     assert "OUTER" in suite.not_carried[0]
+
+
+def test_commands_before_pytest(suite_of):
+    table = """
+        [envs.test.scripts]
+        test = ["pip install {root}/lib", "mypy", "python make.py", "uv run other.py", "pytest"]
+    """
+    suite = suite_of({"hatch.toml": table})
+    assert suite.deps == ["./lib"]
+    assert suite.setup == [["python", "make.py"]]
+    assert suite.not_carried == ["the command `uv run other.py`"]
 
 
 def test_a_circle_of_hatch_templates_is_an_error(suite_of):

@@ -33,13 +33,16 @@ def find_suite(
         notes.append(f"Followed {suite.source}.")
     suite.extras = _declared_only(suite.extras, offered.extras, "extra", suite)
     suite.groups = _declared_only(suite.groups, offered.groups, "group", suite)
+    # A script that runs the tests may install more than the tool that calls it.
+    is_complete = suite.runs_pytest and suite.names_packages and not suite.may_need_more
+    if not is_complete:
+        _add_usual_packages(suite, offered, root)
     if note := adapt_django_suite(suite, root, settings):
         notes.append(note)
-    if not suite.tests and "--pyargs" not in suite.pytest_args:
+    suite.finds_own_tests = _finds_own_tests(suite, settings)
+    if not suite.tests and not suite.finds_own_tests:
         _choose_tests(suite, root, settings, notes)
-
-    if not suite.names_all_packages:
-        _add_usual_packages(suite, offered, root)
+    if not is_complete:
         # An extra's own name may be that of the module which it supplies.
         installed = _requirements(suite, declared, offered, root) + suite.extras
         if extras := imported_extras(root, suite.tests, offered.extras, installed):
@@ -58,7 +61,8 @@ def find_suite(
 def _add_usual_packages(suite: Suite, offered: Offered, root: Path) -> None:
     """Add the extras, groups and files whose names say that they are for the tests."""
     needs = dependencies.needs_of_tests(root, offered.extras, offered.groups)
-    if needs.are_for_tests or not suite.groups:
+    may_lack_all = not suite.names_packages or (suite.may_need_more and not suite.groups)
+    if needs.are_for_tests or may_lack_all:
         suite.extras += needs.extras
         suite.groups += needs.groups
         suite.deps += [f"-r {name}" for name in needs.files]
@@ -86,9 +90,6 @@ def _described_suite(tools: Tools, pyproject: dict[str, Any], offered: Offered) 
     suites = [suite for suite in found if suite] or [Suite()]
     suite = next((suite for suite in suites if suite.runs_pytest), suites[0])
     suite.not_carried += unread
-    suite.names_all_packages = (
-        bool(suite.extras or suite.groups or suite.deps) and not suite.may_need_more
-    )
     return suite
 
 
@@ -98,6 +99,13 @@ def _declared_only(
     unknown = [name for name in names if name not in declared]
     suite.not_carried += [f"the {kind} {name}, which is empty or not declared" for name in unknown]
     return [name for name in names if name in declared]
+
+
+def _finds_own_tests(suite: Suite, settings: PytestSettings) -> bool:
+    """Return whether pytest is told of its tests by module names, or in a file of settings."""
+    if "--pyargs" in settings.words("addopts") and settings.words("testpaths"):
+        return True
+    return not {"--pyargs", "-c"}.isdisjoint(suite.pytest_args)
 
 
 def _choose_tests(suite: Suite, root: Path, settings: PytestSettings, notes: list[str]) -> None:

@@ -8,6 +8,12 @@ from pathlib import PurePath
 from compatmatrix.scaffold.suite import Offered, Suite
 from compatmatrix.testing._conditions import normalise
 
+# The options of `pip install` after which a word is something to install.
+_PIP_SWITCHES = {
+    *("-e", "-q", "-U", "-v", "--editable", "--force-reinstall", "--no-build-isolation"),
+    *("--no-cache-dir", "--no-deps", "--pre", "--quiet", "--upgrade", "--verbose"),
+}
+
 
 def add_installed(suite: Suite, command: Sequence[str], offered: Offered) -> bool:
     """Add what a command installs to the suite, and return whether it is an installer's."""
@@ -21,8 +27,10 @@ def add_installed(suite: Suite, command: Sequence[str], offered: Offered) -> boo
             _uv(suite, options, offered)
         elif action in (("poetry", "install"), ("poetry", "sync")):
             _poetry(suite, options, offered)
+            suite.may_need_more = True
         elif action in (("pdm", "install"), ("pdm", "sync")):
             _pdm(suite, options, offered)
+            suite.may_need_more = True
         else:
             continue
         return True
@@ -32,9 +40,11 @@ def add_installed(suite: Suite, command: Sequence[str], offered: Offered) -> boo
 def _pip(suite: Suite, options: list[str]) -> None:
     suite.groups += _names(options, "--group")
     suite.deps += [f"-r {file}" for file in _values(options, "-r", "--requirement")]
-    for word in options:
-        if project := re.fullmatch(r"(?:-e)?\./?\[(.*)\]", word):
-            suite.extras += _split_names([project[1]])
+    suite.deps += [f"-c {file}" for file in _values(options, "-c", "--constraint")]
+    for previous, word in itertools.pairwise(["", *options]):
+        is_value = previous.startswith("-") and previous not in _PIP_SWITCHES
+        if not is_value and not word.startswith("-"):
+            suite.deps.append(word)
 
 
 def _uv(suite: Suite, options: list[str], offered: Offered) -> None:
@@ -69,7 +79,7 @@ def _pdm(suite: Suite, options: list[str], offered: Offered) -> None:
 
 def _split_option(word: str) -> list[str]:
     """Return `--group=test` and `-rtest.txt` as two words, and any other word as it is."""
-    joined = re.fullmatch(r"(--[\w-]+)=(.*)", word) or re.fullmatch(r"(-[rEG])(.+)", word)
+    joined = re.fullmatch(r"(--[\w-]+)=(.*)", word) or re.fullmatch(r"(-[cerEG])(.+)", word)
     return list(joined.groups()) if joined else [word]
 
 

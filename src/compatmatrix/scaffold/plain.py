@@ -43,7 +43,7 @@ def draft_for_project(root: Path) -> Draft:
     own = usable_deps(packages.own, root, suite.not_carried)
     for_tests = usable_deps(packages.for_tests, root, suite.not_carried)
     in_place = {"PYTHONPATH": "src"} if not installs and (root / "src").is_dir() else {}
-    has_tests = bool(suite.tests) or "--pyargs" in suite.pytest_args
+    has_tests = bool(suite.tests) or suite.finds_own_tests
     matrix: dict[str, Any] = {
         "tests": suite.tests if has_tests else ["tests"],
         "pytest-args": suite.pytest_args,

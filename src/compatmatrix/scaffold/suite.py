@@ -31,6 +31,10 @@ class Suite(msgspec.Struct):
     """The commands that run the tests, where the project does not call pytest itself."""
     may_need_more: bool = False
     """Whether the project installs packages in a way that could not be read in full."""
-    names_all_packages: bool = False
-    """Whether the project says what its tests need, so that nothing must be guessed."""
+    finds_own_tests: bool = False
+    """Whether pytest needs no paths."""
     not_carried: list[str] = []
+
+    @property
+    def names_packages(self) -> bool:
+        return bool(self.extras or self.groups or self.deps)

@@ -46,16 +46,16 @@ def suite_of_tox(tools: Tools, offered: Offered) -> Suite | None:
     suite.groups = [normalise(name) for name in _with_shared(env, listed, "dependency_groups")]
     if "lock" in env.get("runner", "") and not suite.groups:
         suite.groups = list(offered.default_groups)
-    root_as_path = re.compile(rf"^(-e\s*)?{re.escape(str(tools.root))}")
-    suite.deps = [reader.relative(root_as_path.sub(r"\1.", line)) for line in _deps(env, listed)]
+    for line in _deps(env, listed):
+        reader.add_requirement(line)
     if isinstance(constraints := env.get("constraints"), list):
-        lines = [line if line.startswith("-") else f"-c {line}" for line in constraints]
-        suite.deps += map(reader.relative, lines)
+        for line in constraints:
+            reader.add_requirement(line if line.startswith("-") else f"-c {line}")
     _add_variables(reader, env, tox)
     for words in _commands(env, "commands_pre"):
         reader.add_preparation(words)
     reader.add_commands(_commands(env, "commands"), Path(env["change_dir"]))
-    return suite
+    return suite if suite.runs_pytest or suite.other_runners else None
 
 
 def _is_readable(env: Environment) -> bool:
@@ -104,7 +104,8 @@ def _add_variables(reader: SuiteReader, env: Environment, tox: ToxConfig) -> Non
     written = set(re.findall(r"[\w*?]+", tox.text))
     reader.suite.pass_env += [name for name in env["pass_env"] if name in written]
     for name, value in env["set_env"].items():
-        if _SET_BY_TOX.fullmatch(name):
+        is_users = name in written and value and tox.work_dir not in value
+        if _SET_BY_TOX.fullmatch(name) and not is_users:
             continue
         # A name that is not in the file comes from an .env file, which may hold secrets.
         if name not in written or (name in tox.outer_variables and not value):

@@ -59,7 +59,7 @@ def packages_of(
     if not installs:
         own = list(declared.requirements) or _members(root, pyproject)
         for_tests = _lines_of_extras(extras, declared) + for_tests
-    if not declared.requirements and not (installs and suite.names_all_packages):
+    if not declared.requirements and not (installs and suite.runs_pytest and suite.names_packages):
         own += [f"-r {name}" for name in _MAIN_FILES if (root / name).is_file()]
 
     project = f".[{','.join(sorted(extras))}]" if extras else "."

@@ -45,13 +45,12 @@ class SuiteReader:
         """Add commands that run one after another in `folder`."""
         runs = [read_pytest_command(words, folder, self._root) for words in commands]
         for words, run in zip(commands, runs, strict=True):
-            installs = add_installed(self.suite, words, self._offered)
-            self.suite.may_need_more |= installs
+            only_installs = self._add_installed(words)
             if run and not self.suite.runs_pytest:
                 self._add_first_run(run, folder)
             elif run:
                 self._add_further_run(run, words)
-            elif installs or _is_check(words):
+            elif only_installs or _is_check(words):
                 continue
             elif self.suite.runs_pytest:
                 self._lose(f"the command `{self._shown(words)}`")
@@ -63,21 +62,34 @@ class SuiteReader:
 
     def add_preparation(self, words: list[str]) -> None:
         """Add a command that runs before the tests."""
-        if add_installed(self.suite, words, self._offered):
-            self.suite.may_need_more = True
-        elif not _is_check(words):
-            program = PurePath(words[0]).name if self._private in words[0] else words[0]
-            command = [self.relative(word) for word in [program, *words[1:]]]
-            if self._is_portable(command):
-                self.suite.setup.append(command)
-            else:
-                self._lose(f"the command `{self._shown(words)}`")
+        if self._add_installed(words) or _is_check(words):
+            return
+        program = PurePath(words[0]).name if self._private in words[0] else words[0]
+        command = [self.relative(word) for word in [program, *words[1:]]]
+        # These would run the command in an environment of their own, and not in the cell's.
+        if self._is_portable(command) and program not in ("uv", "poetry", "pdm"):
+            self.suite.setup.append(command)
+        else:
+            self._lose(f"the command `{self._shown(words)}`")
+
+    def add_requirement(self, line: str) -> None:
+        self.suite.deps.append(self._as_requirement(line))
 
     def relative(self, text: str) -> str:
         """Return the text with the project's paths starting from its root."""
         root = re.escape(str(self._root))
         text = re.sub(rf"{root}[/\\](?=[\w.])", "", text)
         return re.sub(rf"{root}(?![\w.-])", ".", text)
+
+    def _as_requirement(self, text: str) -> str:
+        """Return the text with relative paths, where one to be installed starts with a dot."""
+        installed_path = rf"(^|^-e\s*|@\s*)(file://)?{re.escape(str(self._root))}"
+        return self.relative(re.sub(installed_path, r"\1.", text))
+
+    def _add_installed(self, words: list[str]) -> bool:
+        """Add what a command installs, and return whether that is all that it does."""
+        command = [self._as_requirement(word) for word in words]
+        return add_installed(self.suite, command, self._offered) and "run" not in words
 
     def _add_first_run(self, run: PytestCommand, folder: Path) -> None:
         suite = self.suite
