@@ -12,7 +12,7 @@ from pathlib import Path
 
 import sdists
 from commands import StepError
-from outcomes import differences, package_differences
+from outcomes import differences, package_differences, renamed_tests
 from projects import DEFAULT_LIST, Project, read_projects
 from with_compatmatrix import init_and_run
 from with_plain_pytest import install_and_test
@@ -69,6 +69,8 @@ def _compare(name: str, project: Project, folder: Path, last_cell_only: bool) ->
         found = differences(cell.outcomes, plain)
         counts = sorted(Counter(plain.tests.values()).items())
         summary = ", ".join(f"{count} {outcome}" for outcome, count in counts)
+        if renamed := renamed_tests(cell.outcomes, plain) & plain.tests.keys():
+            summary += f" ({len(renamed)} matched by their function alone)"
         print(f"  {cell.id}: {summary}; {len(found)} differences", flush=True)
         lines = found + package_differences(cell.outcomes, plain)
         (folder / f"{cell.id}.differences").write_text("\n".join(lines), encoding="utf-8")

@@ -172,21 +172,28 @@ def test_a_plugin_that_only_the_settings_name_is_installed(app):
     assert app.run(code=0).outcomes == {"test_ok": "passed"}
 
 
-def test_a_workspace_member_is_never_taken_from_the_index(app):
+@pytest.mark.parametrize(
+    ("head", "deps"),
+    [
+        ('project = { name = "app", version = "1", dependencies = ["lib"] }', ["lib"]),
+        ("", ["./packages/mine"]),
+    ],
+)
+def test_a_workspace_member_is_never_taken_from_the_index(app, head, deps):
     app.write(
         "pyproject.toml",
-        """
-        project = { name = "app", version = "1", dependencies = ["lib"] }
+        f"""
+        {head}
         [tool.uv]
         package = false
         workspace.members = ["packages/*"]
-        sources.lib = { workspace = true }
+        sources.lib.workspace = true
         """,
     )
     app.write("packages/mine/pyproject.toml", 'project = { name = "lib", version = "0.1" }')
     app.write("packages/mine/src/lib/__init__.py", "MINE = True")
     app.tests("def test_it():\n    from lib import MINE\n")
-    assert init(app)["deps"] == ["./packages/mine"]
+    assert init(app)["deps"] == deps
     assert app.run(code=0).cell["packages"]["lib"] == "0.1"
 
 

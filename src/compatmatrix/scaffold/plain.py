@@ -4,12 +4,13 @@ from pathlib import Path
 from typing import Any
 
 from compatmatrix.config.requirements import Local, read_deps
+from compatmatrix.config.uv_sources import ProjectSources
 from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import NoVerdictError, UsageError
 from compatmatrix.plan.cells import Needs
 from compatmatrix.plan.naming import requirement_name
 from compatmatrix.redaction import without_credentials
-from compatmatrix.scaffold import dependencies, first_axes, layout, uv_sources
+from compatmatrix.scaffold import dependencies, first_axes, layout
 from compatmatrix.scaffold.draft import Draft, matrix_text
 from compatmatrix.scaffold.find_suite import find_suite
 from compatmatrix.scaffold.suite_packages import packages_of
@@ -59,8 +60,8 @@ def draft_for_project(root: Path) -> Draft:
     pythons = first_axes.admitted_pythons(tools, declared.requires_python)
     direct = declared.requirements if installs else []
     candidates = direct or read_deps(own, root).requirements
-    not_on_the_index = uv_sources.own_sources(root)
-    candidates = [line for line in candidates if requirement_name(line) not in not_on_the_index]
+    with_a_source = ProjectSources(root).entries
+    candidates = [line for line in candidates if requirement_name(line) not in with_a_source]
     axes, left_out = first_axes.choose_axes(tools, matrix, pythons, candidates)
 
     comments = dict.fromkeys(axes, _PACKAGE_AXIS) | _COMMENTS

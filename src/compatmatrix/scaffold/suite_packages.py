@@ -8,9 +8,11 @@ import msgspec
 
 from compatmatrix.config.groups import read_group
 from compatmatrix.config.requirements import read_deps
+from compatmatrix.config.uv_project import workspace_members
 from compatmatrix.errors import UsageError
+from compatmatrix.files import relative_path
 from compatmatrix.plan.naming import requirement_name
-from compatmatrix.scaffold import dependencies, uv_sources
+from compatmatrix.scaffold import dependencies
 from compatmatrix.scaffold.dependencies import Declared
 from compatmatrix.scaffold.suite import Suite
 from compatmatrix.testing._conditions import normalise
@@ -36,14 +38,13 @@ def packages_of(
 ) -> Packages:
     """Return what cells install. `installs` says whether the project itself is among it."""
     lines_of = dependencies.groups_of(pyproject)
-    sources = uv_sources.own_sources(root)
-    # For a project that is not installed, these names must not be asked of the index.
-    local = set() if installs else {declared.name, *filter(sources.get, sources)}
     named = []
     copied = []
     for group in dict.fromkeys(suite.groups):
-        is_plain = local.isdisjoint(map(requirement_name, lines_of[group]))
-        if is_plain and _is_standard(group, lines_of[group], root):
+        names = {requirement_name(line) for line in lines_of[group]}
+        # A project that is not installed must not be asked of the index.
+        names_itself = not installs and declared.name in names
+        if not names_itself and _is_standard(group, lines_of[group], root):
             named.append(group)
         else:
             copied.append(group)
@@ -66,8 +67,8 @@ def packages_of(
     return Packages(
         project=project if installs else None,
         groups=named,
-        own=[_from_its_source(line, sources) for line in own],
-        for_tests=[_from_its_source(line, sources) for line in for_tests],
+        own=own,
+        for_tests=for_tests,
         copied_groups=copied,
     )
 
@@ -102,13 +103,5 @@ def _lines_of_extras(extras: list[str], declared: Declared) -> list[str]:
 
 def _members(root: Path, pyproject: dict[str, Any]) -> list[str]:
     """Return the members of a workspace whose root is no project, all of which uv installs."""
-    folders = [] if "project" in pyproject else uv_sources.workspace_members(root).values()
-    return [uv_sources.as_requirement(folder, root) for folder in folders]
-
-
-def _from_its_source(line: str, sources: dict[str, str | None]) -> str:
-    path = sources.get(requirement_name(line))
-    if path is None:
-        return line
-    extras = _extras_of(line)
-    return f"{path}[{','.join(extras)}]" if extras else path
+    folders = [] if "project" in pyproject else workspace_members(root).values()
+    return [f"./{Path(relative_path(folder, root)).as_posix()}" for folder in folders]
