@@ -78,3 +78,7 @@ def test_a_report_with_a_secret_is_not_kept_or_cached(project):
     assert kept(project, result) == {}
     assert result.cell["not_cached"] == "one of its reports holds a secret"
     assert (project.root / "junit.xml").exists()
+
+
+def test_coverage_with_no_report_named(measured):
+    assert measured.run("m-mode_a", "--", "--cov=lib", code=0).cell["status"] == "passed"

@@ -48,6 +48,8 @@ def pytest_sessionstart(session: Any) -> None:
     controller: Any = getattr(plugin, "cov_controller", None)
     if not _orders or getattr(controller, "cov", None) is None:
         return
+    if not isinstance(controller.cov_report, dict):  # Its default, ["term"], writes no file.
+        return
     for kind, path in list(controller.cov_report.items()):
         if kind in _COVERAGE_SETTINGS:
             path = path or getattr(controller.cov.config, _COVERAGE_SETTINGS[kind])
