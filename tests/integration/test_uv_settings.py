@@ -237,3 +237,17 @@ def test_binary_options_in_a_requirements_file(project, index, tmp_path, option,
     project.matrix('project = "."\ndeps = ["-r needs.txt"]')
     assert versions(project) == [version]
     assert (tmp_path / "builds").exists() == is_built
+
+
+def test_lowest_direct_holds_for_the_projects_own_requirements(uv_project, index):
+    publish_setuptools(index)
+    for version in ("1.0", "2.0", "3.0"):
+        index.add("direct", version, requires=["indirect"])
+        index.add("indirect", version)
+    settings = '[tool.uv]\nresolution = "lowest-direct"'
+    write_project(
+        uv_project, ".", "app", ["lib>=1", "direct>=2", "absent; os_name == 'none'"], settings
+    )
+    uv_project.matrix('project = "."')
+    packages = uv_project.run(code=0).cell["packages"]
+    assert (packages["direct"], packages["indirect"]) == ("2.0", "3.0")

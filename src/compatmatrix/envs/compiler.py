@@ -88,6 +88,9 @@ class Compiler:
         twins = {name: versions[dist] for name, dist in needs.provided if dist in versions}
         options = [f"--no-emit-package={name}" for name in (*twins, *(w.name for w in own.wheels))]
         options += ["--deps", "--generate-hashes" if needs.hashes else "--no-generate-hashes"]
+        settings = self._tools.project_settings(needs.index_options).deciding()
+        if settings.get("resolution") == "lowest-direct":
+            lines += own.direct
         with tempfile.TemporaryDirectory(prefix="compatmatrix-") as name:
             folder = Path(name)
             lines += [_stand_in(folder, name, version) for name, version in twins.items()]

@@ -43,6 +43,8 @@ class OwnPackages(msgspec.Struct, frozen=True):
     """As in uv, a source holds whatever version the project asks for. These lines make it so."""
     unused: frozenset[str] = frozenset()
     """Packages with a source, which the cell gets only if someone else's package requires them."""
+    direct: list[str] = []
+    """What the local packages require from an index. To uv, a folder's requirements are direct."""
 
     def requirements(self) -> list[str]:
         lines = [wheel.requirement() for wheel in self.wheels]
@@ -138,12 +140,20 @@ class OwnPackageSearch:
         for local in self._needs.locals:
             self._add_local(local)
         if not self._offered():
-            return OwnPackages(self._wheels)
+            return OwnPackages(self._wheels, direct=self._direct())
         while needed := self._needed(also):
             for name, (project, source) in needed.items():
                 self._use(name, project, source)
         unused = frozenset(self._available())
-        return OwnPackages(self._wheels, self._urls, self._indexes, self._overrides(), unused)
+        overrides = self._overrides()
+        return OwnPackages(
+            self._wheels, self._urls, self._indexes, overrides, unused, self._direct()
+        )
+
+    def _direct(self) -> list[str]:
+        elsewhere = {*(wheel.name for wheel in self._wheels), *self._urls, *self._needs.excludes}
+        asked = [r for r in self._asked() if not r.url and normalise(r.name) not in elsewhere]
+        return [f"{requirement.name}{requirement.specifier}" for requirement in asked]
 
     def _add_local(self, local: Local) -> None:
         wheel = self._build(local)
