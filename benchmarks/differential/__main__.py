@@ -4,6 +4,7 @@ python benchmarks/differential [PROJECT ...]
 """
 
 import argparse
+import enum
 import shutil
 import sys
 import tempfile
@@ -12,12 +13,19 @@ from pathlib import Path
 
 import sdists
 from commands import StepError
-from outcomes import differences, package_differences, renamed_tests
+from outcomes import Outcomes, differences, package_differences, renamed_tests
 from projects import DEFAULT_LIST, Project, read_projects
-from with_compatmatrix import init_and_run
+from with_compatmatrix import Cell, init_and_run
 from with_plain_pytest import install_and_test
 
 _LINES_SHOWN = 20
+
+
+class Verdict(enum.IntEnum):
+    AGREES = 0
+    NEEDS_AN_EDIT = 1
+    """`init` chose a cell that cannot be installed, by either side."""
+    DIFFERS = 2
 
 
 def main() -> int:
@@ -29,23 +37,25 @@ def main() -> int:
         parser.error(f"{arguments.list} does not list {', '.join(unknown)}")
     names = arguments.names or list(projects)
 
-    agreeing = 0
+    verdicts: list[Verdict] = []
     for name in names:
         project = projects[name]
         print(f"{name} {project.version} ({project.kind})", flush=True)
         folder = Path(tempfile.mkdtemp(prefix=f"differential-{name}-"))
         try:
-            agrees = _compare(name, project, folder, arguments.last_cell)
+            verdict = _compare(name, project, folder, arguments.last_cell)
         except StepError as error:
             print(f"  not compared: {error}")
-            agrees = False
-        if agrees:
-            agreeing += 1
+            verdict = Verdict.DIFFERS
+        verdicts.append(verdict)
+        if verdict is Verdict.AGREES:
             shutil.rmtree(folder)
         else:
             print(f"  the files and logs are kept in {folder}")
-    print(f"{agreeing} of {len(names)} projects agree with plain pytest, with no edit")
-    return 0 if agreeing == len(names) else 1
+    differing = verdicts.count(Verdict.DIFFERS)
+    unedited = verdicts.count(Verdict.AGREES)
+    print(f"Of {len(names)} projects, {differing} differ, and {unedited} agree and need no edit")
+    return 1 if differing else 0
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -58,26 +68,37 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _compare(name: str, project: Project, folder: Path, last_cell_only: bool) -> bool:
-    """Print how each of the project's cells compares, and return whether all of them agree."""
+def _compare(name: str, project: Project, folder: Path, last_cell_only: bool) -> Verdict:
+    """Print how each of the project's cells compares, and return the worst verdict."""
     sdist = sdists.fetch(name, project.version, folder)
     our_root = sdists.unpack(sdist, folder / "compatmatrix")
-    agrees = True
+    verdicts = []
     for cell in init_and_run(our_root, folder / "compatmatrix.log", last_cell_only):
         plain_root = sdists.unpack(sdist, folder / cell.id)
         plain = install_and_test(project, plain_root, cell, folder / f"{cell.id}.log")
-        found = differences(cell.outcomes, plain)
-        counts = sorted(Counter(plain.tests.values()).items())
-        summary = ", ".join(f"{count} {outcome}" for outcome, count in counts)
-        if renamed := renamed_tests(cell.outcomes, plain) & plain.tests.keys():
-            summary += f" ({len(renamed)} matched by their function alone)"
-        print(f"  {cell.id}: {summary}; {len(found)} differences", flush=True)
-        lines = found + package_differences(cell.outcomes, plain)
-        (folder / f"{cell.id}.differences").write_text("\n".join(lines), encoding="utf-8")
-        for line in lines[:_LINES_SHOWN]:
-            print(f"    {line}")
-        agrees = agrees and not found
-    return agrees
+        verdicts.append(_compare_cell(cell, plain, folder))
+    return max(verdicts)
+
+
+def _compare_cell(cell: Cell, plain: Outcomes | None, folder: Path) -> Verdict:
+    ours = cell.outcomes
+    if ours is None and plain is None:
+        print(f"  {cell.id}: neither side can install it", flush=True)
+        return Verdict.NEEDS_AN_EDIT
+    if ours is None or plain is None:
+        print(f"  {cell.id}: no test ran {'here' if plain else 'under plain pytest'}", flush=True)
+        return Verdict.DIFFERS
+    found = differences(ours, plain)
+    counts = sorted(Counter(plain.tests.values()).items())
+    summary = ", ".join(f"{count} {outcome}" for outcome, count in counts)
+    if renamed := renamed_tests(ours, plain) & plain.tests.keys():
+        summary += f" ({len(renamed)} matched by their function alone)"
+    print(f"  {cell.id}: {summary}; {len(found)} differences", flush=True)
+    lines = found + package_differences(ours, plain)
+    (folder / f"{cell.id}.differences").write_text("\n".join(lines), encoding="utf-8")
+    for line in lines[:_LINES_SHOWN]:
+        print(f"    {line}")
+    return Verdict.DIFFERS if found else Verdict.AGREES
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from commands import StepError, call
+from commands import call
 from outcomes import Outcomes
 
 _COMPATMATRIX = (sys.executable, "-m", "compatmatrix")
@@ -21,7 +21,8 @@ class Cell:
     pins: list[str]
     """The releases that its package axes name, as requirements."""
     hash_seed: int
-    outcomes: Outcomes
+    outcomes: Outcomes | None
+    """None if its environment could not be made."""
 
 
 def init_and_run(root: Path, log: Path, last_cell_only: bool) -> list[Cell]:
@@ -32,22 +33,24 @@ def init_and_run(root: Path, log: Path, last_cell_only: bool) -> list[Cell]:
         listed = call([*_COMPATMATRIX, "list", "--json"], root, log)
         selection.append(json.loads(listed.stdout)["cells"][-1]["id"])
     command = [*_COMPATMATRIX, "run", "--no-cache", "--json", *selection]
-    done = call(command, root, log, accepted=(0, 1))
+    done = call(command, root, log, accepted=(0, 1, 3))
     return [_cell(result) for result in json.loads(done.stdout)["cells"]]
 
 
 def _cell(result: dict[str, Any]) -> Cell:
-    if result["status"] not in ("passed", "failed"):
-        raise StepError(f"{result['id']} ended as {result['status']}: {result['message']}")
-    packages = [name for name in result["axes"] if name != "python"]
-    return Cell(
-        id=result["id"],
-        python=result["python"],
-        pins=[f"{name}=={result['packages'][name]}" for name in packages],
-        hash_seed=result["hash_seed"],
-        outcomes=Outcomes(
+    outcomes = None
+    if result["tests"]:
+        outcomes = Outcomes(
             green=result["status"] == "passed",
             tests={test["id"]: test["outcome"] for test in result["tests"]},
             packages=result["packages"],
-        ),
+        )
+    axes = {name: value for name, value in result["axes"].items() if name != "python"}
+    installed = result["packages"]
+    return Cell(
+        id=result["id"],
+        python=result["python"] or result["axes"]["python"],
+        pins=[f"{name}=={installed[name]}" for name in axes if name in installed],
+        hash_seed=result["hash_seed"],
+        outcomes=outcomes,
     )

@@ -18,8 +18,11 @@ _PYTEST_EXIT_CODES = range(7)
 _MILDEST_FIRST = ("passed", "skipped", "failed")
 
 
-def install_and_test(project: Project, root: Path, cell: Cell, log: Path) -> Outcomes:
-    """Test a fresh copy of the project on the Python and the axis releases that a cell names."""
+def install_and_test(project: Project, root: Path, cell: Cell, log: Path) -> Outcomes | None:
+    """Test a fresh copy of the project on the Python and the axis releases that a cell names.
+
+    The result is None if uv cannot install it.
+    """
     environment = root.parent / "environment"
     reports = root.parent / "reports.jsonl"
     variables = {
@@ -30,7 +33,9 @@ def install_and_test(project: Project, root: Path, cell: Cell, log: Path) -> Out
     # This finds the same build of Python as the cell's, where uv alone would overlook pyenv's.
     python = Tools(root).interpreters.get(cell.python).path
     call([uv, "venv", "--python", python, str(environment)], root, log)
-    call([uv, "pip", "install", *project.install, *cell.pins, "pytest"], root, log, variables)
+    install = [uv, "pip", "install", *project.install, *cell.pins, "pytest"]
+    if call(install, root, log, variables, accepted=(0, 1)).returncode:
+        return None
 
     listed = call([uv, "pip", "list", "--format", "json"], root, log, variables)
     packages = {entry["name"]: entry["version"] for entry in json.loads(listed.stdout)}
