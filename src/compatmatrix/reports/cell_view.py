@@ -4,8 +4,9 @@ from pathlib import Path
 
 from compatmatrix.files import relative_path
 from compatmatrix.reports.layout import field, folded
-from compatmatrix.reports.progress import notes, status_word
-from compatmatrix.reports.text import STYLES, Printer, command
+from compatmatrix.reports.progress import in_brackets, notes, status_word
+from compatmatrix.reports.text import STYLES, Printer, Span, command
+from compatmatrix.reports.wording import failure_parts
 from compatmatrix.results.causes import short_headline
 from compatmatrix.results.record import RED_OUTCOMES, CellResult, Run, TestResult
 from compatmatrix.results.store import COVERAGE_DATA, REPORTS_FOLDER, RunStore
@@ -15,31 +16,24 @@ from compatmatrix.results.triage import changes_since_passed
 def print_cell(
     out: Printer, run: Run, cell: CellResult, store: RunStore | None, source: str | None = None
 ) -> None:
-    """`source` is the run or bundle that the user named."""
-    extra = "; ".join(notes(cell))
-    out.line((cell.id, "bold"), "  ", status_word(cell), f" ({extra})" if extra else "")
-    out.line("  ", folded(out, cell.message, 2))
-    for reason in cell.reasons:
-        out.block(reason, 2, "dim")
-    out.line((f"  run {run.run}, Python {cell.python}, hash seed {cell.hash_seed}", "dim"))
-    if cell.not_cached:
-        out.line("  ", folded(out, f"not cached: {cell.not_cached}", 2))
-    for warning in cell.warnings:
-        out.warning(warning)
+    """Print all that is recorded of a cell. `source` is the run or bundle that the user named."""
+    _print_heading(out, run, cell)
     if cell.packages:
-        field(out, "packages", [f"{name}=={v}" for name, v in sorted(cell.packages.items())])
+        pins = [f"{name}=={version}" for name, version in sorted(cell.packages.items())]
+        field(out, "packages", pins)
     if cell.env:
         field(out, "variables", [f"{name}={value}" for name, value in sorted(cell.env.items())])
-    if cell.is_red and (since := changes_since_passed(run, cell, store)):
-        print_changes(out, *since)
+    if cell.is_red:
+        since = changes_since_passed(run, cell, store)
+        if since:
+            print_changes(out, *since)
     if cell.tests:
-        out.line(("\ntests", "bold"))
-        out.table([[(t.outcome, STYLES[t.outcome]), t.id + _note(t)] for t in cell.tests], indent=2)
-    for test in (test for test in cell.tests if test.outcome in {*RED_OUTCOMES, "flaky"}):
-        _failure(out, test)
+        _print_tests(out, cell)
     out.line()
     if cell.is_red and cell.tests:
-        words = "repro", cell.id, *(("--from", source) if source else ())
+        words = ["repro", cell.id]
+        if source:
+            words += ["--from", source]
         out.line((command(run.config, *words), "cyan"))
 
 
@@ -61,22 +55,41 @@ def print_paths(out: Printer, folder: Path) -> None:
             out.line((f"{label}: {relative_path(path)}", "dim"))
 
 
-def _note(test: TestResult) -> str:
+def _print_heading(out: Printer, run: Run, cell: CellResult) -> None:
+    out.line((cell.id, "bold"), "  ", status_word(cell), in_brackets(notes(cell)))
+    out.line("  ", folded(out, cell.message, 2))
+    for reason in cell.reasons:
+        out.block(reason, 2, "dim")
+    out.line((f"  run {run.run}, Python {cell.python}, hash seed {cell.hash_seed}", "dim"))
+    if cell.not_cached:
+        out.line("  ", folded(out, f"not cached: {cell.not_cached}", 2))
+    for warning in cell.warnings:
+        out.warning(warning)
+
+
+def _print_tests(out: Printer, cell: CellResult) -> None:
+    out.line(("\ntests", "bold"))
+    out.table([_test_row(test) for test in cell.tests], indent=2)
+    for test in cell.tests:
+        if test.outcome in RED_OUTCOMES or test.outcome == "flaky":
+            _print_failure(out, test)
+
+
+def _test_row(test: TestResult) -> list[Span]:
+    description = test.id
     if test.bug:
-        return f"  {test.bug} {test.url or ''}"
-    return (
-        f"  {short_headline(test)[:200]}"
-        if test.message and test.outcome not in RED_OUTCOMES
-        else ""
-    )
+        description += f"  {test.bug} {test.url or ''}"
+    elif test.message and test.outcome not in RED_OUTCOMES:
+        description += f"  {short_headline(test)[:200]}"
+    return [(test.outcome, STYLES[test.outcome]), description]
 
 
-def _failure(out: Printer, test: TestResult) -> None:
+def _print_failure(out: Printer, test: TestResult) -> None:
     stage = f" at {test.stage}" if test.stage else ""
     out.line("\n", (test.id, "bold"), " ", (test.outcome + stage, STYLES[test.outcome]))
-    details = [failure.details or failure.error for failure in test.failures]
-    for text in details + [test.message] * (test.outcome in ("crashed", "timeout") or not details):
-        out.block(text, 2)
-    if test.output.strip():
+    for part in failure_parts(test):
+        out.block(part, 2)
+    output = test.output.strip()
+    if output:
         out.line(("  output:", "dim"))
-        out.block(test.output.strip(), 4)
+        out.block(output, 4)

@@ -1,55 +1,91 @@
 """The cells of a run as a grid in the terminal."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from compatmatrix.reports.layout import folded, width_of
 from compatmatrix.reports.progress import notes, status_word
-from compatmatrix.reports.text import Printer, Span
+from compatmatrix.reports.text import Printer, Span, text_of
 from compatmatrix.results.record import CellResult
 
-_MOST_COLUMNS = 6
+_MAX_COLUMNS = 6
+_NO_LABEL = "-"
+
+_Rows = list[list[Span]]
 
 
 def print_grids(out: Printer, cells: Sequence[CellResult]) -> None:
+    """Print a grid for each matrix. Axes that have one label go in its heading."""
     for matrix, group in itertools.groupby(cells, lambda cell: cell.matrix):
         members = list(group)
-        names = list(dict.fromkeys(name for cell in members for name in cell.axes))
-        values = {n: list(dict.fromkeys(c.axes.get(n, "-") for c in members)) for n in names}
-        same = ", ".join(f"{name} {vs[0]}" for name, vs in values.items() if len(vs) == 1)
+        axes = _labels_by_axis(members)
+        fixed = [f"{name} {labels[0]}" for name, labels in axes.items() if len(labels) == 1]
+        varying = {name: labels for name, labels in axes.items() if len(labels) > 1}
+        subtitle = folded(out, ", ".join(fixed), len(matrix) + 2)
         out.line()
-        same = folded(out, same, len(matrix) + 2)
-        out.line((matrix, "bold"), (f"  {same}" if same else "", "dim"))
-        varying = {name: vs for name, vs in values.items() if len(vs) > 1}
-        fitting = (rows for rows in _layouts(members, varying) if _width(rows) <= width_of(out))
-        by_id: list[list[Span]] = [[_entry(cell), cell.id] for cell in members]
-        out.table(next(fitting, by_id), indent=2)
+        out.line((matrix, "bold"), (f"  {subtitle}" if subtitle else "", "dim"))
+        out.table(_best_layout(members, varying, width_of(out)), indent=2)
 
 
-def _layouts(
-    cells: Sequence[CellResult], varying: dict[str, list[str]]
-) -> Iterator[list[list[Span]]]:
-    """The best first: an axis across, where that leaves no holes; then a row for each cell."""
+def _labels_by_axis(cells: Sequence[CellResult]) -> dict[str, list[str]]:
+    labels = {}
+    for name in dict.fromkeys(name for cell in cells for name in cell.axes):
+        labels[name] = list(dict.fromkeys(_label(cell, name) for cell in cells))
+    return labels
+
+
+def _label(cell: CellResult, axis: str) -> str:
+    return cell.axes.get(axis, _NO_LABEL)
+
+
+def _best_layout(cells: Sequence[CellResult], varying: dict[str, list[str]], width: int) -> _Rows:
+    """Return the first layout that fits: an axis across, a row for each cell, or a list of ids."""
     for across in [*reversed(varying), None]:
-        down = [name for name in varying if name != across]
-        columns = varying[across] if across else ["-"]
-        places = {
-            (tuple(c.axes.get(name, "-") for name in down), c.axes.get(across or "", "-")): c
-            for c in cells
-        }
-        keys = dict.fromkeys(key for key, _ in places)
-        if len(keys) * len(columns) == len(places) == len(cells) and len(columns) <= _MOST_COLUMNS:
-            titles = [*down, *(f"{across} {value}" if across else "" for value in columns)]
-            rows: list[list[Span]] = [[(title, "dim") for title in titles]] if varying else []
-            yield rows + [[*key, *(_entry(places[key, v]) for v in columns)] for key in keys]
+        rows = _layout(cells, varying, across)
+        if rows and _width(rows) <= width:
+            return rows
+    return [[_entry(cell), cell.id] for cell in cells]
 
 
-def _width(rows: list[list[Span]]) -> int:
-    texts = [[span if isinstance(span, str) else span[0] for span in row] for row in rows]
-    return sum(max(map(len, column)) + 2 for column in zip(*texts, strict=True))
+def _layout(
+    cells: Sequence[CellResult], varying: dict[str, list[str]], across: str | None
+) -> _Rows | None:
+    """Return the grid with this axis across, or None unless each place holds exactly one cell."""
+    down = [name for name in varying if name != across]
+    columns = varying[across] if across else [_NO_LABEL]
+    if len(columns) > _MAX_COLUMNS:
+        return None
+    grid: dict[tuple[str, ...], dict[str, CellResult]] = {}
+    for cell in cells:
+        row_labels = tuple(_label(cell, name) for name in down)
+        column = _label(cell, across) if across else _NO_LABEL
+        row = grid.setdefault(row_labels, {})
+        if column in row:
+            return None
+        row[column] = cell
+    has_holes = len(cells) < len(grid) * len(columns)
+    if has_holes:
+        return None
+    rows: _Rows = []
+    if varying:
+        column_titles = [f"{across} {column}" for column in columns] if across else [""]
+        rows.append([(title, "dim") for title in [*down, *column_titles]])
+    for row_labels, row in grid.items():
+        entries = [_entry(row[column]) for column in columns]
+        rows.append([*row_labels, *entries])
+    return rows
+
+
+def _width(rows: _Rows) -> int:
+    width = 0
+    for column in zip(*rows, strict=True):
+        width += 2 + max(len(text_of(span)) for span in column)
+    return width
 
 
 def _entry(cell: CellResult) -> Span:
-    word, style = status_word(cell)
-    extra = [note.split()[0] for note in notes(cell)]
-    return f"{word} ({', '.join(extra)})" if extra else word, style
+    text, style = status_word(cell)
+    first_words = [note.split()[0] for note in notes(cell)]
+    if first_words:
+        text += f" ({', '.join(first_words)})"
+    return text, style

@@ -3,6 +3,7 @@
 CI servers go red on `failure` and `error` alone, so these appear just when the run is not green.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
@@ -11,52 +12,75 @@ from compatmatrix.reports.text import WORKFLOW_COMMAND, clipped, printable
 from compatmatrix.results.causes import short_headline
 from compatmatrix.results.record import GREEN_STATUSES, RED_OUTCOMES, CellResult, Run, TestResult
 from compatmatrix.results.store import RunFolder
+from compatmatrix.shared.test_ids import TestId
 
-_MESSAGE, _TEXT = 900, 16_000
-_PROBLEMS = {"failed": "failure", "conflict": "failure"}
-_PROBLEMS |= dict.fromkeys(["crashed", "timeout", "not-run", "error", "cancelled"], "error")
+_MAX_MESSAGE = 900
+_MAX_TEXT = 16_000
+_PROBLEM_TAGS = {
+    "failed": "failure",
+    "conflict": "failure",
+    "crashed": "error",
+    "timeout": "error",
+    "not-run": "error",
+    "error": "error",
+    "cancelled": "error",
+}
+"""The element for each status of a cell, or outcome of a test, that is not green."""
 
 
 def junit(run: Run, folder: RunFolder, bundle: str | None = None) -> str:
     suites = [_cell_suite(run, cell, folder, bundle) for cell in run.cells]
+    is_unfinished = run.status in ("cancelled", "running")
     looks_green = all(suite.get("failures") == suite.get("errors") == "0" for suite in suites)
-    if run.status in ("cancelled", "running") or (run.status != "passed" and looks_green):
-        case = _case("compatmatrix", "run")
-        text = "\n".join([wording.tally(run), *wording.caveats(run)])
-        _child(case, "error", run.status, wording.VERDICTS[run.status], text)
-        suites.append(_suite("compatmatrix", [case], 0, [("run", run.run)]))
+    if is_unfinished or (looks_green and run.status != "passed"):
+        suites.append(_run_suite(run))
     root = Element("testsuites", name="compatmatrix", time=f"{run.duration:.3f}")
-    for count in ("tests", "failures", "errors"):
-        root.set(count, str(sum(int(suite.attrib[count]) for suite in suites)))
+    for attribute in ("tests", "failures", "errors"):
+        total = sum(int(suite.attrib[attribute]) for suite in suites)
+        root.set(attribute, str(total))
     root.extend(suites)
     indent(root)
-    # The same XML, spelt so that GitHub Actions obeys none of it in a log.
-    xml = WORKFLOW_COMMAND.sub(
-        lambda match: f"{match[1] or ''}&#{ord(match[0][-1])};", tostring(root, "unicode")
-    )
+    # It stays the same XML, spelt so that GitHub Actions obeys none of it in a log.
+    xml = WORKFLOW_COMMAND.sub(_as_character_reference, tostring(root, "unicode"))
     return f'<?xml version="1.0" encoding="utf-8"?>\n{xml}\n'
+
+
+def _as_character_reference(workflow_command: re.Match[str]) -> str:
+    sign = workflow_command[0][-1]
+    return f"{workflow_command['indent'] or ''}&#{ord(sign)};"
+
+
+def _run_suite(run: Run) -> Element:
+    """Return a suite with one error, for a run whose cells do not show what went wrong."""
+    case = _case("compatmatrix", "run")
+    text = "\n".join([wording.tally(run), *wording.caveats(run)])
+    _add_result(case, "error", run.status, wording.VERDICTS[run.status], text)
+    return _suite("compatmatrix", [case], 0, [("run", run.run)])
 
 
 def _cell_suite(run: Run, cell: CellResult, folder: RunFolder, bundle: str | None) -> Element:
     cases = [_test_case(run, cell, test) for test in cell.tests]
-    tests_tell = cell.status in GREEN_STATUSES or (
-        cell.status == "failed" and any(test.outcome in RED_OUTCOMES for test in cell.tests)
-    )
-    if not (cases and tests_tell):
+    if not _tests_explain_status(cell):
         cases.append(_cell_case(run, cell, folder.log(cell.id)))
-    properties = [*_properties(run, cell), ("repro", wording.repro_command(run, cell.id, bundle))]
-    suite = _suite(cell.id, cases, cell.duration, properties)
+    suite = _suite(cell.id, cases, cell.duration, _properties(run, cell, bundle))
     if run.started:
         suite.set("timestamp", printable(run.started))
     return suite
+
+
+def _tests_explain_status(cell: CellResult) -> bool:
+    if cell.status in GREEN_STATUSES:
+        return bool(cell.tests)
+    return cell.status == "failed" and any(test.outcome in RED_OUTCOMES for test in cell.tests)
 
 
 def _suite(
     name: str, cases: Sequence[Element], seconds: float, properties: Iterable[tuple[str, str]]
 ) -> Element:
     suite = Element("testsuite", name=printable(name), tests=str(len(cases)))
-    for count, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
-        suite.set(count, str(sum(case.find(tag) is not None for case in cases)))
+    for attribute, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
+        count = sum(case.find(tag) is not None for case in cases)
+        suite.set(attribute, str(count))
     suite.set("time", f"{seconds:.3f}")
     listing = SubElement(suite, "properties")
     for key, value in properties:
@@ -65,53 +89,63 @@ def _suite(
     return suite
 
 
-def _properties(run: Run, cell: CellResult) -> Iterator[tuple[str, str]]:
-    yield from {"run": run.run, "matrix": cell.matrix, "status": cell.status}.items()
+def _properties(run: Run, cell: CellResult, bundle: str | None) -> Iterator[tuple[str, str]]:
+    yield "run", run.run
+    yield "matrix", cell.matrix
+    yield "status", cell.status
     yield from wording.flags(cell).items()
-    yield from (("warning", warning) for warning in [*wording.caveats(run), *cell.warnings])
-    yield from ((f"axis.{name}", label) for name, label in cell.axes.items())
-    yield from ((f"package.{name}", version) for name, version in sorted(cell.packages.items()))
+    for warning in [*wording.caveats(run), *cell.warnings]:
+        yield "warning", warning
+    for name, label in cell.axes.items():
+        yield f"axis.{name}", label
+    for name, version in sorted(cell.packages.items()):
+        yield f"package.{name}", version
+    yield "repro", wording.repro_command(run, cell.id, bundle)
 
 
 def _test_case(run: Run, cell: CellResult, test: TestResult) -> Element:
-    path, bracket, parameters = test.id.partition("[")
-    file, *names = path.split("::")
-    module = file.removesuffix(".py").replace("/", ".")
-    name = (names[-1] if names else file) + bracket + parameters
-    case = _case(".".join([cell.id, module, *names[:-1]]), name, test.duration)
-    stage = f"at {test.stage}: " if test.stage else ""
-    if test.outcome in _PROBLEMS:
-        _problem(case, cell, test.outcome, stage + short_headline(test), wording.failure_text(test))
+    test_id = TestId.parse(test.id)
+    module = test_id.path.removesuffix(".py").replace("/", ".")
+    *classes, function = test_id.names or [test_id.path]
+    classname = ".".join([cell.id, module, *classes])
+    case = _case(classname, function + test_id.parameters, test.duration)
+    output = test.output
+    if test.outcome in _PROBLEM_TAGS:
+        stage = f"at {test.stage}: " if test.stage else ""
+        message = stage + short_headline(test)
+        _add_problem(case, cell, test.outcome, message, wording.failure_text(test))
     elif test.outcome == "known-bug":
-        _child(case, "skipped", "known-bug", _bug_text(run, test.bug), wording.failure_text(test))
+        message = _bug_text(run, test.bug)
+        _add_result(case, "skipped", "known-bug", message, wording.failure_text(test))
     elif test.outcome == "skipped":
-        _child(case, "skipped", "skipped", test.message, "")
+        _add_result(case, "skipped", "skipped", test.message, "")
     elif test.outcome == "flaky":
-        flaky = _child(case, "flakyFailure", "flaky", "failed, then passed on a retry", "")
-        SubElement(flaky, "stackTrace").text = clipped(wording.failure_text(test), _TEXT)
-    stale = f"stale: passed despite {_bug_text(run, test.bug)}\n" * (test.outcome == "stale")
-    if output := stale + test.output:
-        SubElement(case, "system-out").text = clipped(output, _TEXT)
+        flaky = _add_result(case, "flakyFailure", "flaky", "failed, then passed on a retry", "")
+        SubElement(flaky, "stackTrace").text = clipped(wording.failure_text(test), _MAX_TEXT)
+    elif test.outcome == "stale":
+        output = f"stale: passed despite {_bug_text(run, test.bug)}\n{output}"
+    if output:
+        SubElement(case, "system-out").text = clipped(output, _MAX_TEXT)
     return case
 
 
 def _cell_case(run: Run, cell: CellResult, log: str) -> Element:
-    """For what no test accounts for: a conflict, a failed install, an interruption."""
+    """Return a case for what no test accounts for, such as a conflict or a failed install."""
     case = _case(cell.id, f"cell ({cell.stage})", 0 if cell.tests else cell.duration)
     if cell.status == "known-bug":
-        _child(case, "skipped", "known-bug", _bug_text(run, cell.bug), cell.message)
-    elif cell.status in _PROBLEMS:
-        _problem(case, cell, cell.status, cell.message, cell.message)
+        _add_result(case, "skipped", "known-bug", _bug_text(run, cell.bug), cell.message)
+    elif cell.status in _PROBLEM_TAGS:
+        _add_problem(case, cell, cell.status, cell.message, cell.message)
     if log:
-        SubElement(case, "system-out").text = clipped(log, _TEXT)
+        SubElement(case, "system-out").text = clipped(log, _MAX_TEXT)
     return case
 
 
-def _problem(case: Element, cell: CellResult, kind: str, message: str, text: str) -> None:
+def _add_problem(case: Element, cell: CellResult, kind: str, message: str, text: str) -> None:
     if cell.allowed and cell.is_red:
-        _child(case, "skipped", "allowed", f"{kind}, which is allowed: {message}", text)
+        _add_result(case, "skipped", "allowed", f"{kind}, which is allowed: {message}", text)
     else:
-        _child(case, _PROBLEMS[kind], kind, message, text)
+        _add_result(case, _PROBLEM_TAGS[kind], kind, message, text)
 
 
 def _bug_text(run: Run, bug_id: str | None) -> str:
@@ -125,7 +159,7 @@ def _case(classname: str, name: str, seconds: float = 0) -> Element:
     )
 
 
-def _child(case: Element, tag: str, kind: str, message: str, text: str) -> Element:
-    child = SubElement(case, tag, type=kind, message=clipped(message, _MESSAGE))
-    child.text = clipped(text, _TEXT)
+def _add_result(case: Element, tag: str, kind: str, message: str, text: str) -> Element:
+    child = SubElement(case, tag, type=kind, message=clipped(message, _MAX_MESSAGE))
+    child.text = clipped(text, _MAX_TEXT)
     return child

@@ -6,6 +6,7 @@ import textwrap
 from compatmatrix.reports.text import Printer, is_interactive, printable
 
 _LOG_WIDTH = 120
+_HANGING_INDENT = 4
 
 
 def width_of(out: Printer) -> int:
@@ -17,29 +18,38 @@ def plural(count: int, noun: str) -> str:
 
 
 def field(out: Printer, label: str, items: list[str], style: str = "") -> None:
-    """A label and a list, folded between its items and never inside one."""
-    margin, width = max(12, len(label) + 3), width_of(out)
+    """Print a label and a list, which is folded between its items and never inside one."""
+    width = width_of(out)
+    margin = max(12, len(label) + 3)
     head = f"  {label}".ljust(margin)
-    if width - margin <= max(map(len, items), default=0) < width - 4:
-        head, margin = f"  {label}\n    ", 4
+    longest = max(map(len, items), default=0)
+    fits_beside_label = margin + longest < width
+    fits_below_label = _HANGING_INDENT + longest < width
+    if fits_below_label and not fits_beside_label:
+        margin = _HANGING_INDENT
+        head = f"  {label}\n" + " " * margin
     lines: list[str] = []
     for item in map(printable, items):
-        if lines and margin + len(lines[-1]) + len(item) + 3 <= width:
+        if lines and margin + len(f"{lines[-1]}, {item},") <= width:
             lines[-1] += f", {item}"
         else:
-            lines[-1:] = [*(f"{line}," for line in lines[-1:]), item]
-    out.line((head, "dim"), (f"\n{' ' * margin}".join(lines), style))
+            lines.append(item)
+    line_break = ",\n" + " " * margin
+    out.line((head, "dim"), (line_break.join(lines), style))
 
 
 def folded(out: Printer, text: str, indent: int = 0) -> str:
-    """Only for a terminal: in a log, a message stays on one line, where a search finds it."""
+    """Fold text for a terminal. In a log, a message stays on one line, where a search finds it."""
     if not is_interactive(out.stream):
         return text
     wrapper = textwrap.TextWrapper(
         width_of(out) - indent, break_long_words=False, break_on_hyphens=False
     )
-    lines = [part for line in printable(text).split("\n") for part in wrapper.wrap(line)]
-    return f"\n{' ' * indent}".join(lines)
+    lines = []
+    for line in printable(text).split("\n"):
+        lines += wrapper.wrap(line)
+    line_break = "\n" + " " * indent
+    return line_break.join(lines)
 
 
 def first(items: list[str], most: int) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from compatmatrix.reports import wording
 from compatmatrix.reports.columns import Column
-from compatmatrix.reports.text import clipped, counted
+from compatmatrix.reports.text import clipped
 from compatmatrix.results.record import (
     PASSING_OUTCOMES,
     RED_OUTCOMES,
@@ -13,27 +13,41 @@ from compatmatrix.results.record import (
     Run,
     TestResult,
 )
+from compatmatrix.words import abbreviate, counted
 
-_MOST_ACROSS = 6
-# Also what starts a bare link or a formula on GitHub.
-_MARKUP = re.compile(r"[\\`*\[\]|#~$<>&]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+_MAX_ACROSS = 6
+_BUGS_LISTED = 10
+_MARKUP = re.compile(
+    r"""
+    [\\`*\[\]|\#~$<>&]          # signs of Markdown, HTML, or a formula on GitHub
+    | (?<![^\W_])_ | _(?![^\W_])  # an underscore, unless it is inside a word
+    | :(?=//) | (?<=www)\.        # what makes a bare link
+    """,
+    re.VERBOSE,
+)
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 _NOT_RUN = "\N{HEAVY MINUS SIGN} not run"
 
 Row = list[str]
 
 
-def text(value: str, most: int = 300) -> str:
-    """For the middle of a line, with nothing left that Markdown or HTML would act on."""
-    line = " ".join(clipped(value, most).split())
+def text(value: str, limit: int = 300) -> str:
+    """Return text for the middle of a line, with nothing that Markdown or HTML would act on."""
+    line = " ".join(clipped(value, limit).split())
     return _MARKUP.sub(lambda match: _ENTITIES.get(match[0], f"\\{match[0]}"), line)
 
 
 def markdown(run: Run, columns: Sequence[Column] = ()) -> str:
-    commit = run.commit and f"commit {run.commit[:10]}{' with changes' * run.dirty}"
-    source = ", ".join(filter(None, [run.started[:10], run.platform, commit]))
-    footer = f"Tested with compatmatrix ({source}). {wording.tally(run)}."
-    return "\n".join([*caveat_lines(run), *support_lines(run, columns), text(footer, 900), ""])
+    return "\n".join([*caveat_lines(run), *support_lines(run, columns), _footer(run), ""])
+
+
+def _footer(run: Run) -> str:
+    facts = [run.started[:10], run.platform]
+    if run.commit:
+        changes = " with changes" if run.dirty else ""
+        facts.append(f"commit {run.commit[:10]}{changes}")
+    source = ", ".join(filter(None, facts))
+    return text(f"Tested with compatmatrix ({source}). {wording.tally(run)}.", 900)
 
 
 def caveat_lines(run: Run) -> Iterator[str]:
@@ -42,7 +56,7 @@ def caveat_lines(run: Run) -> Iterator[str]:
 
 
 def support_lines(run: Run, columns: Sequence[Column] = ()) -> Iterator[str]:
-    """One table a matrix, then the known bugs. It is sound if cut off after any line."""
+    """Yield a table for each matrix, then the known bugs. The text may be cut after any line."""
     matrices: dict[str, list[CellResult]] = {}
     for cell in run.cells:
         matrices.setdefault(cell.matrix, []).append(cell)
@@ -53,90 +67,138 @@ def support_lines(run: Run, columns: Sequence[Column] = ()) -> Iterator[str]:
     met = {bug for cell in run.cells for bug in wording.bugs_met(cell.tests, cell.bug)}
     if met:
         yield "**Known bugs**\n"
-        yield from (_bug_item(run, bug_id) for bug_id in sorted(met))
+        for bug_id in sorted(met):
+            yield _bug_item(run, bug_id)
         yield ""
 
 
 def _table(run: Run, cells: Sequence[CellResult], columns: Sequence[Column]) -> Iterator[str]:
-    versions = [wording.versions(run, cell) for cell in cells]
-    if not any("python" in axes for axes in versions):
-        # A cell that never started knows less of its Python, or nothing.
-        minors = sorted({".".join(cell.python.split(".")[:2]) for cell in cells if cell.python})
-        versions = [{"python": ", ".join(minors) or "-"} | axes for axes in versions]
-    names = list(dict.fromkeys(name for axes in versions for name in axes))
-    keys = [[axes.get(name, "-") for name in names] for axes in versions]
-    if len(set(map(tuple, keys))) < len(cells):
-        names, keys = ["cell", *names], [[c.id, *key] for c, key in zip(cells, keys, strict=True)]
-    rows = [[text(word) for word in row] for row in [names, *keys]]
-    if columns:
-        results = [[text(column.name) for column in columns] + ["Notes"]]
-        results += [_by_column(run, cell, columns) for cell in cells]
-        if not any(row[-1] for row in results[1:]):
-            results = [row[:-1] for row in results]
-    else:
-        results = [["Result"], *([_whole(run, cell)] for cell in cells)]
-    rows = [row + result for row, result in zip(rows, results, strict=True)]
-    head, *body = rows if columns else _pivoted(rows)
-    yield f"| {' | '.join(head)} |\n|{' --- |' * len(head)}"
-    yield from (f"| {' | '.join(row)} |" for row in body)
+    left = _version_rows(run, cells)
+    right = _result_rows(run, cells, columns)
+    rows = [versions + results for versions, results in zip(left, right, strict=True)]
+    if not columns:
+        rows = _pivoted(rows)
+    head, *body = rows
+    yield _table_line(head) + "\n" + _table_line(["---"] * len(head))
+    yield from map(_table_line, body)
     yield ""
 
 
+def _table_line(row: Row) -> str:
+    return f"| {' | '.join(row)} |"
+
+
+def _version_rows(run: Run, cells: Sequence[CellResult]) -> list[Row]:
+    """Return the left of the table: a row of titles, then the versions of each cell."""
+    versions = [wording.versions(run, cell) for cell in cells]
+    if not any("python" in axes for axes in versions):
+        # A cell that never started knows less of its Python, or nothing.
+        minors = {".".join(cell.python.split(".")[:2]) for cell in cells if cell.python}
+        python = ", ".join(sorted(minors)) or "-"
+        versions = [{"python": python} | axes for axes in versions]
+    names = list(dict.fromkeys(name for axes in versions for name in axes))
+    body = []
+    for axes in versions:
+        body.append([axes.get(name, "-") for name in names])
+    are_distinct = len({tuple(row) for row in body}) == len(body)
+    if not are_distinct:
+        names.insert(0, "cell")
+        for cell, row in zip(cells, body, strict=True):
+            row.insert(0, cell.id)
+    return [list(map(text, row)) for row in [names, *body]]
+
+
+def _result_rows(run: Run, cells: Sequence[CellResult], columns: Sequence[Column]) -> list[Row]:
+    """Return the right of the table: a row of titles, then the results of each cell."""
+    if not columns:
+        return [["Result"]] + [[_cell_result(run, cell)] for cell in cells]
+    head = [text(column.name) for column in columns] + ["Notes"]
+    body = [_column_results(run, cell, columns) for cell in cells]
+    has_notes = any(row[-1] for row in body)
+    if has_notes:
+        return [head, *body]
+    return [row[:-1] for row in [head, *body]]
+
+
 def _pivoted(rows: list[Row]) -> list[Row]:
-    """The last axis that leaves no holes goes across."""
+    """Turn the last axis that leaves no holes into columns. Each row ends with its result."""
     head, *body = rows
-    for at in reversed(range(len(head) - 1)):
-        values = list(dict.fromkeys(row[at] for row in body))
-        across: dict[tuple[str, ...], dict[str, str]] = {}
+    axis_count = len(head) - 1
+    for axis in reversed(range(axis_count)):
+        values = list(dict.fromkeys(row[axis] for row in body))
+        grid: dict[tuple[str, ...], dict[str, str]] = {}
         for row in body:
-            across.setdefault((*row[:at], *row[at + 1 : -1]), {})[row[at]] = row[-1]
-        fills = len(across) * len(values) == len(body)
-        if fills and len(across) > 1 and 1 < len(values) <= _MOST_ACROSS:
-            titles = [*head[:at], *head[at + 1 : -1], *(f"{head[at]} {v}" for v in values)]
-            return [titles, *([*key, *(found[v] for v in values)] for key, found in across.items())]
+            results = grid.setdefault(_other_axes(row, axis), {})
+            results[row[axis]] = row[-1]
+        is_full = len(grid) * len(values) == len(body)
+        if not (is_full and len(grid) > 1 and 1 < len(values) <= _MAX_ACROSS):
+            continue
+        titles = [f"{head[axis]} {value}" for value in values]
+        pivoted = [[*_other_axes(head, axis), *titles]]
+        for labels, results in grid.items():
+            pivoted.append([*labels, *(results[value] for value in values)])
+        return pivoted
     return rows
 
 
-def _whole(run: Run, cell: CellResult) -> str:
-    entry = _entry(run, cell, cell.tests)
-    if cell.status == "failed" and not any(test.outcome in RED_OUTCOMES for test in cell.tests):
-        entry = "❌ fails"
-    return entry + (f" ({notes})" if (notes := "; ".join(_notes(cell))) else "")
+def _other_axes(row: Row, axis: int) -> tuple[str, ...]:
+    return (*row[:axis], *row[axis + 1 : -1])
 
 
-def _by_column(run: Run, cell: CellResult, columns: Sequence[Column]) -> Row:
-    groups = [column.tests(cell) for column in columns]
+def _cell_result(run: Run, cell: CellResult) -> str:
+    if cell.status == "failed" and not _has_red(cell.tests):
+        result = "❌ fails"
+    else:
+        result = _result(run, cell, cell.tests)
+    notes = "; ".join(_notes(cell))
+    return f"{result} ({notes})" if notes else result
+
+
+def _column_results(run: Run, cell: CellResult, columns: Sequence[Column]) -> Row:
+    """Return a cell's result in each column, then its notes."""
+    tests_by_column = [column.tests(cell) for column in columns]
     notes = _notes(cell)
-    if cell.status == "failed" and not any(t.outcome in RED_OUTCOMES for g in groups for t in g):
+    if cell.status == "failed" and not any(map(_has_red, tests_by_column)):
         notes.insert(0, "❌ fails outside these columns")
-    return [*(_entry(run, cell, tests) for tests in groups), "; ".join(notes)]
+    results = [_result(run, cell, tests) for tests in tests_by_column]
+    return [*results, "; ".join(notes)]
+
+
+def _has_red(tests: Sequence[TestResult]) -> bool:
+    return any(test.outcome in RED_OUTCOMES for test in tests)
 
 
 def _notes(cell: CellResult) -> list[str]:
-    """Cached cells are only counted, so that a committed table does not change with the cache."""
     flags = wording.flags(cell)
-    return [word if word == "allowed" else text(flags[word]) for word in flags if word != "cached"]
+    # Cached cells are only counted, so that a committed table does not change with the cache.
+    flags.pop("cached", None)
+    if "allowed" in flags:
+        flags["allowed"] = "allowed"
+    return [text(note) for note in flags.values()]
 
 
-def _entry(run: Run, cell: CellResult, tests: Sequence[TestResult]) -> str:
-    ran = [test.outcome for test in tests if test.outcome != "skipped"]
-
-    def share(count: int) -> str:
-        return f" in {count} of {counted(len(ran), 'test')}" if 0 < count < len(ran) else ""
-
+def _result(run: Run, cell: CellResult, tests: Sequence[TestResult]) -> str:
+    """Return what the table says of these tests of a cell."""
     if cell.status == "conflict":
         return "🚫 versions conflict"
-    if red := sum(outcome in RED_OUTCOMES for outcome in ran):
-        return f"❌ fails{share(red)}"
+    outcomes = [test.outcome for test in tests if test.outcome != "skipped"]
+    red_count = sum(outcome in RED_OUTCOMES for outcome in outcomes)
+    if red_count:
+        return f"❌ fails{_share(red_count, len(outcomes))}"
     if cell.status in ("error", "cancelled"):
         return f"{_NOT_RUN}: {cell.status}"
-    if "not-run" in ran:
+    if "not-run" in outcomes:
         return _NOT_RUN
-    if bugs := wording.bugs_met(tests, cell.bug):
-        links = ", ".join(_bug_link(run, bug_id) for bug_id in bugs[:10])
-        more = f" and {len(bugs) - 10} more" * (len(bugs) > 10)
-        return f"⚠️ known bug {links}{more}{share(ran.count('known-bug'))}"
-    return "✅ works" if PASSING_OUTCOMES.intersection(ran) else _NOT_RUN
+    bugs = wording.bugs_met(tests, cell.bug)
+    if bugs:
+        links = abbreviate((_bug_link(run, bug_id) for bug_id in bugs), _BUGS_LISTED)
+        return f"⚠️ known bug {links}{_share(outcomes.count('known-bug'), len(outcomes))}"
+    return "✅ works" if PASSING_OUTCOMES.intersection(outcomes) else _NOT_RUN
+
+
+def _share(count: int, total: int) -> str:
+    """Return " in 2 of 5 tests", or nothing where it is all of them or none."""
+    return f" in {count} of {counted(total, 'test')}" if 0 < count < total else ""
 
 
 def _bug_link(run: Run, bug_id: str) -> str:
@@ -147,8 +209,11 @@ def _bug_link(run: Run, bug_id: str) -> str:
 def _bug_item(run: Run, bug_id: str) -> str:
     bug = wording.bug_of(run, bug_id)
     parts = [bug.title.rstrip(".")]
-    parts += [f"Affects {' with '.join(bug.when)}"] if bug.when else []
-    parts += [f"Workaround: {bug.workaround.rstrip('.')}"] if bug.workaround else []
-    parts += [] if bug.url else ["Not reported upstream"]
+    if bug.when:
+        parts.append(f"Affects {' with '.join(bug.when)}")
+    if bug.workaround:
+        parts.append(f"Workaround: {bug.workaround.rstrip('.')}")
+    if not bug.url:
+        parts.append("Not reported upstream")
     sentences = " ".join(f"{text(part, 900)}." for part in parts if part)
     return f"- **{_bug_link(run, bug_id)}**: {sentences}"

@@ -7,7 +7,7 @@ import time
 from collections import Counter
 from typing import TYPE_CHECKING, Self
 
-from compatmatrix.reports.text import STYLES, Printer, Span, is_interactive
+from compatmatrix.reports.text import STYLES, Printer, is_interactive
 from compatmatrix.results.record import CellResult
 from compatmatrix.results.verdicts import count_text
 
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 _QUIET_SECONDS = 5
 """In a log, a cell that ends sooner gets only its result."""
 _HEARTBEAT_SECONDS = 30
+_MAX_LIVE_ROWS = 20
+_STATUS_WIDTH = 11
 _STEP_WIDTH = len("test 1000 of 1000")
 
 
@@ -26,19 +28,41 @@ def status_word(cell: CellResult) -> tuple[str, str]:
 
 
 def notes(cell: CellResult) -> list[str]:
-    """What must be said beside a status for it to be the whole truth."""
-    found = ["cached"] * cell.cached + ["allowed"] * (cell.allowed and cell.is_red)
-    found += [f"forced {', '.join(cell.forced)}"] if cell.forced else []
-    found += ["flaky"] * any(test.outcome == "flaky" for test in cell.tests)
-    found += ["stale"] * bool(cell.stale) + ["partial"] * (cell.partial and not cell.is_red)
-    return found + ([cell.bug] if cell.bug else [])
+    """Return what must be said beside a status in the terminal for it to be the whole truth."""
+    found = []
+    if cell.cached:
+        found.append("cached")
+    if cell.allowed and cell.is_red:
+        found.append("allowed")
+    if cell.forced:
+        found.append(f"forced {', '.join(cell.forced)}")
+    if any(test.outcome == "flaky" for test in cell.tests):
+        found.append("flaky")
+    if cell.stale:
+        found.append("stale")
+    if cell.partial and not cell.is_red:
+        found.append("partial")
+    if cell.bug:
+        found.append(cell.bug)
+    return found
+
+
+def in_brackets(remarks: list[str]) -> str:
+    """Return " (cached; flaky)", or nothing where there are no remarks."""
+    return f" ({'; '.join(remarks)})" if remarks else ""
 
 
 class Progress:
+    """A display that any thread can tell what a cell is doing, and that it has finished."""
+
     def __init__(self, out: Printer, total: int) -> None:
-        self._out, self._total, self._lock = out, total, threading.Lock()
-        self._doing: dict[str, tuple[str, float]] = {}
-        self._due: dict[str, float] = {}
+        self._out = out
+        self._total = total
+        self._lock = threading.Lock()
+        # These three are by the id of an unfinished cell.
+        self._doing: dict[str, str] = {}
+        self._started: dict[str, float] = {}
+        self._next_beat: dict[str, float] = {}
         self._ended = threading.Event()
         self._counts: Counter[str] = Counter()
         self._live: Live | None = None
@@ -58,25 +82,28 @@ class Progress:
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._ended.set()
-            self._due.clear()
+            self._next_beat.clear()
         if self._live:
             self._live.stop()
 
     def progress(self, cell_id: str, doing: str) -> None:
         now = time.monotonic()
         with self._lock:
-            self._doing[cell_id] = doing, self._doing.get(cell_id, ("", now))[1]
+            self._doing[cell_id] = doing
+            self._started.setdefault(cell_id, now)
             if doing == "waiting":
-                self._due.pop(cell_id, None)
+                self._next_beat.pop(cell_id, None)
             else:
-                self._due.setdefault(cell_id, now + _QUIET_SECONDS)
+                self._next_beat.setdefault(cell_id, now + _QUIET_SECONDS)
 
     def beat(self, now: float) -> None:
-        """Says what the slow cells are doing; under the lock, so never after a cell's result."""
+        """Say what the slow cells are doing."""
+        # Printing under the lock keeps such a line from following the cell's result.
         with self._lock:
-            for cell_id in [cell_id for cell_id, due in self._due.items() if due <= now]:
-                self._due[cell_id] = now + _HEARTBEAT_SECONDS
-                self._out.line(f"{'running':<10} {cell_id}  {self._doing[cell_id][0]}")
+            due = [cell_id for cell_id, when in self._next_beat.items() if when <= now]
+            for cell_id in due:
+                self._next_beat[cell_id] = now + _HEARTBEAT_SECONDS
+                self._out.line(f"{'running':<{_STATUS_WIDTH}}{cell_id}  {self._doing[cell_id]}")
 
     def _keep_beating(self) -> None:
         # A closed pipe is for the main thread to report, at its next line.
@@ -87,42 +114,53 @@ class Progress:
     def finished(self, result: CellResult) -> None:
         with self._lock:
             self._doing.pop(result.id, None)
-            self._due.pop(result.id, None)
+            self._started.pop(result.id, None)
+            self._next_beat.pop(result.id, None)
             self._counts[result.status] += 1
-        extra = notes(result) + [f"{result.duration:.1f} s"] * bool(
-            result.tests and not result.cached
-        )
-        summary = result.message if result.tests else f"at {result.stage}"
-        spans: list[Span] = [status_word(result), " " * (11 - len(result.status)), result.id]
-        tail = f"  {summary[:200]}" + (f" ({'; '.join(extra)})" if extra else "")
-        if self._live and 11 + len(result.id) + len(tail) > self._live.console.width:
-            spans[1], tail = " ", f"\n{tail}"
-        spans.append((tail, "dim"))
-        if self._live:
-            from rich.text import Text
+        padding = " " * (_STATUS_WIDTH - len(result.status))
+        summary = f"  {_summary(result)}"
+        if not self._live:
+            self._out.line(status_word(result), padding, result.id, (summary, "dim"))
+            return
 
-            self._live.console.print(Text.from_ansi(self._out.render(*spans)), soft_wrap=True)
-        else:
-            self._out.line(*spans)
+        from rich.text import Text
+
+        if _STATUS_WIDTH + len(result.id) + len(summary) > self._live.console.width:
+            padding = " "
+            summary = f"\n{summary}"
+        line = self._out.render(status_word(result), padding, result.id, (summary, "dim"))
+        self._live.console.print(Text.from_ansi(line), soft_wrap=True)
 
     def _table(self) -> "RenderableType":
         from rich.text import Text
 
         with self._lock:
-            doing, counts = dict(self._doing), Counter(self._counts)
-        columns, lines = shutil.get_terminal_size()
-        active = [(cell, step) for cell, step in doing.items() if step[0] != "waiting"]
+            active = [(cell_id, step) for cell_id, step in self._doing.items() if step != "waiting"]
+            started = dict(self._started)
+            counts = Counter(self._counts)
+        terminal = shutil.get_terminal_size()
+        row_limit = max(1, min(_MAX_LIVE_ROWS, terminal.lines - 3))
         rows = []
-        for cell_id, (step, since) in active[: max(1, min(20, lines - 3))]:
-            elapsed = f"{time.monotonic() - since:4.0f} s  "
-            name = _shortened(cell_id, columns - _STEP_WIDTH - len(elapsed))
-            rows.append(Text.assemble((f"{step:<{_STEP_WIDTH}}", "cyan"), (elapsed, "dim"), name))
+        for cell_id, step in active[:row_limit]:
+            elapsed = f"{time.monotonic() - started[cell_id]:4.0f} s  "
+            name = _fitted(cell_id, terminal.columns - _STEP_WIDTH - len(elapsed))
+            rows.append(Text.assemble((step.ljust(_STEP_WIDTH), "cyan"), (elapsed, "dim"), name))
         done = f"{counts.total()} of {self._total} cells"
         rows.append(Text.assemble((done, "bold"), (f"  {count_text(counts)}", "dim")))
         return Text("\n", no_wrap=True, overflow="crop").join(rows)
 
 
-def _shortened(cell_id: str, width: int) -> str:
-    """From the middle, since cells differ at their ends as much as anywhere."""
+def _summary(result: CellResult) -> str:
+    remarks = notes(result)
+    if result.tests and not result.cached:
+        remarks.append(f"{result.duration:.1f} s")
+    summary = result.message if result.tests else f"at {result.stage}"
+    return summary[:200] + in_brackets(remarks)
+
+
+def _fitted(cell_id: str, width: int) -> str:
+    """Cut the middle out of a long id, since cells differ at their ends as much as anywhere."""
+    if len(cell_id) <= width:
+        return cell_id
     half = max(4, (width - 3) // 2)
-    return cell_id if len(cell_id) <= width else f"{cell_id[:half]}...{cell_id[-half:]}"
+    return f"{cell_id[:half]}...{cell_id[-half:]}"

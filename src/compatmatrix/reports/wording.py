@@ -7,11 +7,13 @@ from collections.abc import Iterable
 from urllib.parse import quote
 
 from compatmatrix.config.models import Bug
-from compatmatrix.reports.text import command, counted
+from compatmatrix.reports.text import command
+from compatmatrix.results.causes import Cause
 from compatmatrix.results.facts import facts_of
 from compatmatrix.results.record import CellResult, Run, RunStatus, TestResult
 from compatmatrix.results.triage import Finding
 from compatmatrix.results.verdicts import count_text
+from compatmatrix.words import abbreviate, counted
 
 VERDICTS: dict[RunStatus, str] = {
     "passed": "Passed",
@@ -25,18 +27,26 @@ INCOMPLETE: dict[RunStatus, str] = {
     "cancelled": "This run was interrupted, so its results are incomplete.",
     "running": "This run is still going or was killed, so its results are incomplete.",
 }
+_CHANGES_LISTED = 12
 
 
 def tally(run: Run) -> str:
-    counts = count_text(Counter(cell.status for cell in run.cells))
-    flagged = count_text(Counter(flag for cell in run.cells for flag in flags(cell)))
-    cells = counted(len(run.cells), "cell")
-    return cells + f": {counts}" * bool(counts) + f" ({flagged})" * bool(flagged)
+    """Return a line such as "3 cells: 2 passed, 1 failed (1 cached)"."""
+    line = counted(len(run.cells), "cell")
+    statuses = Counter(cell.status for cell in run.cells)
+    if statuses:
+        line += f": {count_text(statuses)}"
+    flagged = count_flags(run)
+    if flagged:
+        line += f" ({count_text(flagged)})"
+    return line
 
 
 def caveats(run: Run) -> list[str]:
-    """Why the cells may be less than the whole answer."""
-    found = [INCOMPLETE[run.status]] if run.status in INCOMPLETE else []
+    """Return the reasons why the cells may be less than the whole answer."""
+    found = []
+    if run.status in INCOMPLETE:
+        found.append(INCOMPLETE[run.status])
     if run.shard:
         found.append(f"This is only shard {run.shard.index} of {run.shard.count}.")
     if run.pytest_args:
@@ -45,33 +55,57 @@ def caveats(run: Run) -> list[str]:
 
 
 def flags(cell: CellResult) -> dict[str, str]:
-    """What must be said beside a status: each in a word, and in full."""
-    flaky = sum(test.outcome == "flaky" for test in cell.tests)
-    found = {
-        "allowed": "allowed to fail" if cell.allowed and cell.is_red else "",
-        "forced": f"forced {', '.join(cell.forced)}" if cell.forced else "",
-        "flaky": counted(flaky, "flaky test") if flaky else "",
-        "stale": f"stale known bug {', '.join(cell.stale)}" if cell.stale else "",
-        "partial": "only some of its tests were selected" if cell.partial else "",
-        "cached": "cached from an earlier run" if cell.cached else "",
-    }
-    return {word: text for word, text in found.items() if text}
+    """Return what must be said beside a cell's status, as a map from one word to the full text."""
+    found = {}
+    if cell.allowed and cell.is_red:
+        found["allowed"] = "allowed to fail"
+    if cell.forced:
+        found["forced"] = f"forced {', '.join(cell.forced)}"
+    flaky = flaky_tests(cell)
+    if flaky:
+        found["flaky"] = counted(len(flaky), "flaky test")
+    if cell.stale:
+        found["stale"] = f"stale known bug {', '.join(cell.stale)}"
+    if cell.partial:
+        found["partial"] = "only some of its tests were selected"
+    if cell.cached:
+        found["cached"] = "cached from an earlier run"
+    return found
+
+
+def count_flags(run: Run) -> Counter[str]:
+    return Counter(flag for cell in run.cells for flag in flags(cell))
+
+
+def flaky_tests(cell: CellResult) -> list[TestResult]:
+    return [test for test in cell.tests if test.outcome == "flaky"]
+
+
+def test_ids(cause: Cause) -> list[str]:
+    """Return the id of each test that fails by this cause in any cell, once."""
+    ids = [test.id for tests in cause.cells.values() for test in tests]
+    return list(dict.fromkeys(ids))
 
 
 def leads(finding: Finding) -> list[str]:
-    """What points at the culprit of a cause."""
-    found = [f"Only with {' and '.join(finding.common)}"] if finding.common else []
+    """Return the sentences that point at the culprit of a cause."""
+    found = []
+    if finding.common:
+        found.append(f"Only with {' and '.join(finding.common)}")
     if finding.new is not None:
-        found.append(f"{'New since' if finding.new else 'Also in'} run {finding.compared_with}")
+        age = "New since" if finding.new else "Also in"
+        found.append(f"{age} run {finding.compared_with}")
     if finding.last_passed:
-        more = f" and {len(finding.changes) - 12} more" * (len(finding.changes) > 12)
-        moved = ", ".join(finding.changes[:12]) + more or "no package"
-        found.append(f"Changed since {finding.cell} last passed: {moved}")
+        changed = abbreviate(finding.changes, _CHANGES_LISTED) or "no package"
+        found.append(f"Changed since {finding.cell} last passed: {changed}")
     return found
 
 
 def repro_command(run: Run, cell_id: str, bundle: str | None) -> str:
-    """A run's id means something only where it was recorded. A bundle travels with the report."""
+    """Return the command that reproduces a cell, from the bundle if there is one.
+
+    A run's id means something only where it was recorded. A bundle travels with the report.
+    """
     return command(run.config, "repro", cell_id, "--from", bundle or run.run)
 
 
@@ -81,39 +115,54 @@ def next_step(run: Run, finding: Finding, bundle: str | None) -> str:
     return command(run.config, *finding.command)
 
 
-def bugs_met(tests: Iterable[TestResult], whole_cell: str | None = None) -> list[str]:
-    met = [whole_cell, *(test.bug for test in tests if test.outcome == "known-bug")]
+def bugs_met(tests: Iterable[TestResult], cell_bug: str | None = None) -> list[str]:
+    """Return the id of each known bug that showed. `cell_bug` is one that covers the whole cell."""
+    met = [cell_bug]
+    met += [test.bug for test in tests if test.outcome == "known-bug"]
     return list(dict.fromkeys(filter(None, met)))
 
 
 def bug_of(run: Run, bug_id: str) -> Bug:
-    """A bundle may name a bug that its registry lacks."""
+    """Return a known bug's entry, or an empty one: a bundle may name a bug that it lacks."""
     return run.bugs.get(bug_id, Bug())
 
 
 def link(bug: Bug) -> str | None:
-    """Checked again here, since a bundle's registry never went through validation."""
-    if not re.match(r"https?://", bug.url or ""):
+    """Return the bug's address, if it is safe to link to.
+
+    It is checked again here, since a bundle's registry never went through validation.
+    """
+    if not bug.url or not re.match(r"https?://", bug.url):
         return None
-    return quote(bug.url or "", safe="%/:?#=&+@,;~")
+    return quote(bug.url, safe="%/:?#=&+@,;~")
 
 
 def versions(run: Run, cell: CellResult) -> dict[str, str]:
-    """The axes with what was really installed: "2.19" is 2.19.1, and "latest" says which."""
+    """Return the cell's axes with the versions that were installed.
+
+    The label "2.19" becomes "2.19.1", and "latest" becomes "latest (2.21.0)".
+    """
     facts = facts_of(cell, run.aliases)
 
     def version(name: str, label: str) -> str:
-        seen = facts.get(name, label)
-        if name == "python" or label == "none" or seen == label:
+        installed = facts.get(name, label)
+        if name == "python" or label in ("none", installed):
             return label
-        return seen if seen.startswith(f"{label}.") else f"{label} ({seen})"
+        if installed.startswith(f"{label}."):
+            return installed
+        return f"{label} ({installed})"
 
     return {name: version(name, label) for name, label in cell.axes.items()}
 
 
 def failure_text(test: TestResult) -> str:
-    """The tracebacks; for a crash or a timeout, also what the runner saw."""
+    """Return what `failure_parts` gives as one text."""
+    return "\n\n".join(filter(None, failure_parts(test)))
+
+
+def failure_parts(test: TestResult) -> list[str]:
+    """Return a test's tracebacks. For a crash or a timeout, add what the runner saw."""
     details = [failure.details or failure.error for failure in test.failures]
     if test.outcome in ("crashed", "timeout") or not details:
         details.append(test.message)
-    return "\n\n".join(filter(None, details))
+    return details

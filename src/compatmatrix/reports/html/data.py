@@ -1,7 +1,7 @@
 """What the page's script knows of each cell, within a size that does not grow with the output."""
 
 from collections import Counter
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -13,46 +13,69 @@ from compatmatrix.results.store import RunFolder, RunStore
 from compatmatrix.results.triage import changes_since_passed
 
 _MOST_TESTS = 120_000
-_NAME_BYTES, _TRACEBACK_BYTES, _LOG_BYTES = 4 * 2**20, 3 * 2**20, 3 * 2**20
-_LONGEST_TEXT, _LONGEST_LOG = 12_000, 200_000
-_RANKS = dict.fromkeys(RED_OUTCOMES, 0) | {"flaky": 1, "stale": 1, "known-bug": 2, "not-run": 3}
-_RANKS |= {"skipped": 4, "passed": 5}
+# These three are for the whole page.
+_NAME_BYTES = 4 * 2**20
+_TRACEBACK_BYTES = 3 * 2**20
+_LOG_BYTES = 3 * 2**20
+_SHORTEST_TRACEBACK = 2000
+_LONGEST_TRACEBACK = 12_000
+_LONGEST_LOG = 200_000
+_RED_LOG_WEIGHT = 8
+"""The log of a red cell gets this many times the room of another's."""
+_RANKS = {
+    **dict.fromkeys(RED_OUTCOMES, 0),
+    "flaky": 1,
+    "stale": 1,
+    "known-bug": 2,
+    "not-run": 3,
+    "skipped": 4,
+    "passed": 5,
+}
+"""Outcomes with a lower rank are shown first, and are the last to be left out."""
 
 
 class _Strings:
-    """Each distinct text once, since cells share most of theirs. Number 0 is the empty one."""
+    """A table that holds each text once, since cells share most of theirs.
+
+    The rest of the data refers to a text by its number. Number 0 is the empty text.
+    """
 
     def __init__(self) -> None:
         self.numbers = {"": 0}
         self.size = 0
-        self._seen: dict[tuple[str, int], int] = {}
+        self._numbers_before_clipping: dict[tuple[str, int], int] = {}
 
-    def add(self, text: str | None, most: int = 400) -> int:
-        key = text or "", most
-        if key not in self._seen:
-            shown = clipped(*key)
-            if shown not in self.numbers:
-                self.numbers[shown] = len(self.numbers)
-                self.size += _size(shown)
-            self._seen[key] = self.numbers[shown]
-        return self._seen[key]
+    def add(self, text: str | None, limit: int = 400) -> int:
+        """Return the number of the text, clipped to `limit` characters."""
+        text = text or ""
+        number = self._numbers_before_clipping.get((text, limit))
+        if number is not None:
+            return number
+        shown = clipped(text, limit)
+        if shown not in self.numbers:
+            self.numbers[shown] = len(self.numbers)
+            self.size += _size(shown)
+        self._numbers_before_clipping[text, limit] = self.numbers[shown]
+        return self.numbers[shown]
+
+
+class _TestRow(NamedTuple):
+    test: TestResult
+    numbers: list[int]
+    """Its milliseconds, then the numbers of its texts, in the order that `testsOf` reads them."""
 
 
 def page_data(run: Run, folder: RunFolder, store: RunStore, bundle: str | None) -> dict[str, Any]:
     strings = _Strings()
-    rows = _test_rows(run, strings)
-    _add_tracebacks(rows, strings)
-    weights = [8 if cell.is_red else 1 for cell in run.cells]
-    share = _LOG_BYTES // max(1, sum(weights))
-    cells = [
-        _cell(run, cell, store, strings)
-        | {
-            "repro": clipped(wording.repro_command(run, cell.id, bundle), 9000),
-            "tests": [row for _, row in tests],
-            "log": _fitted(folder.log(cell.id), min(_LONGEST_LOG, share * weight)),
-        }
-        for cell, tests, weight in zip(run.cells, rows, weights, strict=True)
-    ]
+    rows_by_cell = _test_rows(run, strings)
+    _add_tracebacks(rows_by_cell, strings)
+    cells = []
+    for cell, rows, log_bytes in zip(run.cells, rows_by_cell, _log_sizes(run), strict=True):
+        entry = _cell(run, cell, store, strings)
+        entry["repro"] = clipped(wording.repro_command(run, cell.id, bundle), 9000)
+        entry["tests"] = [row.numbers for row in rows]
+        entry["log"] = _fitted(folder.log(cell.id), log_bytes)
+        cells.append(entry)
     bugs = {
         clipped(bug_id, 400): {"title": clipped(bug.title, 400), "url": wording.link(bug)}
         for bug_id, bug in run.bugs.items()
@@ -60,47 +83,59 @@ def page_data(run: Run, folder: RunFolder, store: RunStore, bundle: str | None) 
     return {"cells": cells, "bugs": list(bugs.items()), "strings": list(strings.numbers)}
 
 
-_Rows = list[list[tuple[TestResult, list[int]]]]
+def _log_sizes(run: Run) -> list[int]:
+    """Return how many bytes the log of each cell may take."""
+    weights = [_RED_LOG_WEIGHT if cell.is_red else 1 for cell in run.cells]
+    share = _LOG_BYTES // max(1, sum(weights))
+    return [min(_LONGEST_LOG, share * weight) for weight in weights]
 
 
-def _test_rows(run: Run, strings: _Strings) -> _Rows:
-    """By cell, worst first. Where there is no room for all, passing tests are left out first."""
-    everything = [(test, at) for at, cell in enumerate(run.cells) for test in cell.tests]
+def _test_rows(run: Run, strings: _Strings) -> list[list[_TestRow]]:
+    """Return the rows of each cell, worst first. Where room runs out, passing tests go first."""
+    everything = [(test, index) for index, cell in enumerate(run.cells) for test in cell.tests]
     everything.sort(key=lambda pair: _RANKS[pair[0].outcome])
-    rows: _Rows = [[] for _ in run.cells]
-    for test, at in everything[:_MOST_TESTS]:
+    rows_by_cell: list[list[_TestRow]] = [[] for _ in run.cells]
+    for test, cell_index in everything[:_MOST_TESTS]:
         if strings.size > _NAME_BYTES:
             break
+        milliseconds = round(test.duration * 1000)
         note = short_headline(test) if test.message else ""
         texts = [test.id, test.outcome, " → ".join(test.stages), test.stage, test.bug, note]
-        rows[at].append((test, [round(test.duration * 1000), *map(strings.add, texts)]))
-    return rows
+        rows_by_cell[cell_index].append(_TestRow(test, [milliseconds, *map(strings.add, texts)]))
+    return rows_by_cell
 
 
-def _add_tracebacks(rows: _Rows, strings: _Strings) -> None:
-    """Round by round, so that every cell has its first failure before any has its second."""
-    waiting = [
-        (_RANKS[test.outcome], place, test, row)
-        for tests in rows
-        for place, (test, row) in enumerate(tests)
-        if test.failures or test.output or test.outcome in RED_OUTCOMES
-    ]
-    waiting.sort(key=lambda entry: entry[:2])
-    most = min(_LONGEST_TEXT, max(2000, _TRACEBACK_BYTES // max(1, 2 * len(waiting))))
-    limit = strings.size + _TRACEBACK_BYTES
-    for *_, test, row in waiting:
-        if strings.size > limit:
-            row.append(strings.add("Left out to keep this page small: see `compatmatrix show`."))
+def _add_tracebacks(rows_by_cell: list[list[_TestRow]], strings: _Strings) -> None:
+    """Add each test's traceback and output to its row, while there is room.
+
+    Every cell gets its first failure before any gets its second.
+    """
+    waiting = []
+    for rows in rows_by_cell:
+        for position, row in enumerate(rows):
+            test = row.test
+            if test.failures or test.output or test.outcome in RED_OUTCOMES:
+                priority = (_RANKS[test.outcome], position)
+                waiting.append((priority, row))
+    waiting.sort(key=lambda pair: pair[0])
+    fair_share = _TRACEBACK_BYTES // max(1, 2 * len(waiting))
+    limit = min(_LONGEST_TRACEBACK, max(_SHORTEST_TRACEBACK, fair_share))
+    full_size = strings.size + _TRACEBACK_BYTES
+    for _, row in waiting:
+        if strings.size > full_size:
+            notice = "Left out to keep this page small: see `compatmatrix show`."
+            row.numbers.append(strings.add(notice))
         else:
-            row += [strings.add(text, most) for text in (wording.failure_text(test), test.output)]
+            row.numbers.append(strings.add(wording.failure_text(row.test), limit))
+            row.numbers.append(strings.add(row.test.output, limit))
 
 
 def _cell(run: Run, cell: CellResult, store: RunStore, strings: _Strings) -> dict[str, Any]:
-    since = changes_since_passed(run, cell, store) if cell.status != "passed" else None
+    packages = [f"{name} {version}" for name, version in sorted(cell.packages.items())]
     return {
         "id": clipped(cell.id, 400),
         "matrix": clipped(cell.matrix, 400),
-        # Pairs, since a script's objects reorder keys that look like numbers.
+        # They are pairs, since a script's objects reorder keys that look like numbers.
         "axes": [[clipped(name, 200), clipped(label, 200)] for name, label in cell.axes.items()],
         "status": cell.status,
         "stage": clipped(cell.stage, 400),
@@ -113,19 +148,34 @@ def _cell(run: Run, cell: CellResult, store: RunStore, strings: _Strings) -> dic
         "seconds": cell.duration,
         "memory": cell.peak_memory,
         "seed": cell.hash_seed,
-        "packages": [strings.add(f"{n} {version}") for n, version in sorted(cell.packages.items())],
-        "since": since and {"run": since[0], "changes": list(map(strings.add, since[1]))},
+        "packages": [strings.add(package) for package in packages],
+        "since": _since_passed(run, cell, store, strings),
         "counts": Counter(test.outcome for test in cell.tests),
     }
 
 
-def _fitted(text: str, most_bytes: int) -> str:
-    shown = clipped(text, most_bytes)
-    while (size := _size(shown)) > most_bytes + 2:
-        shown = clipped(text, len(shown) * most_bytes // size)
+def _since_passed(
+    run: Run, cell: CellResult, store: RunStore, strings: _Strings
+) -> dict[str, Any] | None:
+    if cell.status == "passed":
+        return None
+    since = changes_since_passed(run, cell, store)
+    if not since:
+        return None
+    run_id, changes = since
+    return {"run": run_id, "changes": [strings.add(change) for change in changes]}
+
+
+def _fitted(text: str, byte_limit: int) -> str:
+    """Clip a text until it takes at most so many bytes in the page, its quotes aside."""
+    shown = clipped(text, byte_limit)
+    size = _size(shown)
+    while size > byte_limit + len('""'):
+        shown = clipped(text, len(shown) * byte_limit // size)
+        size = _size(shown)
     return shown
 
 
 def _size(text: str) -> int:
-    """In the page, where "<" takes six bytes."""
+    """Return the bytes that a text takes in the page, where "<" takes six."""
     return len(msgspec.json.encode(text)) + 5 * text.count("<")

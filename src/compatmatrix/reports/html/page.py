@@ -15,45 +15,61 @@ from markupsafe import Markup
 
 from compatmatrix.reports import wording
 from compatmatrix.reports.html.data import page_data
-from compatmatrix.reports.text import clipped, counted, json_line
+from compatmatrix.reports.text import clipped, json_line
 from compatmatrix.results.record import Run
 from compatmatrix.results.store import RunFolder, RunStore
 from compatmatrix.results.triage import Finding, triage
+from compatmatrix.words import counted
 
-_CAUSES, _LISTED = 100, 8
+_CAUSES_LISTED = 100
+_NAMES_LISTED = 8
 # Status never rests on colour alone.
-_STATUS_SIGNS = {"passed": "✓", "known-bug": "⚑", "failed": "✕", "conflict": "⊘", "error": "!"}
-_STATUS_SIGNS |= {"cancelled": "…"}
-_FLAG_SIGNS = {"allowed": "A", "forced": "F", "flaky": "~", "stale": "S", "partial": "P"}
-_FLAG_SIGNS |= {"cached": "C"}
+_STATUS_SIGNS = {
+    "passed": "✓",
+    "known-bug": "⚑",
+    "failed": "✕",
+    "conflict": "⊘",
+    "error": "!",
+    "cancelled": "…",
+}
+_FLAG_SIGNS = {
+    "allowed": "A",
+    "forced": "F",
+    "flaky": "~",
+    "stale": "S",
+    "partial": "P",
+    "cached": "C",
+}
 
 
 def page(run: Run, folder: RunFolder, store: RunStore, bundle: str | None = None) -> str:
     environment = jinja2.Environment(
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        finalize=_shown,
+        finalize=_as_one_line,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
     environment.filters["counted"] = counted
-    style, script = _source("report.css"), _source("report.js")
-    findings, allowed = triage(run, store), {cell.id for cell in run.cells if cell.allowed}
-    causes = [_cause(run, finding, allowed, bundle) for finding in findings]
+    style = _source("report.css")
+    script = _source("report.js")
+    allowed = {cell.id for cell in run.cells if cell.allowed}
+    causes = [_cause(run, finding, allowed, bundle) for finding in triage(run, store)]
+    causes.sort(key=lambda cause: cause["allowed"])
     data = page_data(run, folder, store, bundle) | {"signs": _STATUS_SIGNS | _FLAG_SIGNS}
     html = environment.from_string(_source("report.html")).render(
         run=run,
         verdict=wording.VERDICTS[run.status],
         caveats=wording.caveats(run),
         statuses=Counter(cell.status for cell in run.cells),
-        flags=Counter(flag for cell in run.cells for flag in wording.flags(cell)),
+        flags=wording.count_flags(run),
         status_signs=_STATUS_SIGNS,
         flag_signs=_FLAG_SIGNS,
-        causes=sorted(causes, key=lambda cause: cause["allowed"])[:_CAUSES],
+        causes=causes[:_CAUSES_LISTED],
         cause_count=len(causes),
         bugs=_bugs(run),
-        listed=_LISTED,
+        listed=_NAMES_LISTED,
         style=Markup(style),
         script=Markup(script),
         style_hash=_hash(style),
@@ -65,8 +81,8 @@ def page(run: Run, folder: RunFolder, store: RunStore, bundle: str | None = None
     return html.replace("##[", "#&#35;[")
 
 
-def _shown(value: object) -> object:
-    """Everything that the template prints is one printable line of bounded length."""
+def _as_one_line(value: object) -> object:
+    """Make each text that the template prints one printable line of bounded length."""
     if isinstance(value, Markup) or not isinstance(value, str):
         return value
     return clipped(value, 999).replace("\n", " ")
@@ -77,6 +93,7 @@ def _source(name: str) -> str:
 
 
 def _hash(source: str) -> str:
+    """Return the digest by which the page's content security policy allows a script or style."""
     return base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()
 
 
@@ -88,7 +105,7 @@ def _cause(run: Run, finding: Finding, allowed: set[str], bundle: str | None) ->
         "new": finding.new,
         "allowed": allowed.issuperset(cause.cells),
         "cells": list(cause.cells),
-        "tests": list(dict.fromkeys(test.id for tests in cause.cells.values() for test in tests)),
+        "tests": wording.test_ids(cause),
         "leads": wording.leads(finding),
         "command": wording.next_step(run, finding, bundle),
     }
@@ -102,13 +119,16 @@ def _bugs(run: Run) -> list[dict[str, Any]]:
             met.setdefault(bug_id, []).append(cell.id)
         for bug_id in cell.stale:
             stale.setdefault(bug_id, []).append(cell.id)
-    return [
-        {
-            "id": bug_id,
-            "entry": (bug := wording.bug_of(run, bug_id)),
-            "url": wording.link(bug),
-            "cells": met.get(bug_id, []),
-            "stale": stale.get(bug_id, []),
-        }
-        for bug_id in sorted(met | stale)
-    ]
+    bugs = []
+    for bug_id in sorted(met | stale):
+        entry = wording.bug_of(run, bug_id)
+        bugs.append(
+            {
+                "id": bug_id,
+                "entry": entry,
+                "url": wording.link(entry),
+                "cells": met.get(bug_id, []),
+                "stale": stale.get(bug_id, []),
+            }
+        )
+    return bugs
