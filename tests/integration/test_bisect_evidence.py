@@ -101,6 +101,19 @@ def test_a_release_that_fails_once_by_chance_is_not_blamed(project, index, tmp_p
     assert drafts(answer["draft"])[0]["when"] == ["lib>=5"]
 
 
+def test_a_good_end_that_fails_once_by_chance_is_still_good(project, index, tmp_path):
+    releases(project, index, breaks_in_runs(tmp_path / "log", "run == 1"), BROKEN)
+    answer = bisect(project, "--good", "1")
+    assert boundary(answer) == ("1", "2")
+    assert "lib 1 were bad, good, good, good" in answer["message"]
+
+
+def test_an_error_with_a_random_name_in_it_is_not_taken_for_flakiness(project, index):
+    name = "''.join(__import__('random').choices('ghijklmnop', k=12))"
+    releases(project, index, "", f"raise KeyError({name})")
+    assert boundary(bisect(project, "--good", "1")) == ("1", "2")
+
+
 def test_a_release_that_fails_every_other_time_gets_no_answer(project, index, tmp_path):
     releases(project, index, "", breaks_in_runs(tmp_path / "log", "run % 2"), BROKEN)
     answer = bisect(project, "--good", "1", code=3)

@@ -1,6 +1,7 @@
 """Decides whether two failures are one fault, which a later release may have reworded. Pure."""
 
 import builtins
+import functools
 import re
 from collections.abc import Sequence
 
@@ -34,6 +35,7 @@ def same_fault(one: TestResult, other: TestResult) -> bool:
     return bool(rewrapped and not needs_output) or same_error(headline(one), headline(other))
 
 
+@functools.lru_cache(maxsize=4096)
 def same_error(one: str, other: str) -> bool:
     """Compare two lines of the form "Type: message", whatever their paths and numbers."""
     kind, _, message = _masked(one).partition(": ")
@@ -65,6 +67,7 @@ def _asserted(test: TestResult) -> str | None:
     return marked[1] if marked and marked[1].startswith(("assert ", "self.assert")) else None
 
 
+@functools.lru_cache(maxsize=4096)
 def _masked(line: str) -> str:
     return _PATH_OR_NUMBER.sub("0", without_varying(line))
 

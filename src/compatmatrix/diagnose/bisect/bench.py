@@ -126,19 +126,22 @@ class CellBench:
         return any(self.symptom.verdict(result, like) == "bad" for result in results)
 
     def verdicts(self, pins: Pins, runs: int) -> list[Verdict]:
+        """Return the verdict of each run of a probed lock, which is run until there are `runs`."""
         first = self.result(pins)
         history = self._runs.setdefault(
             self._run_key(pins), [(self.symptom.verdict(first, first), first)]
         )
         while len(history) < runs:
             result = self._execute(pins, recall=False)
-            verdict = self.symptom.verdict(result, first if history[0][0] == "bad" else result)
+            # With the same lock, an error that reads otherwise only has a random part.
+            verdict = self.symptom.verdict(result, result)
             history.append((verdict, result))
             self.confirmations.append(self._as_probe(pins, result, verdict))
             self.observer.repeated(self.confirmations[-1])
         return [verdict for verdict, _ in history]
 
     def overrule(self, pins: Pins, verdict: Verdict) -> None:
+        """From now on, answer for this lock with a run that had this verdict."""
         key = self._run_key(pins)
         result = next(result for its, result in self._runs[key] if its == verdict)
         self._results[key] = result

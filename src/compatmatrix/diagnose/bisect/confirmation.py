@@ -43,6 +43,10 @@ class Confirmer:
             if holds and fluke == self._fluke:
                 return explanation
 
+    def failed_by_chance(self, pins: Pins) -> bool:
+        """Tell whether a lock that failed passes as a rule. Its verdict is then good."""
+        return "good" in self._repeater.verdicts(pins, RUNS) and self._holds(pins, "good")
+
     def _holds(self, pins: Pins, claimed: Verdict) -> bool:
         runs = RUNS if self._fluke is None else RUNS_AFTER_A_FLUKE
         if set(self._repeater.verdicts(pins, runs)) == {claimed}:

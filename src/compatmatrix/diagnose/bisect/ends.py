@@ -33,10 +33,11 @@ def between_ends(bench: CellBench, ends: Ends, search: Callable[[], Explanation]
 
     Raises NoVerdictError unless the good end passes and the bad end fails.
     """
+    confirmer = Confirmer(bench, [ends.good.pins, ends.bad.pins])
     bad = _run_bad_end(bench, ends)
     ran = bench.select
     bench.run_only(bench.symptom.select)
-    _confirm_good_end(bench, ends, bad)
+    _confirm_good_end(bench, ends, bad, confirmer)
     bench.run_only(bench.symptom.select)
     # Where every test failed there is nothing to leave out, and no need to run the end again.
     nothing_left_out = {test.id for test in bad.tests} <= set(bench.symptom.tests)
@@ -50,10 +51,9 @@ def between_ends(bench: CellBench, ends: Ends, search: Callable[[], Explanation]
         bench.observer.note("the failing tests pass on their own; searching again with the others")
         bench.select = ran
         bench.run(ends.bad.pins)
-        _confirm_good_end(bench, ends, bad)
+        _confirm_good_end(bench, ends, bad, confirmer)
         return search()
 
-    confirmer = Confirmer(bench, [ends.good.pins, ends.bad.pins])
     explanation = confirmer.confirmed(lambda: _without_yanked(bench, ends, with_enough_tests()))
     if confirmer.note:
         bench.caveats.append(confirmer.note)
@@ -113,11 +113,13 @@ def _run_bad_end(bench: CellBench, ends: Ends) -> CellResult:
     )
 
 
-def _confirm_good_end(bench: CellBench, ends: Ends, bad: CellResult) -> None:
+def _confirm_good_end(bench: CellBench, ends: Ends, bad: CellResult, confirmer: Confirmer) -> None:
     result = bench.run(ends.good.pins)
     symptom: Symptom | None = bench.symptom.against(result, bad)
     verdict = "good" if symptom else bench.symptom.verdict(result, bad)
     bench.report(ends.good.pins, result, verdict)
+    if verdict in ("bad", "different-error") and confirmer.failed_by_chance(ends.good.pins):
+        symptom = bench.symptom.against(bench.result(ends.good.pins), bad)
     if symptom is None:
         how = {"bad": "fails too", "different-error": "fails with a different error"}
         raise NoVerdictError(
