@@ -151,12 +151,13 @@ def test_unknown_answers_prove_nothing_and_hide_no_feasible_pair(seed):
     ("sizes", "most"),
     [
         ([3] * 4, 9),
-        ([3] * 13, 18),
-        ([4] * 15 + [3] * 17 + [2] * 29, 37),
+        ([3] * 13, 15),
+        ([4] * 15 + [3] * 17 + [2] * 29, 30),
         ([60] * 3, 3600),
     ],
 )
 def test_unconstrained_sizes(sizes, most):
+    """The first three are the figures in docs/performance.md."""
     matrix = Matrix(sizes)
     coverage = matrix.plan()
     verify_shape(matrix, coverage)

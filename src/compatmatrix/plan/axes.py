@@ -19,7 +19,7 @@ Value = str | Build | Exact
 
 
 class Question(msgspec.Struct, frozen=True):
-    """Something that only the index can answer, and that is locked once it has."""
+    """A question about releases that only the index can answer. The answer is locked."""
 
     dist: str
     specifier: str
@@ -29,12 +29,16 @@ class Question(msgspec.Struct, frozen=True):
     pre: bool = False
 
     def __str__(self) -> str:
-        extra = [f"last {self.last}"] if self.last else []
-        extra += [f"for Python {self.python}"] if self.python else []
-        return ", ".join([f"{self.dist}{self.specifier}", self.pick, *extra])
+        parts = [f"{self.dist}{self.specifier}", self.pick]
+        if self.last:
+            parts.append(f"last {self.last}")
+        if self.python:
+            parts.append(f"for Python {self.python}")
+        return ", ".join(parts)
 
 
 Ask = Callable[[Question], tuple[str, ...]]
+"""A function that answers a question with versions, oldest first."""
 
 
 def label_of(value: Value) -> str:
@@ -42,24 +46,34 @@ def label_of(value: Value) -> str:
 
 
 def pick(versions: Iterable[Version], how: Pick, last: int | None) -> list[Version]:
-    ordered = sorted(set(versions))
-    if how in ("each-minor", "each-major"):
-        parts = 2 if how == "each-minor" else 1
-        series = itertools.groupby(ordered, lambda v: (v.epoch, v.major, v.minor)[: parts + 1])
-        ordered = [max(group) for _, group in series]
-    elif how != "all":
-        ends = {"oldest": ordered[:1], "newest": ordered[-1:], "ends": ordered[:1] + ordered[-1:]}
-        ordered = sorted(set(ends[how]))
-    return ordered[-last:] if last else ordered
+    """Return the versions that a range's `pick` and `last` choose, oldest first."""
+    picked = sorted(set(versions))
+    if how == "each-minor":
+        picked = _newest_of_each(picked, lambda v: (v.epoch, v.major, v.minor))
+    elif how == "each-major":
+        picked = _newest_of_each(picked, lambda v: (v.epoch, v.major))
+    elif how == "oldest":
+        picked = picked[:1]
+    elif how == "newest":
+        picked = picked[-1:]
+    elif how == "ends" and len(picked) > 2:
+        picked = [picked[0], picked[-1]]
+    return picked[-last:] if last else picked
+
+
+def _newest_of_each(ordered: list[Version], series: Callable[[Version], object]) -> list[Version]:
+    return [max(group) for _, group in itertools.groupby(ordered, series)]
 
 
 def oldest_first(values: Iterable[Value]) -> list[Value]:
-    """Values that name no release (latest, a specifier, a build) follow those that do."""
+    """Sort values: "none", then releases by age, then the rest (latest, a specifier, a build)."""
 
     def age(value: Value) -> tuple[int, Version]:
+        if value == "none":
+            return 0, Version("0")
         try:
             return 1, Version(label_of(value))
         except ValueError:
-            return (0 if value == "none" else 2), Version("0")
+            return 2, Version("0")
 
     return sorted(values, key=age)

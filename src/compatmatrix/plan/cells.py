@@ -17,12 +17,15 @@ class Want(msgspec.Struct, frozen=True, order=True):
     @property
     def floats(self) -> bool:
         """Whether the index has a say in the version."""
-        exact = self.specifier.startswith("==") and not set("*,") & set(self.specifier)
-        return not self.url and not exact
+        if self.url:
+            return False
+        return not self.specifier.startswith("==") or "*" in self.specifier or "," in self.specifier
 
     def requirement(self) -> str:
         extras = f"[{','.join(self.extras)}]" if self.extras else ""
-        return f"{self.dist}{extras}" + (f" @ {self.url}" if self.url else self.specifier)
+        if self.url:
+            return f"{self.dist}{extras} @ {self.url}"
+        return f"{self.dist}{extras}{self.specifier}"
 
 
 class Needs(msgspec.Struct, frozen=True):
@@ -35,7 +38,7 @@ class Needs(msgspec.Struct, frozen=True):
     force: tuple[str, ...] = ()
     excludes: tuple[str, ...] = ()
     provided: tuple[tuple[str, str], ...] = ()
-    """Those of `excludes` that another distribution stands for, each with that distribution."""
+    """Pairs of an excluded name and the distribution that is installed in its place."""
     locals: tuple[Local, ...] = ()
     as_of: str | None = None
     hashes: bool = False
@@ -44,6 +47,8 @@ class Needs(msgspec.Struct, frozen=True):
 
 
 class Cell(msgspec.Struct, frozen=True):
+    """One combination of a matrix's values, with its rules applied."""
+
     id: str
     matrix: str
     axes: dict[str, str]
@@ -51,7 +56,7 @@ class Cell(msgspec.Struct, frozen=True):
     variables: dict[str, str]
     """The axes that install nothing."""
     facts: dict[str, str]
-    """What rules see."""
+    """The names and values that the conditions of rules are held against."""
     lock_name: str
     needs: Needs
     tests: tuple[str, ...]

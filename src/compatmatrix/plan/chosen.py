@@ -28,5 +28,12 @@ class Chosen(msgspec.Struct, frozen=True):
 
 
 def points(planner: Planner, rows: Sequence[Labels]) -> list[Point]:
-    by_label = {name: {label_of(v): v for v in values} for name, values in planner.axes.items()}
-    return [{name: by_label[name][row[name]] for name in planner.axes} for row in rows]
+    """Turn rows of labels back into the values of the planner's axes."""
+    by_label = {}
+    for name, values in planner.axes.items():
+        by_label[name] = {label_of(value): value for value in values}
+
+    def point(row: Labels) -> Point:
+        return {name: values[row[name]] for name, values in by_label.items()}
+
+    return [point(row) for row in rows]

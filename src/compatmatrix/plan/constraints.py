@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from enum import Enum
 
 Row = tuple[int, ...]
-"""One value index an axis. Values are ordered from oldest to newest."""
+"""The index of one value for each axis. Values are ordered from oldest to newest."""
 
 Partial = Mapping[int, int]
-"""Axis index -> value index."""
+"""A row that may lack axes, as a map from an axis's index to a value's."""
 
 Pair = tuple[tuple[int, int], tuple[int, int]]
 """((axis, value), (axis, value)), the lower axis first."""
@@ -27,10 +27,13 @@ class Constraints:
     """What makes a row feasible. Neither function is asked the same thing twice."""
 
     allowed: Callable[[Partial], bool]
-    """Cheap. False means that no completion is allowed; exact on full rows."""
+    """The cheap check. It is exact on a full row. False means that no completion is allowed."""
 
     resolves: Callable[[Partial], Answer]
-    """Costly. The truth on a full row. On a partial row only NO counts: no completion resolves."""
+    """The costly check. It is exact on a full row.
+
+    On a partial row only NO counts, and means that no completion resolves.
+    """
 
 
 @dataclass(frozen=True)

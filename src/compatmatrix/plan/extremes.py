@@ -14,9 +14,11 @@ from compatmatrix.plan.constraints import (
     Row,
 )
 from compatmatrix.plan.feasibility import Feasibility
-from compatmatrix.plan.masks import Conflicts, bits
+from compatmatrix.plan.masks import Conflicts, bits, has_bit
 
-_OLDEST, _NEWEST = 1, -1
+# The directions in which the values of an axis are tried.
+_OLDEST = 1
+_NEWEST = -1
 
 
 class UnsureExtremes(Exception):
@@ -37,37 +39,40 @@ class UnsureExtremes(Exception):
 def extremes(
     sizes: Sequence[int], constraints: Constraints, *, budget: Budget = DEFAULT_BUDGET
 ) -> tuple[Row, ...]:
-    """The first and the last feasible row, where earlier axes count most.
+    """Return the first and the last feasible row, where earlier axes count most.
 
-    One row if they are the same, and none if nothing is feasible. Raises `UnsureExtremes` when
-    UNKNOWN answers or the budget leave either end in doubt.
+    That is one row if they are the same, and none if nothing is feasible. Raise `UnsureExtremes`
+    when UNKNOWN answers or the budget leave either end in doubt.
     """
     known = Feasibility(sizes, constraints, budget)
-    sure = [_reach(known, direction) for direction in (_OLDEST, _NEWEST)]
+    is_oldest_sure = _reach(known, _OLDEST)
+    is_newest_sure = _reach(known, _NEWEST)
     found = sorted(map(known.axes.row, known.confirmed))
     rows = tuple(dict.fromkeys(found[:1] + found[-1:]))
-    if not all(sure):
+    if not (is_oldest_sure and is_newest_sure):
         raise UnsureExtremes(rows, tuple(sorted(map(known.axes.row, known.unanswered))))
     return rows
 
 
 def _reach(known: Feasibility, direction: int) -> bool:
-    """Confirm the furthest row that can be; True if nothing beyond it can be feasible."""
-    sure = True
+    """Confirm the furthest row that can be. Return whether all beyond it is proven infeasible."""
+    is_sure = True
     with suppress(OutOfBudget):
         for _ in known.attempts():
-            row = _furthest(known, direction, known.proven if sure else known.avoided)
+            conflicts = known.proven if is_sure else known.avoided
+            row = _furthest(known, direction, conflicts)
             if row is None:
-                return sure
+                return is_sure
             answer = known.check(row)
             if answer is Answer.YES:
-                return sure
-            sure = sure and answer is Answer.NO
+                return is_sure
+            if answer is Answer.UNKNOWN:
+                is_sure = False
     return False
 
 
 def _furthest(known: Feasibility, direction: int, conflicts: Conflicts) -> int | None:
-    """The furthest row clear of `conflicts`.
+    """Return the furthest row that is clear of `conflicts`.
 
     The axes are settled one by one, since the search picks its own order of axes to stay fast.
     """
@@ -81,9 +86,10 @@ def _furthest(known: Feasibility, direction: int, conflicts: Conflicts) -> int |
     settled = 0
     for span in known.axes.spans:
         for bit in list(bits(span))[::direction]:
-            if row >> bit & 1:
+            if has_bit(row, bit):
                 break
-            if further := known.complete(settled | 1 << bit, rank, conflicts):
+            further = known.complete(settled | 1 << bit, rank, conflicts)
+            if further:
                 row = further
                 break
         settled |= row & span

@@ -6,6 +6,7 @@ conflict. The cost so follows the number of conflicts and not the size of the pr
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
@@ -20,22 +21,26 @@ from compatmatrix.plan.row_search import Rank, RowSearch
 
 
 class Feasibility:
-    """Asks the constraints, and remembers and generalises their answers."""
+    """All that the constraints have answered so far, and the conflicts that follow from it."""
 
     def __init__(self, sizes: Sequence[int], constraints: Constraints, budget: Budget) -> None:
         self.axes = Axes(sizes)
         self.budget = budget
         self.confirmed: list[int] = []
+        """The full rows that were answered YES."""
         self.unanswered: list[int] = []
+        """The full rows that were answered UNKNOWN."""
         self.proven = Conflicts(self.axes)
-        # Also what gave UNKNOWN. That is worth avoiding, but it proves nothing.
         self.avoided = Conflicts(self.axes)
+        """The proven conflicts and the doubts. A doubt is a part that gave UNKNOWN."""
         self._constraints = constraints
         self._conflicts: list[int] = []
         self._doubts: list[int] = []
         self._allowed: dict[int, bool] = {}
         self._answers: dict[int, Answer] = {}
-        self._witnesses = [0] * len(self.axes.places)  # by value: a bit for each confirmed row
+        # For each value, a mask over `confirmed`: bit n is set if row n has that value.
+        self._witnesses = [0] * len(self.axes.places)
+        # By scope, how often a conflict was found on those axes, and how often looked for in vain.
         self._hits: Counter[int] = Counter()
         self._misses: Counter[int] = Counter()
         self._spare_tries = budget.spare_tries
@@ -49,7 +54,7 @@ class Feasibility:
         return self._allowed[mask]
 
     def witness(self, mask: int) -> int | None:
-        """A confirmed row that holds `mask`."""
+        """Return the latest confirmed row that holds `mask`, if there is one."""
         rows = (1 << len(self.confirmed)) - 1
         for bit in bits(mask):
             rows &= self._witnesses[bit]
@@ -59,43 +64,48 @@ class Feasibility:
         return row in self._answers
 
     def check(self, row: int, *, explain_unknown: bool = True) -> Answer:
-        """The truth about a full row. After NO, or an explained UNKNOWN, searches avoid it."""
+        """Return whether a full row is feasible.
+
+        After NO, the part that is to blame is learnt, and searches avoid it. The same is done
+        after UNKNOWN, unless `explain_unknown` is off.
+        """
         if self.proven.within(row) or not self.allows(row):
             return Answer.NO
         answer = self._ask(row)
         if answer is Answer.UNKNOWN and explain_unknown:
-            doubt = _minimal(row, lambda part: self._probe(part) is not Answer.YES)
+            doubt = _minimal(row, lambda part: self._ask_part(part) is not Answer.YES)
             if self._ask(doubt) is Answer.NO:
-                answer, row = Answer.NO, doubt
-            else:
-                self._doubts.append(doubt)
-                self.avoided.add(doubt)
+                self._explain(doubt)
+                return Answer.NO
+            self._doubts.append(doubt)
+            self.avoided.add(doubt)
         if answer is Answer.NO:
             self._explain(row)
         return answer
 
     def refutes(self, mask: int) -> bool:
         """Ask the resolver about a partial row, and learn from a refusal."""
-        if self._probe(mask) is not Answer.NO:
+        if self._ask_part(mask) is not Answer.NO:
             return False
         self._explain(mask)
         return True
 
     def attempts(self) -> Iterator[int]:
-        """Count the rows that one search may try; raises `OutOfBudget` after the last."""
-        attempt = 0
-        while attempt < self.budget.tries or self._spare_tries > 0:
-            self._spare_tries -= attempt >= self.budget.tries
+        """Yield a number for each row that one search may try, then raise `OutOfBudget`."""
+        for attempt in itertools.count():
+            if attempt >= self.budget.tries:
+                if self._spare_tries <= 0:
+                    raise OutOfBudget
+                self._spare_tries -= 1
             yield attempt
-            attempt += 1
-        raise OutOfBudget
 
     def complete(
         self, start: int, rank: Rank, conflicts: Conflicts, *, unasked: bool = False
     ) -> int | None:
-        """An allowed row that holds `start` and none of `conflicts`; None if there is none.
+        """Return an allowed row that holds `start` and none of `conflicts`, or None.
 
-        Never runs the resolver. Raises `OutOfBudget` when the search is too long.
+        With `unasked`, it must be a row that the resolver has not seen. This never runs the
+        resolver, and raises `OutOfBudget` when the search is too long.
         """
         return RowSearch(self, conflicts, rank, start, unasked).run()
 
@@ -106,15 +116,18 @@ class Feasibility:
 
     def _ask(self, mask: int) -> Answer:
         if mask not in self._answers:
-            answer = self._answers[mask] = self._constraints.resolves(self.axes.partial(mask))
-            if mask.bit_count() == len(self.axes.sizes):
+            answer = self._constraints.resolves(self.axes.partial(mask))
+            self._answers[mask] = answer
+            is_full_row = mask.bit_count() == len(self.axes.sizes)
+            if is_full_row:
                 if answer is Answer.YES:
                     self._confirm(mask)
                 elif answer is Answer.UNKNOWN:
                     self.unanswered.append(mask)
         return self._answers[mask]
 
-    def _probe(self, part: int) -> Answer:
+    def _ask_part(self, part: int) -> Answer:
+        """Ask about a partial row, unless a confirmed row holds it."""
         return Answer.YES if self.witness(part) is not None else self._ask(part)
 
     def _confirm(self, row: int) -> None:
@@ -128,12 +141,13 @@ class Feasibility:
             self.avoided = Conflicts(self.axes, self._conflicts + standing)
 
     def _explain(self, refused: int) -> None:
-        conflict = _minimal(self._guess(refused), lambda part: self._probe(part) is Answer.NO)
+        """Shrink a refused mask to the conflict in it, and learn that."""
+        conflict = _minimal(self._guess(refused), lambda part: self._ask_part(part) is Answer.NO)
         self._hits[self.axes.scope(conflict)] += 1
         self._learn(conflict)
 
     def _guess(self, refused: int) -> int:
-        """A refused part of `refused`, looked for on the axes that clashed before.
+        """Return a refused part of `refused`, looked for on the axes that clashed before.
 
         In real matrices the same few axes clash again and again, so this usually costs a run or two
         where shrinking costs one an axis. Axes that seldom turn out guilty are no longer tried.
@@ -146,9 +160,11 @@ class Feasibility:
             if odds[scope] * width < 1:
                 break
             part = refused & scope
-            if part and self._probe(part) is Answer.NO:
+            if part and self._ask_part(part) is Answer.NO:
                 return part
-            self._misses[scope] += self.witness(part) is None
+            did_cost_a_run = self.witness(part) is None
+            if did_cost_a_run:
+                self._misses[scope] += 1
         return refused
 
     def _learn(self, conflict: int) -> None:

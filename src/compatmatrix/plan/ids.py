@@ -7,22 +7,48 @@ from collections.abc import Iterable
 from compatmatrix.files import digest
 
 _MAX_LENGTH = 160
-_OPERATORS = {">=": "ge", "<=": "le", "==": "eq", "!=": "ne", "~=": "co", ">": "gt", "<": "lt"}
-_SPELLING = _OPERATORS | {",": "_", "*": "x", " ": ""}
+_SIGNS_AS_LETTERS = {
+    # An operator of two signs comes before the one that it starts with.
+    ">=": "ge",
+    "<=": "le",
+    "==": "eq",
+    "!=": "ne",
+    "~=": "co",
+    ">": "gt",
+    "<": "lt",
+    ",": "_",
+    "*": "x",
+    " ": "",
+}
 
 
 def cell_id(words: Iterable[str], axes: Iterable[tuple[str, str]]) -> str:
-    text = "-".join([*words, *(_part(name, label) for name, label in axes)])
-    return text if len(text) <= _MAX_LENGTH else f"{text[: _MAX_LENGTH - 9]}-{digest(text)[:8]}"
+    """Join a matrix's name, any label, and each axis with its value, as in "web-py3.9-flask2"."""
+    parts = [_part(name, label) for name, label in axes]
+    text = "-".join([*words, *parts])
+    if len(text) <= _MAX_LENGTH:
+        return text
+    ending = f"-{digest(text)[:8]}"
+    return text[: _MAX_LENGTH - len(ending)] + ending
 
 
 @functools.cache
 def _part(name: str, label: str) -> str:
+    if name == "python":
+        name = "py"
+    value = _safe_label(label)
+    is_boundary_plain = name[-1].isalpha() and value[0].isdigit()
+    return f"{name}{value}" if is_boundary_plain else f"{name}_{value}"
+
+
+def _safe_label(label: str) -> str:
     spelt = label
-    if label[:1] in tuple("<>=!~") or label.endswith(".*"):
-        spelt = re.sub("|".join(map(re.escape, _SPELLING)), lambda m: _SPELLING[m[0]], label)
+    is_specifier = label.startswith(("<", ">", "=", "!", "~")) or label.endswith(".*")
+    if is_specifier:
+        any_sign = "|".join(map(re.escape, _SIGNS_AS_LETTERS))
+        spelt = re.sub(any_sign, lambda sign: _SIGNS_AS_LETTERS[sign[0]], label)
     safe = re.sub(r"[^A-Za-z0-9._+-]+|\.+$", "_", spelt)
-    if safe != spelt or not safe:
-        safe = f"{safe[:40]}{digest(label)[:6]}"
-    name = "py" if name == "python" else name
-    return f"{name}{safe}" if name[-1].isalpha() and safe[0].isdigit() else f"{name}_{safe}"
+    if safe and safe == spelt:
+        return safe
+    # Two labels may have become alike, so a digest keeps them apart.
+    return safe[:40] + digest(label)[:6]

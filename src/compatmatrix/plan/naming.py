@@ -13,32 +13,49 @@ def requirement_name(requirement: str) -> str:
 
 
 class Naming:
+    """The `[packages]` table of a matrix file, as it applies on this machine."""
+
     def __init__(self, config: Config) -> None:
         self._config = config
 
     def dist(self, name: str, python: str) -> tuple[str, tuple[str, ...]]:
-        """The distribution that a short name installs here, and its extras."""
+        """Return the distribution that a short name installs here, and its extras."""
         package = self._config.packages.get(name)
         if package is None or not package.dist:
             return name, ()
-        if found := _first_that_holds(package.dist, python):
+        found = _first_that_holds(package.dist, python)
+        if found:
             return found
         raise UsageError(
             f"{self._config.path}: packages.{name}.dist: no marker holds on this machine; "
             "end the list with a name that has none"
         )
 
+    def dist_name(self, name: str, python: str) -> str:
+        dist, _ = self.dist(name, python)
+        return dist
+
     def requirement(self, text: str, python: str) -> str:
-        name = requirement_name(text)
-        return self.dist(name, python)[0] + re.sub(r"^[\w.-]+", "", text)
+        """Return a requirement with its short name replaced by the distribution's."""
+        after_name = re.sub(r"^[\w.-]+", "", text)
+        return self.dist_name(requirement_name(text), python) + after_name
 
     def provided(self, dists: set[str], python: str) -> dict[str, str]:
-        """What must stay out, each with the one of `dists` that is the same package."""
-        names: dict[str, str] = {}
+        """Return the names that `dists` provide, each with the distribution that provides it.
+
+        Such a name is the same package, so it must not be installed too.
+        """
+        providers: dict[str, str] = {}
         for short, package in self._config.packages.items():
-            if package.provides and (dist := self.dist(short, python)[0]) in dists:
-                names |= {name: dist for name in map(normalise, package.provides) if name != dist}
-        return names
+            if not package.provides:
+                continue
+            dist = self.dist_name(short, python)
+            if dist not in dists:
+                continue
+            for name in map(normalise, package.provides):
+                if name != dist:
+                    providers[name] = dist
+        return providers
 
 
 @functools.cache

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import product
 from random import Random
 
 from compatmatrix.plan.blame import conflicts_behind
@@ -26,11 +27,14 @@ from compatmatrix.plan.constraints import (
 )
 from compatmatrix.plan.covering import fewer_rows
 from compatmatrix.plan.feasibility import Feasibility
-from compatmatrix.plan.masks import Axes, bits
+from compatmatrix.plan.masks import Axes, bits, has_bit, pair_mask
 
 # A proposal can run into conflicts of three or more values that no row had met. Each further
 # one costs about a resolver run a row.
 _PROPOSALS = 4
+# After this many refused rows, the resolver is asked about the pair alone. It may see at once what
+# would take a refusal for each value of a third axis.
+_REFUSALS_BEFORE_ASKING_PAIR = 2
 
 
 @dataclass(frozen=True)
@@ -38,13 +42,13 @@ class Coverage:
     """Every pair is in a row, or impossible, or undecided, and only one of the three."""
 
     rows: tuple[Row, ...]
-    """Each confirmed by the resolver: the kept rows in their order, then the new ones sorted."""
+    """The rows, all confirmed by the resolver: the kept ones in order, then the new ones sorted."""
 
     impossible: tuple[Pair, ...]
-    """Proven to be in no feasible row."""
+    """The pairs that are proven to be in no feasible row."""
 
     undecided: tuple[Pair, ...]
-    """Left open by UNKNOWN answers or by the budget."""
+    """The pairs left open by UNKNOWN answers or by the budget."""
 
     unanswered: tuple[Row, ...] = ()
     """Rows answered UNKNOWN. With one axis there are no pairs, and only this shows a gap."""
@@ -65,13 +69,14 @@ def pairwise(
     axes = known.axes
     previous = [axes.mask(row) for row in dict.fromkeys(keep)]
     for first, second in axes.pairs():
-        pair = 1 << first | 1 << second
+        pair = pair_mask(first, second)
         if not pair & known.proven.values:
-            known.allows(pair)
-    kept = [row for row in previous if known.check(row) is Answer.YES]
+            known.allows(pair)  # It learns a conflict from each refusal.
+    kept = _confirmed(known, previous)
     if len(sizes) < 2:
-        every = [1 << value for value in range(sizes[0])] if sizes else [0]
-        new = [row for row in every if row not in previous and known.check(row) is Answer.YES]
+        # There are no pairs, so each value is a row. With no axis, there is one empty row.
+        every_row = list(map(axes.mask, product(*map(range, sizes))))
+        new = _confirmed(known, [row for row in every_row if row not in previous])
     else:
         new = _cover(known, kept)
 
@@ -99,8 +104,10 @@ class _Gaps:
 
     def __init__(self, axes: Axes, rows: Iterable[int]) -> None:
         self._axes = axes
+        # For each value, the mask of the values that it has not shared a row with.
         self._partners = [axes.everything & ~span for span in axes.span_of]
-        self._turn = lru_cache(maxsize=1)(lambda chosen: sum(axes.row(chosen)))
+        # `rank` asks this of the same partial row for each value of an axis.
+        self._index_sum = lru_cache(maxsize=1)(lambda chosen: sum(axes.row(chosen)))
         for row in rows:
             self.close(row)
 
@@ -112,7 +119,7 @@ class _Gaps:
         return bool(self._partners[pair.bit_length() - 1] & pair)
 
     def pairs(self) -> Iterable[int]:
-        """The pairs still open when their turn comes, those of the widest axes first."""
+        """Yield each pair that is still open at its turn, those of the widest axes first."""
         axes = self._axes
 
         def order(pair: tuple[int, int]) -> tuple[int, int, int]:
@@ -120,19 +127,25 @@ class _Gaps:
             return -axes.sizes[first] * axes.sizes[second], first, second
 
         for first, second in sorted(axes.pairs(), key=order):
-            if self._partners[first] >> second & 1:
-                yield 1 << first | 1 << second
+            if has_bit(self._partners[first], second):
+                yield pair_mask(first, second)
 
     def rank(self, bit: int, chosen: int) -> tuple[float, ...]:
+        """Rank first the value that closes the most gaps now, then that with the most left."""
         partners = self._partners[bit]
         axis, value = self._axes.places[bit]
         # Breaking ties in rotation yields a Latin square, which is the best there is for three
         # axes and which local search is slow to find when they are wide.
-        turn = (value - self._turn(chosen)) % self._axes.sizes[axis]
+        turn = (value - self._index_sum(chosen)) % self._axes.sizes[axis]
         return -(partners & chosen).bit_count(), -partners.bit_count(), turn
 
 
+def _confirmed(known: Feasibility, rows: Iterable[int]) -> list[int]:
+    return [row for row in rows if known.check(row) is Answer.YES]
+
+
 def _cover(known: Feasibility, kept: list[int]) -> list[int]:
+    """Return few confirmed rows that have every feasible pair which the kept rows lack."""
     rows = _fill(known, kept)
     rows += _retry(known, kept + rows)
     best = rows
@@ -140,19 +153,22 @@ def _cover(known: Feasibility, kept: list[int]) -> list[int]:
         proposal = fewer_rows(known, rows, kept)
         if len(proposal) >= len(best):
             break
-        rows = [row for row in dict.fromkeys(proposal) if known.check(row) is Answer.YES]
-        held = len(rows) == len(proposal)
-        if not held:
+        rows = _confirmed(known, dict.fromkeys(proposal))
+        is_all_confirmed = len(rows) == len(proposal)
+        if not is_all_confirmed:
             rows += _fill(known, kept + rows, only_seen=True)
         best = min(best, rows, key=len)
-        if held:
+        if is_all_confirmed:
             break
     # A proposal that lost may by luck have had a pair that was undecided until then.
     return best + _fill(known, kept + best, only_seen=True)
 
 
 def _fill(known: Feasibility, rows: list[int], *, only_seen: bool = False) -> list[int]:
-    """Confirmed rows for the pairs that `rows` lack, or for those of them known to be feasible."""
+    """Return confirmed rows for the pairs that `rows` lack.
+
+    With `only_seen`, only those pairs count that some confirmed row is known to have.
+    """
     gaps = _Gaps(known.axes, rows)
     if only_seen:
         for pair in gaps.pairs():
@@ -160,20 +176,26 @@ def _fill(known: Feasibility, rows: list[int], *, only_seen: bool = False) -> li
                 gaps.close(pair)
     added = []
     for pair in gaps.pairs():
-        row = _find(known, pair, gaps) or known.witness(pair)
-        # A hopeless pair is closed too, or it would go on drawing its values into other rows.
-        gaps.close(row or pair)
-        if row:
+        row = _find(known, pair, gaps)
+        if row is None:
+            row = known.witness(pair)
+        if row is None:
+            # Left open, a hopeless pair would go on drawing its values into other rows.
+            gaps.close(pair)
+        else:
+            gaps.close(row)
             added.append(row)
     return added
 
 
 def _find(known: Feasibility, pair: int, gaps: _Gaps) -> int | None:
+    """Return a confirmed row that has the pair and closes many gaps, if one is found."""
     with suppress(OutOfBudget):
         for attempt in known.attempts():
             row = known.complete(pair, gaps.rank, known.avoided)
-            # The resolver may see at once what would take a refusal for each value of a third axis.
-            if row is None or (attempt == 2 and known.refutes(pair)):
+            if row is None:
+                break
+            if attempt == _REFUSALS_BEFORE_ASKING_PAIR and known.refutes(pair):
                 break
             if known.check(row) is Answer.YES:
                 return row
@@ -181,7 +203,7 @@ def _find(known: Feasibility, pair: int, gaps: _Gaps) -> int | None:
 
 
 def _retry(known: Feasibility, rows: list[int]) -> list[int]:
-    """Rows for the pairs that were passed over to avoid an UNKNOWN, which may have been chance."""
+    """Return rows for the pairs that were passed over for an UNKNOWN, which may be chance."""
     gaps = _Gaps(known.axes, rows)
     random = Random(0).random
     retries = known.budget.retries
@@ -189,8 +211,9 @@ def _retry(known: Feasibility, rows: list[int]) -> list[int]:
     added = []
 
     def rank(bit: int, chosen: int) -> tuple[float, ...]:
-        row = chosen | 1 << bit
-        return bool(known.avoided.through(bit, row)), known.witness(1 << bit) is None, random()
+        is_doubtful = bool(known.avoided.through(bit, chosen | 1 << bit))
+        is_unproven = known.witness(1 << bit) is None
+        return is_doubtful, is_unproven, random()
 
     waiting = [pair for pair in gaps.pairs() if not _is_impossible(known, pair)]
     # One row for each pair in turn, so that a hopeless pair cannot use up the budget.
@@ -213,7 +236,8 @@ def _retry(known: Feasibility, rows: list[int]) -> list[int]:
             added.append(row)
         else:
             retries -= 1
-            unknowns[doubt] += answer is Answer.UNKNOWN
+            if answer is Answer.UNKNOWN:
+                unknowns[doubt] += 1
             if not known.proven.within(pair) and not known.refutes(pair):
                 waiting.append(pair)
     return added

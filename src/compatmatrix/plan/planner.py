@@ -10,7 +10,7 @@ import msgspec
 from compatmatrix.config import values as language
 from compatmatrix.config.load import Config
 from compatmatrix.config.models import AxisTable, Build, Changes, ExplicitCell, Matrix, Rule
-from compatmatrix.config.requirements import Local
+from compatmatrix.config.requirements import Deps
 from compatmatrix.errors import UsageError
 from compatmatrix.plan import ids
 from compatmatrix.plan.axes import Ask, Exact, Question, Value, label_of
@@ -25,28 +25,49 @@ Point = Mapping[str, Value]
 
 
 class Host(msgspec.Struct, frozen=True):
+    """The machine that is planned for. Its Python serves where a matrix names none."""
+
     python: str
     platform: str
 
 
 class Planner:
+    """One matrix of a file, ready to give the cell at any point of its axes.
+
+    `ask` answers what only the index knows, such as which releases a range stands for.
+    """
+
     def __init__(self, config: Config, name: str, host: Host, ask: Ask) -> None:
-        self.config, self.name, self.matrix = config, name, config.matrices[name]
-        self.host, self.naming, self._ask = host, Naming(config), ask
-        tables = {n: a for n, a in self.matrix.axes.items() if isinstance(a, AxisTable)}
-        self.variables = {name: table.env for name, table in tables.items() if table.env}
-        self._ruled = {parse(text).name for rule in self.matrix.rules for text in rule.when}
-        self._matched: set[int] = set()
-        every = {name: self._values(name) for name in self.matrix.axes}
-        self.axes = {name: values for name, values in every.items() if values}
+        self.config = config
+        self.name = name
+        self.matrix = config.matrices[name]
+        self.host = host
+        self.naming = Naming(config)
+        self._ask = ask
+        self._names_in_rules = _names_in(self.matrix.rules)
+        self._matched_rules: set[int] = set()
+        self.variables: dict[str, str] = {}
+        """The axes that install nothing, each with the environment variable that it sets."""
+        self.axes: dict[str, list[Value]] = {}
+        for axis_name, axis in self.matrix.axes.items():
+            if isinstance(axis, AxisTable) and axis.env:
+                self.variables[axis_name] = axis.env
+            values = self._values(axis_name)
+            if values:
+                self.axes[axis_name] = values
 
     @property
     def has_product(self) -> bool:
-        """Beside explicit cells, axes that install nothing only multiply those cells."""
-        if not self.matrix.cells or set(self.axes) - set(self.variables):
+        """Whether the product of the axes makes cells of its own.
+
+        Beside explicit cells, axes that install nothing only multiply those cells, unless the
+        cells name nothing but those axes.
+        """
+        has_installing_axis = any(name not in self.variables for name in self.axes)
+        if has_installing_axis or not self.matrix.cells:
             return True
         named = {name for cell in self.matrix.cells for name in cell.rest}
-        return bool(self.axes and named) and named <= set(self.axes)
+        return bool(named) and named.issubset(self.axes)
 
     def product(self) -> Iterator[Point]:
         size = math.prod(map(len, self.axes.values()))
@@ -56,89 +77,94 @@ class Planner:
                 f'the limit of {MAX_CELLS:,}; set strategy = "pairwise" to cover every pair of '
                 "values with far fewer"
             )
-        return (
-            dict(zip(self.axes, r, strict=True)) for r in itertools.product(*self.axes.values())
-        )
+        return self._combinations(list(self.axes))
 
     def cells(self, points: Iterable[Point]) -> list[Cell]:
-        """The cells at these points of the product, then the explicit ones."""
-        cells: dict[str, Cell] = {}
-        for cell in filter(None, map(self.cell, points)):
-            if cells.setdefault(cell.id, cell).axes != cell.axes:
-                raise self._twins(cell.id)
-        written: dict[str, Cell] = {}
-        for explicit in self.matrix.cells:
-            for cell in filter(None, (self.cell(p, explicit) for p in self._points(explicit))):
-                if written.setdefault(cell.id, cell) != cell:
-                    raise self._twins(cell.id)
-        cells |= written
-        folded: dict[str, str] = {}
+        """Return the cells at these points of the product, then the explicit ones.
+
+        An explicit cell replaces a cell of the product that has its id.
+        """
+        cells = self._product_cells(points) | self._explicit_cells()
+        lowered: set[str] = set()
         for cell_id in cells:
-            if folded.setdefault(cell_id.lower(), cell_id) != cell_id:
-                raise self._twins(cell_id)
+            if cell_id.lower() in lowered:
+                raise self._same_id_error(cell_id)
+            lowered.add(cell_id.lower())
         return list(cells.values())
 
     def idle_rules(self) -> list[str]:
-        """A warning for each rule that has matched nothing so far."""
+        """Return a warning for each rule that has matched nothing so far."""
         return [
             f"matrix.{self.name}.rules[{number}] matches no cell: {' and '.join(rule.when)}"
             for number, rule in enumerate(self.matrix.rules)
-            if number not in self._matched and not self._could_match(rule)
+            if number not in self._matched_rules and not self._could_match(rule)
         ]
 
     def cell(self, point: Point, explicit: ExplicitCell | None = None) -> Cell | None:
-        """None where a rule excludes it."""
+        """Return the cell at a point, or None where a rule excludes it."""
         facts = self.facts(point)
         rules = self.rules(facts)
         if any(rule.exclude for rule in rules):
             return None
-        changes: list[Changes] = [*rules, *([explicit] if explicit else [])]
-        order = sorted(point, key=lambda name: (name != "python", name in self.variables, name))
-        axes = {name: label_of(point[name]) for name in order}
-        variables = {name: axes[name] for name in order if name in self.variables}
-        words, named = [self.name], list(axes.items())
-        if explicit and explicit.label:
-            words, named = (
-                [self.name, explicit.label],
-                [a for a in named if a[0] not in explicit.rest],
-            )
-        # A variable splits a lock only where it decides what is installed.
-        deciding = {parse(text).name for rule in rules if alters(rule) for text in rule.when}
-        deciding |= set(explicit.rest) if explicit and alters(explicit) else set()
-        in_lock = [axis for axis in named if axis[0] not in variables or axis[0] in deciding]
-        env = self.matrix.env | {k: v for change in changes for k, v in change.env.items()}
-        layers: list[Matrix | Changes] = [self.matrix, *changes]
+        changes: list[Changes] = list(rules)
+        if explicit:
+            changes.append(explicit)
+        axes = {name: label_of(point[name]) for name in sorted(point, key=self._place_in_id)}
+        variables = {name: label for name, label in axes.items() if name in self.variables}
+        cell_id, lock_name = self._id_and_lock_name(axes, rules, explicit)
+
+        env = dict(self.matrix.env)
+        tests = self.matrix.tests
+        setup = self.matrix.setup
+        pytest_args = self.matrix.pytest_args
+        python_args = self.matrix.python_args
+        for change in changes:
+            env.update(change.env)
+            if change.tests:
+                tests = change.tests
+            setup += change.setup
+            pytest_args += change.pytest_args
+            python_args += change.python_args
+        for name, label in variables.items():
+            env[self.variables[name]] = label
+
         return Cell(
-            id=ids.cell_id(words, named),
+            id=cell_id,
             matrix=self.name,
             axes=axes,
             variables=variables,
             facts=facts,
-            lock_name=ids.cell_id(words, in_lock),
+            lock_name=lock_name,
             needs=self.needs(point, changes),
-            tests=next((c.tests for c in reversed(changes) if c.tests), self.matrix.tests),
-            env=env | {self.variables[name]: value for name, value in variables.items()},
-            setup=self.matrix.setup + tuple(command for c in changes for command in c.setup),
+            tests=tests,
+            env=env,
+            setup=setup,
             allow_failure=any(change.allow_failure for change in changes),
             reasons=tuple(change.reason for change in changes if change.reason),
-            pytest_args=tuple(word for layer in layers for word in layer.pytest_args),
-            python_args=tuple(word for layer in layers for word in layer.python_args),
+            pytest_args=pytest_args,
+            python_args=python_args,
         )
 
     def rules(self, facts: Mapping[str, str]) -> list[Rule]:
-        numbers = [n for n, rule in enumerate(self.matrix.rules) if holds(rule.when, facts)]
-        self._matched.update(numbers)
-        return [self.matrix.rules[number] for number in numbers]
+        """Return the rules that match, and remember them for `idle_rules`."""
+        matching = []
+        for number, rule in enumerate(self.matrix.rules):
+            if holds(rule.when, facts):
+                self._matched_rules.add(number)
+                matching.append(rule)
+        return matching
 
     def python(self, point: Point) -> str:
         return label_of(point.get("python", self.host.python))
 
     def names_of(self, axis: str) -> list[str]:
-        """Every name by which a condition may speak of an axis."""
+        """Return every name by which a condition may speak of an axis."""
         aliases = self.config.aliases
-        return [axis, *aliases.get(axis, ()), *(s for s, dists in aliases.items() if axis in dists)]
+        short_names = [short for short, dists in aliases.items() if axis in dists]
+        return [axis, *aliases.get(axis, ()), *short_names]
 
     def facts(self, point: Point) -> dict[str, str]:
+        """Return the names and values that rules see at a point."""
         facts = {"platform": self.host.platform}
         if "python" not in self.axes:
             facts["python"] = self.host.python
@@ -151,93 +177,177 @@ class Planner:
         return facts
 
     def want(self, name: str, value: Value, python: str) -> Want:
+        """Return what one value of a package axis asks to have installed."""
         dist, extras = self.naming.dist(name, python)
         if isinstance(value, Exact):
             return Want(dist, f"=={value.label}", extras)
         if isinstance(value, str):
-            return Want(
-                dist, language.axis_specifier(value) or "", extras, pre=value == language.PRE
-            )
+            specifier = language.axis_specifier(value) or ""
+            return Want(dist, specifier, extras, pre=value == language.PRE)
+
         from packaging.requirements import Requirement
 
         build = Requirement(self.naming.requirement(value.requirement, python))
-        name, extras = requirement_name(build.name), tuple(sorted(build.extras))
-        return Want(name, str(build.specifier), extras, build.url or "")
+        return Want(
+            dist=requirement_name(build.name),
+            specifier=str(build.specifier),
+            extras=tuple(sorted(build.extras)),
+            url=build.url or "",
+        )
 
     def needs(self, point: Point, changes: Sequence[Changes]) -> Needs:
-        python, config, matrix = self.python(point), self.config, self.matrix
-        layers: list[Matrix | Changes] = [matrix, *changes]
-        deps = [config.deps[layer.deps] for layer in layers]
-        deps += [config.groups[matrix.project, name] for layer in layers for name in layer.groups]
-        local = [entry for group in deps for entry in group.locals]
-        local += filter(None, [config.locals.get(matrix.project or "")])
-        wants, absent, named = [], set(), set()
+        """Return what the environment at a point must hold, after these rules or explicit cell."""
+        python = self.python(point)
+        deps = self._deps(changes)
+        local_packages = set(deps.locals)
+        project = self.config.locals.get(self.matrix.project or "")
+        if project:
+            local_packages.add(project)
+
+        wants = []
+        excludes = set()
+        axis_dists = set()
         for name, value in point.items():
             if name == "python" or name in self.variables:
                 continue
-            named.add(self.naming.dist(name, python)[0])
-            if value == language.NONE:
-                absent |= {self.naming.dist(name, python)[0], *self.names_of(name)}
-            elif isinstance(value, Build) and (build := config.locals[value.requirement]):
-                local.append(build)
+            dist = self.naming.dist_name(name, python)
+            axis_dists.add(dist)
+            local_build = None
+            if isinstance(value, Build):
+                local_build = self.config.locals[value.requirement]
+            if local_build:
+                local_packages.add(local_build)
+            elif value == language.NONE:
+                excludes.update([dist, *self.names_of(name)])
             else:
                 wants.append(self.want(name, value, python))
 
-        def spelt(lines: Iterable[str]) -> set[str]:
+        def with_dist_names(lines: Iterable[str]) -> set[str]:
             return {self.naming.requirement(line, python) for line in lines}
 
-        requirements = spelt(line for group in deps for line in group.requirements)
-        force = spelt(line for change in changes for line in change.force)
+        requirements = with_dist_names(deps.requirements)
+        force = with_dist_names(line for change in changes for line in change.force)
         present = {want.dist for want in wants} | set(map(requirement_name, requirements))
         if "pytest" not in present:
             requirements.add("pytest")
-        provided = self.naming.provided(present | named, python)
-        absent |= provided.keys() - present
+        providers = self.naming.provided(present | axis_dists, python)
+        excludes.update(name for name in providers if name not in present)
+        provided = [(name, dist) for name, dist in providers.items() if name in excludes]
+
+        as_of = self.matrix.as_of
+        for change in changes:
+            if change.as_of:
+                as_of = change.as_of
+
         return Needs(
             python=python,
             wants=tuple(sorted(wants)),
             requirements=tuple(sorted(requirements)),
-            constraints=tuple(sorted(spelt(line for group in deps for line in group.constraints))),
+            constraints=tuple(sorted(with_dist_names(deps.constraints))),
             force=tuple(sorted(force)),
-            excludes=tuple(sorted(absent)),
-            provided=tuple(sorted(pair for pair in provided.items() if pair[0] in absent)),
-            locals=tuple(sorted(set(local))),
-            as_of=next((c.as_of for c in reversed(changes) if c.as_of), matrix.as_of),
-            hashes=matrix.hashes,
-            index_options=index_options(config, self.name, changes),
+            excludes=tuple(sorted(excludes)),
+            provided=tuple(sorted(provided)),
+            locals=tuple(sorted(local_packages)),
+            as_of=as_of,
+            hashes=self.matrix.hashes,
+            index_options=index_options(self.config, self.name, changes),
         )
 
+    def _deps(self, changes: Sequence[Changes]) -> Deps:
+        """Return the packages in the `deps` and `groups` of the matrix and its changes, as one."""
+        layers: list[Matrix | Changes] = [self.matrix, *changes]
+        total = Deps()
+        for layer in layers:
+            groups = [self.config.groups[self.matrix.project, name] for name in layer.groups]
+            for deps in [self.config.deps[layer.deps], *groups]:
+                total.requirements += deps.requirements
+                total.constraints += deps.constraints
+                total.locals += deps.locals
+        return total
+
+    def _product_cells(self, points: Iterable[Point]) -> dict[str, Cell]:
+        cells: dict[str, Cell] = {}
+        for point in points:
+            cell = self.cell(point)
+            if cell is None:
+                continue
+            first = cells.setdefault(cell.id, cell)
+            if first.axes != cell.axes:
+                raise self._same_id_error(cell.id)
+        return cells
+
+    def _explicit_cells(self) -> dict[str, Cell]:
+        cells: dict[str, Cell] = {}
+        for explicit in self.matrix.cells:
+            for point in self._points(explicit):
+                cell = self.cell(point, explicit)
+                if cell is None:
+                    continue
+                first = cells.setdefault(cell.id, cell)
+                if first != cell:
+                    raise self._same_id_error(cell.id)
+        return cells
+
+    def _place_in_id(self, axis: str) -> tuple[bool, bool, str]:
+        """Sort Python first, then the packages, then the variables."""
+        return axis != "python", axis in self.variables, axis
+
+    def _id_and_lock_name(
+        self, axes: dict[str, str], rules: list[Rule], explicit: ExplicitCell | None
+    ) -> tuple[str, str]:
+        words = [self.name]
+        in_id = list(axes.items())
+        if explicit and explicit.label:
+            # The label stands for all the values that the cell itself gives.
+            words.append(explicit.label)
+            in_id = [(name, label) for name, label in in_id if name not in explicit.rest]
+        # A variable splits a lock only where it decides what is installed.
+        deciding = _names_in(filter(alters, rules))
+        if explicit and alters(explicit):
+            deciding.update(explicit.rest)
+        in_lock = [
+            (name, label) for name, label in in_id if name not in self.variables or name in deciding
+        ]
+        return ids.cell_id(words, in_id), ids.cell_id(words, in_lock)
+
     def _seen_by_rules(self, name: str, names: list[str], point: Point) -> str:
-        """A rule cannot compare "latest" with a version, so it sees the release that is meant."""
+        """Return the version that rules see for an axis, which also goes by `names`.
+
+        A rule cannot compare "latest" with a version, so it sees the release that is meant.
+        """
         value = point[name]
-        wordy = isinstance(value, str) and re.match(r"latest|pre|[<>=!~]", value)
-        if not wordy or self._ruled.isdisjoint(names):
+        is_floating = isinstance(value, str) and re.match(r"latest|pre|[<>=!~]", value)
+        if not is_floating or self._names_in_rules.isdisjoint(names):
             return label_of(value).removesuffix(".*")
         python = self.python(point)
         want = self.want(name, value, python)
-        newest = self._ask(Question(want.dist, want.specifier, "newest", None, python, want.pre))
+        question = Question(want.dist, want.specifier, "newest", python=python, pre=want.pre)
+        newest = self._ask(question)
         return newest[0] if newest else label_of(value)
 
     def _values(self, name: str) -> list[Value]:
         axis = self.matrix.axes[name]
         if not isinstance(axis, AxisTable):
-            if len({label_of(value) for value in axis}) < len(set(axis)):
-                raise self._twins(f"{self.name}-{name}...")
+            labels = {label_of(value) for value in axis}
+            if len(labels) < len(set(axis)):
+                raise self._same_id_error(f"{self.name}-{name}...")
             return list(dict.fromkeys(axis))
         if axis.env:
             return list(dict.fromkeys(axis.values))
-        dist = self.naming.dist(name, self.host.python)[0]
-        question = Question(dist, axis.range or "", axis.pick or "each-minor", axis.last)
-        if picked := self._ask(question):
-            return [version if name == "python" else Exact(version) for version in picked]
-        raise UsageError(
-            f"{self.config.path}: matrix.{self.name}.axes.{name}: no release of {dist} matches "
-            f"{axis.range!r}; widen the range, or move as-of later"
-        )
+        dist = self.naming.dist_name(name, self.host.python)
+        picked = self._ask(Question(dist, axis.range or "", axis.pick or "each-minor", axis.last))
+        if not picked:
+            raise UsageError(
+                f"{self.config.path}: matrix.{self.name}.axes.{name}: no release of {dist} matches "
+                f"{axis.range!r}; widen the range, or move as-of later"
+            )
+        if name == "python":
+            return list(picked)
+        return [Exact(version) for version in picked]
 
     def _points(self, explicit: ExplicitCell) -> Iterator[Point]:
-        """An explicit cell at every value of the Python and variable axes that it leaves out."""
-        crossed = [name for name in self.axes if name in ("python", *self.variables)]
+        """Yield an explicit cell at every value of the Python and variable axes that it omits."""
+        crossed = [name for name in self.axes if name == "python" or name in self.variables]
         crossed = [name for name in crossed if name not in explicit.rest]
         size = math.prod(len(self.axes[name]) for name in crossed) * len(self.matrix.cells)
         if size > MAX_CELLS:
@@ -246,54 +356,59 @@ class Planner:
                 f"the axes that they leave out, are {size:,} cells, over the limit of "
                 f"{MAX_CELLS:,}; give those axes fewer values"
             )
-        for row in itertools.product(*(self.axes[name] for name in crossed)):
-            yield dict(zip(crossed, row, strict=True)) | explicit.rest
+        for point in self._combinations(crossed):
+            yield point | explicit.rest
+
+    def _combinations(self, names: list[str]) -> Iterator[dict[str, Value]]:
+        for values in itertools.product(*(self.axes[name] for name in names)):
+            yield dict(zip(names, values, strict=True))
 
     def _could_match(self, rule: Rule) -> bool:
-        """Whether it matches a cell that the strategy left out, or one on another machine."""
-        by_name: dict[str, list[str]] = {}
-        for text in rule.when:
-            by_name.setdefault(parse(text).name, []).append(text)
-        if "platform" in by_name:
+        """Return whether a rule fits a cell that the strategy left out, or another machine's."""
+        conditions_by_name: dict[str, list[str]] = {}
+        for condition in rule.when:
+            conditions_by_name.setdefault(parse(condition).name, []).append(condition)
+        if "platform" in conditions_by_name:
             return True
-        options = [self.facts({n: value}) for n, values in self.axes.items() for value in values]
-        return self.has_product and all(
-            any(holds(texts, facts) for facts in options) for texts in by_name.values()
-        )
+        facts_of_each_value = []
+        for name, values in self.axes.items():
+            facts_of_each_value += [self.facts({name: value}) for value in values]
+        for conditions in conditions_by_name.values():
+            if not any(holds(conditions, facts) for facts in facts_of_each_value):
+                return False
+        return self.has_product
 
-    def _twins(self, cell_id: str) -> UsageError:
+    def _same_id_error(self, cell_id: str) -> UsageError:
         return UsageError(
             f"{self.config.path}: matrix.{self.name}: two different cells have the id "
             f"{cell_id!r}; give each its own label"
         )
 
 
+def _names_in(rules: Iterable[Rule]) -> set[str]:
+    """Return the names that the conditions of these rules speak of."""
+    return {parse(condition).name for rule in rules for condition in rule.when}
+
+
 def alters(changes: Changes) -> bool:
-    """Whether it changes what is installed."""
+    """Return whether a rule or an explicit cell changes what is installed."""
     return bool(changes.deps or changes.groups or changes.force or changes.as_of)
-
-
-def _spelt(project: Local | None) -> str:
-    assert project is not None
-    return f"{project.path}[{','.join(project.extras)}]"
 
 
 def index_options(
     config: Config, name: str, changes: Sequence[Changes] = ()
 ) -> tuple[tuple[str, str], ...]:
-    """Return all that a matrix says of where packages come from, as options of `uv pip`.
-
-    `--project` and `--group` say whose uv settings and which of its sources count.
-    """
+    """Return a matrix's index settings, and those in its requirements files, as pip spells them."""
     matrix = config.matrices[name]
-    lists = [matrix.deps, *(change.deps for change in changes)]
-    groups = [*matrix.groups, *(group for change in changes for group in change.groups)]
-    return (
-        *([("--project", _spelt(config.locals[matrix.project]))] if matrix.project else []),
-        *(("--group", group) for group in groups),
-        *(option for lines in lists for option in config.deps[lines].index_options),
-        *([("--index-url", matrix.index_url)] if matrix.index_url else []),
-        *(("--extra-index-url", url) for url in matrix.extra_index_urls),
-        *(("--find-links", place) for place in matrix.find_links),
-        *([("--no-index", "")] if matrix.no_index else []),
-    )
+    options = list(config.deps[matrix.deps].index_options)
+    for change in changes:
+        options += config.deps[change.deps].index_options
+    if matrix.index_url:
+        options.append(("--index-url", matrix.index_url))
+    for url in matrix.extra_index_urls:
+        options.append(("--extra-index-url", url))
+    for place in matrix.find_links:
+        options.append(("--find-links", place))
+    if matrix.no_index:
+        options.append(("--no-index", ""))
+    return tuple(options)

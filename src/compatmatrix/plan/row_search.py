@@ -12,10 +12,12 @@ from compatmatrix.plan.constraints import (
 from compatmatrix.plan.masks import Axes, Conflicts, bits
 
 Rank = Callable[[int, int], tuple[float, ...]]
-"""(value's bit number, mask of the row so far) -> a key; the lowest is tried first."""
+"""A sort key for a value, given its bit and the row so far. The lowest is tried first."""
 
 
 class Knowledge(Protocol):
+    """The part of `Feasibility` that a search uses."""
+
     axes: Axes
     budget: Budget
 
@@ -29,6 +31,8 @@ class RowSearch:
     A dead end reports the chosen values that caused it, and the search goes straight back to the
     latest of them. Otherwise a clash among three axes would be met again under every combination
     of the unrelated ones.
+
+    Throughout, `chosen` is the row so far, and `live` is the mask of the values that may join it.
     """
 
     def __init__(
@@ -53,10 +57,11 @@ class RowSearch:
         return self._found
 
     def _narrow(self, live: int, bit: int, chosen: int) -> int:
+        """Return `live` without the values that would complete a conflict with `bit`."""
         live &= ~self._conflicts.partners[bit]
         for conflict in self._conflicts.larger[bit]:
             rest = conflict & ~chosen
-            if not rest & (rest - 1):
+            if rest.bit_count() == 1:
                 live &= ~rest
         return live
 
@@ -75,17 +80,20 @@ class RowSearch:
                 raise OutOfBudget
             row = chosen | 1 << bit
             # `live` does not know of conflicts learnt further down since it was worked out.
-            cause = self._conflicts.through(bit, row) or self._descend(
-                row, self._narrow(live, bit, row), others
-            )
-            if self._found is not None or not cause >> bit & 1:
-                return cause
+            cause = self._conflicts.through(bit, row)
+            if not cause:
+                cause = self._descend(row, self._narrow(live, bit, row), others)
+            if self._found is not None:
+                return 0
+            if not cause & (1 << bit):
+                return cause  # No other value of this axis would help.
             blame |= cause
         for bit in bits(span & ~live):
             blame |= self._conflicts.through(bit, chosen | 1 << bit)
         return blame & chosen
 
     def _finish(self, row: int) -> int:
+        """Set `_found` to a full row, or return the part of it that is to blame."""
         if row in self._conflicts.rows or (self._unasked and self._known.was_asked(row)):
             return row
         if not self._known.allows(row):

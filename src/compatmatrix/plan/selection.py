@@ -1,14 +1,16 @@
 """Cell ids, `-m` and `--where`: the same selection for planned cells and recorded ones."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
+from itertools import chain
 from typing import Protocol, TypeVar
 
 import msgspec
 
 from compatmatrix.errors import UsageError, suggestion
 from compatmatrix.testing._conditions import holds, parse
+from compatmatrix.words import abbreviate
 
 
 class Selection(msgspec.Struct, frozen=True):
@@ -36,16 +38,23 @@ def check_matrices(names: Sequence[str], known: Collection[str]) -> None:
 def select(
     cells: Sequence[C], selection: Selection, views: Callable[[C], Sequence[Mapping[str, str]]]
 ) -> list[C]:
-    """A condition may hold in any of a cell's `views`: its labels, say, or its versions."""
-    chosen = [c for c in cells if not selection.matrices or c.matrix in selection.matrices]
+    """Return the selected cells, or raise if there are none.
+
+    `views` gives the ways to see a cell, such as by its labels and by its locked versions.
+    A condition may hold in any of them.
+    """
+    chosen = list(cells)
+    if selection.matrices:
+        chosen = [cell for cell in chosen if cell.matrix in selection.matrices]
+    views_by_id = {}
     if selection.where:
-        seen = {cell.id: views(cell) for cell in chosen}
-        _check_conditions(selection.where, {n for vs in seen.values() for v in vs for n in v})
+        views_by_id = {cell.id: views(cell) for cell in chosen}
+        _check_conditions(selection.where, chain.from_iterable(views_by_id.values()))
     if selection.ids:
         named = {cell.id for part in selection.ids for cell in matching(chosen, part)}
         chosen = [cell for cell in chosen if cell.id in named]
     for condition in selection.where:
-        chosen = [cell for cell in chosen if any(holds([condition], v) for v in seen[cell.id])]
+        chosen = [cell for cell in chosen if _holds_in_any(condition, views_by_id[cell.id])]
     if not chosen:
         asked = " and ".join([*selection.ids, *selection.where])
         why = f"no cell matches {asked}" if asked else "the rules or conflicts leave no cell"
@@ -54,28 +63,40 @@ def select(
 
 
 def matching(cells: Sequence[C], part: str) -> list[C]:
-    """The one cell whose id is or contains `part`; with * or ?, every cell that fits."""
+    """Return the one cell whose id is or contains `part`. With * or ?, return all that fit."""
     is_glob = "*" in part or "?" in part
     if is_glob:
         found = [cell for cell in cells if fnmatchcase(cell.id, part)]
     else:
-        found = [c for c in cells if c.id == part] or [c for c in cells if part in c.id]
+        found = [cell for cell in cells if cell.id == part]
+        if not found:
+            found = [cell for cell in cells if part in cell.id]
     if not found:
-        pieces = [piece for cell in cells[:200] for piece in cell.id.split("-")]
-        ids = [cell.id for cell in cells]
-        # A piece of an id makes a good guess, but is no cell to list.
-        advice = suggestion(part, ids + pieces if get_close_matches(part, pieces) else ids, "cells")
-        raise UsageError(f"no cell matches {part!r}; {advice}")
+        raise UsageError(f"no cell matches {part!r}; {_advice(cells, part)}")
     if len(found) > 1 and not is_glob:
-        listing = "".join(f"\n  {cell.id}" for cell in found[:10]) + "\n  ..." * (len(found) > 10)
+        listing = abbreviate([cell.id for cell in found], limit=10, separator="\n  ")
         raise UsageError(
             f"{part!r} is part of {len(found)} cell ids; give more of one, "
-            f"or '*{part}*' for all of them:{listing}"
+            f"or '*{part}*' for all of them:\n  {listing}"
         )
     return found
 
 
-def _check_conditions(conditions: Sequence[str], names: set[str]) -> None:
+def _advice(cells: Sequence[C], part: str) -> str:
+    choices = [cell.id for cell in cells]
+    pieces = [piece for cell in cells[:200] for piece in cell.id.split("-")]
+    # A piece of an id makes a good guess, but is no cell to list.
+    if get_close_matches(part, pieces):
+        choices += pieces
+    return suggestion(part, choices, "cells")
+
+
+def _holds_in_any(condition: str, views: Sequence[Mapping[str, str]]) -> bool:
+    return any(holds([condition], view) for view in views)
+
+
+def _check_conditions(conditions: Sequence[str], views: Iterable[Mapping[str, str]]) -> None:
+    names = {name for view in views for name in view}
     for text in conditions:
         try:
             name = parse(text).name

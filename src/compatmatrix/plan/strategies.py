@@ -6,10 +6,10 @@ import msgspec
 
 from compatmatrix.config.models import Strategy
 from compatmatrix.config.values import NONE, RELEASE
-from compatmatrix.plan.axes import label_of, oldest_first
+from compatmatrix.plan.axes import Value, label_of, oldest_first
 from compatmatrix.plan.cells import Needs
 from compatmatrix.plan.chosen import Chosen, Clash, Labels
-from compatmatrix.plan.constraints import Answer, Constraints, Pair, Partial, Row
+from compatmatrix.plan.constraints import Answer, Constraints, Partial, Row
 from compatmatrix.plan.extremes import UnsureExtremes, extremes
 from compatmatrix.plan.pairwise import pairwise
 from compatmatrix.plan.planner import Planner, Point
@@ -24,88 +24,112 @@ def choose(
     conflict_of: Callable[[Needs], str],
     keep: Sequence[Labels] = (),
 ) -> Chosen:
-    """`has_file(dist, specifier, python)` is False where wheel tags alone rule a value out.
+    """Return the rows that a strategy picks. Pairwise keeps those of `keep` that still work.
 
+    `has_file(dist, specifier, python)` is False where wheel tags alone rule a value out.
     `conflict_of` gives the resolver's reason for needs to which `resolves` said no.
     """
     space = _Space(planner, resolves, has_file)
-    sizes = [len(values) for values in space.values]
-    constraints = Constraints(space.allowed, space.resolves)
     if strategy == "extremes":
-        try:
-            return Chosen([space.labels(row) for row in extremes(sizes, constraints)])
-        except UnsureExtremes as unsure:
-            undecided = [space.labels(row) for row in unsure.unanswered] or [{}]
-            return Chosen([space.labels(row) for row in unsure.rows], undecided=undecided)
-    coverage = pairwise(sizes, constraints, [row for row in map(space.row, keep) if row])
-    undecided = [space.pair(pair) for pair in sorted(coverage.undecided)]
-    if len(sizes) == 1:
+        return _choose_extremes(space)
+    return _choose_pairwise(space, conflict_of, keep)
+
+
+def _choose_extremes(space: "_Space") -> Chosen:
+    try:
+        rows = extremes(space.sizes, space.constraints)
+    except UnsureExtremes as unsure:
+        undecided = [space.labels(row) for row in unsure.unanswered]
+        if not undecided:
+            undecided.append({})  # The budget ran out, so there is a doubt but no row to name.
+        return Chosen([space.labels(row) for row in unsure.rows], undecided=undecided)
+    return Chosen([space.labels(row) for row in rows])
+
+
+def _choose_pairwise(
+    space: "_Space", conflict_of: Callable[[Needs], str], keep: Sequence[Labels]
+) -> Chosen:
+    kept = [row for row in map(space.row, keep) if row]
+    coverage = pairwise(space.sizes, space.constraints, kept)
+    if len(space.sizes) == 1:
         undecided = [space.labels(row) for row in coverage.unanswered]
+    else:
+        undecided = [space.partial_labels(dict(pair)) for pair in coverage.undecided]
+    clashes = []
+    for pair in coverage.impossible:
+        clashes.append([space.clash(partial, conflict_of) for partial in coverage.clashes[pair]])
     return Chosen(
         rows=[space.labels(row) for row in coverage.rows],
-        impossible=[space.pair(pair) for pair in sorted(coverage.impossible)],
+        impossible=[space.partial_labels(dict(pair)) for pair in coverage.impossible],
         undecided=undecided,
-        clashes=[
-            [space.clash(partial, conflict_of) for partial in coverage.clashes[pair]]
-            for pair in sorted(coverage.impossible)
-        ],
+        clashes=clashes,
     )
 
 
 class _Space:
+    """A matrix as the searches see it, where axes and values are numbers."""
+
     def __init__(
         self,
         planner: Planner,
         resolves: Callable[[Needs], Answer],
         has_file: Callable[[str, str, str], bool],
     ) -> None:
-        self.planner, self._resolves, self._has_file = planner, resolves, has_file
+        self.planner = planner
+        self._resolves = resolves
+        self._has_file = has_file
         # Packages lead, so that "oldest" is the oldest stack and not just the oldest Python.
         self.names = sorted(planner.axes, key=lambda n: (n in planner.variables, n == "python"))
         self.values = [oldest_first(planner.axes[name]) for name in self.names]
         self.packages = [n for n in self.names if n != "python" and n not in planner.variables]
+        self.sizes = [len(values) for values in self.values]
+        self.constraints = Constraints(self.allowed, self.resolves)
 
     def labels(self, row: Row) -> Labels:
-        return {name: label_of(value) for name, value in self._point(dict(enumerate(row))).items()}
+        return self.partial_labels(dict(enumerate(row)))
 
-    def pair(self, pair: Pair) -> Labels:
-        return {self.names[axis]: label_of(self.values[axis][value]) for axis, value in pair}
+    def partial_labels(self, partial: Partial) -> Labels:
+        return {self.names[axis]: label_of(self.values[axis][n]) for axis, n in partial.items()}
 
     def row(self, labels: Labels) -> Row | None:
-        """An earlier row; a release that a newer patch has replaced moves on to that patch."""
+        """Return a row of an earlier plan in today's numbers, or None if a value of it has gone."""
         row = []
         for name, values in zip(self.names, self.values, strict=True):
-            known, old = [label_of(value) for value in values], labels.get(name, "")
-            series = [n for n, new in enumerate(known) if new.split(".")[:2] == old.split(".")[:2]]
-            if old not in known and not series and len(known) > 1:
+            index = _successor(labels.get(name, ""), [label_of(value) for value in values])
+            if index is None:
                 return None
-            row.append(known.index(old) if old in known else series[-1] if series else 0)
+            row.append(index)
         return tuple(row)
 
     def clash(self, refused: Partial, conflict_of: Callable[[Needs], str]) -> Clash:
         reason = self._objection(refused)
-        if not reason and (needs := self._question(refused)):
-            reason = conflict_of(needs)
-        values = {self.names[axis]: label_of(self.values[axis][n]) for axis, n in refused.items()}
-        return Clash(values, reason)
+        if not reason:
+            needs = self._loosest_needs(refused)
+            if needs:
+                reason = conflict_of(needs)
+        return Clash(self.partial_labels(refused), reason)
 
     def allowed(self, partial: Partial) -> bool:
         return not self._objection(partial)
 
     def resolves(self, partial: Partial) -> Answer:
-        needs = self._question(partial)
+        needs = self._loosest_needs(partial)
         return self._resolves(needs) if needs else Answer.YES
 
     def _objection(self, partial: Partial) -> str:
         """Return what rules a partial row out without the resolver, or the empty string."""
         point = self._point(partial)
-        if not self._python_known(point):
-            point = {name: value for name, value in point.items() if not self._wordy(name, point)}
+        if not self._is_python_known(point):
+            point = {
+                name: value
+                for name, value in point.items()
+                if not self._depends_on_python(name, value)
+            }
         for rule in self.planner.rules(self.planner.facts(point)):
             if rule.exclude:
                 objection = f"a rule excludes {' and '.join(rule.when)}"
                 return f"{objection}: {rule.reason}" if rule.reason else objection
-        if not self._python_known(point):
+        if not self._is_python_known(point):
             return ""
         python = self.planner.python(point)
         present = [name for name in self.packages if point.get(name, NONE) != NONE]
@@ -115,43 +139,67 @@ class _Space:
                 return f"{want.requirement()} has no file for Python {python} on this platform"
         return ""
 
-    def _question(self, partial: Partial) -> Needs | None:
+    def _loosest_needs(self, partial: Partial) -> Needs | None:
         """Return needs that are easier to meet than those of any completion, if there are such."""
-        planner, point = self.planner, self._point(partial)
-        if not self._python_known(point):
+        point = self._point(partial)
+        if not self._is_python_known(point):
             return None
-        facts = planner.facts(point)
-        needs = planner.needs(point, planner.rules(facts))
+        facts = self.planner.facts(point)
+        needs = self.planner.needs(point, self.planner.rules(facts))
         unset = [name for name in self.names if name not in point]
-        unknown = {alias for name in unset for alias in planner.names_of(name)}
-        for rule in planner.matrix.rules:
+        if self._may_be_loosened(facts, unset):
+            return None
+        unset_packages = [name for name in unset if name in self.packages]
+        if not unset_packages:
+            return needs
+        naming = self.planner.naming
+        dists = {name: naming.dist_name(name, needs.python) for name in unset_packages}
+        may_be_absent = set(naming.provided(set(dists.values()), needs.python))
+        may_be_absent |= {dists[name] for name in dists if NONE in self.planner.axes[name]}
+        return msgspec.structs.replace(
+            needs,
+            excludes=tuple(sorted({*needs.excludes, *may_be_absent})),
+            as_of=None if needs.as_of == RELEASE else needs.as_of,
+        )
+
+    def _may_be_loosened(self, facts: dict[str, str], unset: list[str]) -> bool:
+        """Return whether a rule with `force` or `as-of` may match once the unset axes are set."""
+        unknown = {alias for name in unset for alias in self.planner.names_of(name)}
+        for rule in self.planner.matrix.rules:
+            if not (rule.force or rule.as_of):
+                continue
             settled = [text for text in rule.when if parse(text).name not in unknown]
-            if (
-                (rule.force or rule.as_of)
-                and len(settled) < len(rule.when)
-                and holds(settled, facts)
-            ):
-                return None
-        open_packages = [name for name in unset if name in self.packages]
-        if open_packages:
-            dists = {name: planner.naming.dist(name, needs.python)[0] for name in open_packages}
-            may_be_absent = set(planner.naming.provided(set(dists.values()), needs.python))
-            may_be_absent |= {dists[name] for name in dists if NONE in planner.axes[name]}
-            needs = msgspec.structs.replace(
-                needs,
-                excludes=tuple(sorted({*needs.excludes, *may_be_absent})),
-                as_of=None if needs.as_of == RELEASE else needs.as_of,
-            )
-        return needs
+            if len(settled) < len(rule.when) and holds(settled, facts):
+                return True
+        return False
 
     def _point(self, partial: Partial) -> Point:
-        fixed = {axis: 0 for axis, values in enumerate(self.values) if len(values) == 1}
-        chosen = sorted((fixed | dict(partial)).items())
-        return {self.names[axis]: self.values[axis][value] for axis, value in chosen}
+        """Return the values of a partial row, and of each axis that has only one."""
+        point = {}
+        for axis, (name, values) in enumerate(zip(self.names, self.values, strict=True)):
+            if axis in partial:
+                point[name] = values[partial[axis]]
+            elif len(values) == 1:
+                point[name] = values[0]
+        return point
 
-    def _python_known(self, point: Point) -> bool:
+    def _is_python_known(self, point: Point) -> bool:
         return "python" in point or "python" not in self.names
 
-    def _wordy(self, name: str, point: Point) -> bool:
-        """Which release "latest" is depends on the Python."""
-        return name in self.packages and not label_of(point[name])[:1].isdigit()
+    def _depends_on_python(self, name: str, value: Value) -> bool:
+        """Return whether a value, such as "latest", means another release on another Python."""
+        return name in self.packages and not label_of(value)[:1].isdigit()
+
+
+def _successor(old: str, labels: list[str]) -> int | None:
+    """Return the index of the label that takes an old one's place.
+
+    That is the same label, or else the newest of its minor series, or else the only one there is.
+    """
+    if old in labels:
+        return labels.index(old)
+    series = old.split(".")[:2]
+    for index in reversed(range(len(labels))):
+        if labels[index].split(".")[:2] == series:
+            return index
+    return 0 if len(labels) == 1 else None

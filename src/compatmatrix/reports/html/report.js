@@ -1,4 +1,5 @@
 "use strict";
+// This script draws the grids and the panel of one cell, from the data that data.py wrote.
 // Text reaches the page only as text nodes and attribute values, never as markup.
 
 const data = JSON.parse(document.getElementById("data").textContent);
@@ -6,325 +7,622 @@ const { cells, signs, strings } = data;
 const bugs = new Map(data.bugs);
 const panel = document.getElementById("panel");
 const search = document.getElementById("search");
-const RED = ["failed", "crashed", "timeout"];
-const STAGES = ["resolve", "install", "setup", "test"];
-const ABSENT = "(not set)";
-const TESTS_AT_A_TIME = 200;
 
-function h(tag, attributes = {}, ...children) {
-  const element = document.createElement(tag);
+const RED_OUTCOMES = ["failed", "crashed", "timeout"];
+const PHASES = ["resolve", "install", "setup", "test"];
+const NO_LABEL = "(not set)";
+const TESTS_AT_A_TIME = 200;
+const LABELS_IN_CAPTION = 12;
+
+// Elements
+
+/**
+ * Returns a new element. An attribute such as `onclick` becomes a listener.
+ * Children may be in nested arrays, and empty ones (null, "") are left out.
+ */
+function element(tag, attributes = {}, ...children) {
+  const made = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
-    else element.setAttribute(name, value);
+    if (name.startsWith("on")) {
+      made.addEventListener(name.slice(2), value);
+    } else {
+      made.setAttribute(name, value);
+    }
   }
-  element.append(...children.flat(3).filter(Boolean));
-  return element;
+  made.append(...children.flat(Infinity).filter(Boolean));
+  return made;
 }
 
-const unique = (values) => [...new Set(values)];
-const muted = (text) => h("span", { class: "muted" }, text);
-const axis = (cell, name) => cell.axes.find(([key]) => key === name)?.[1] ?? ABSENT;
-const pairs = (some, one, other) =>
-  new Set(some.map((cell) => JSON.stringify([axis(cell, one), axis(cell, other)]))).size;
-const duration = (seconds) =>
-  seconds < 1 ? `${Math.round(seconds * 1000)} ms` : `${seconds.toFixed(1)} s`;
+function muted(text) {
+  return element("span", { class: "muted" }, text);
+}
+
+function button(text, onclick) {
+  return element("button", { type: "button", onclick }, text);
+}
+
+// Reading the data
+
+function unique(values) {
+  return [...new Set(values)];
+}
+
+/** Returns the texts that these numbers stand for. */
+function texts(numbers) {
+  return numbers.map((number) => strings[number]);
+}
+
+function labelOf(cell, axis) {
+  const pair = cell.axes.find(([name]) => name === axis);
+  return pair ? pair[1] : NO_LABEL;
+}
+
+function labelsOf(someCells, axis) {
+  return unique(someCells.map((cell) => labelOf(cell, axis)));
+}
+
+/** Returns how many combinations of the labels of two axes occur in these cells. */
+function countPairs(someCells, axis, otherAxis) {
+  const pairs = someCells.map((cell) => [labelOf(cell, axis), labelOf(cell, otherAxis)]);
+  return unique(pairs.map((pair) => JSON.stringify(pair))).length;
+}
+
+/** Returns whether a cell's label on `leader` settles its label on `axis`. */
+function follows(someCells, axis, leader) {
+  return countPairs(someCells, leader, axis) === labelsOf(someCells, leader).length;
+}
+
+function axisTexts(cell) {
+  return cell.axes.map(([name, label]) => `${name} ${label}`);
+}
 
 function testsOf(cell) {
-  return cell.tests.map(([ms, ...numbers]) => {
-    const [id, outcome, stages, stage, bug, note, failure, output] = numbers.map((n) => strings[n]);
-    return { seconds: ms / 1000, id, outcome, stages, stage, bug, note, failure, output };
+  return cell.tests.map(([milliseconds, ...numbers]) => {
+    const [id, outcome, stages, stage, bug, note, failure, output] = texts(numbers);
+    return { seconds: milliseconds / 1000, id, outcome, stages, stage, bug, note, failure, output };
   });
+}
+
+function duration(seconds) {
+  return seconds < 1 ? `${Math.round(seconds * 1000)} ms` : `${seconds.toFixed(1)} s`;
 }
 
 // Filters
 
+/** Returns text in the form that searches compare, where "NumPy==2" is "numpy 2". */
+function searchable(text) {
+  return text.toLowerCase().replaceAll("==", " ");
+}
+
+/** Returns all that a search looks at in a cell. It is worked out once. */
 function searchText(cell) {
-  cell.words ??= unique([
-    cell.id,
-    cell.message,
-    ...cell.bugs,
-    ...cell.axes.map((pair) => pair.join(" ")),
-    ...cell.packages.map((n) => strings[n]),
-    ...testsOf(cell).flatMap((test) => (test.outcome === "passed" ? [] : [test.id, test.note])),
-  ]).join("\n").toLowerCase().replaceAll("==", " ");
-  return cell.words;
+  if (cell.searchText === undefined) {
+    const notPassed = testsOf(cell).filter((test) => test.outcome !== "passed");
+    const lines = [
+      cell.id,
+      cell.message,
+      ...cell.bugs,
+      ...axisTexts(cell),
+      ...texts(cell.packages),
+      ...notPassed.flatMap((test) => [test.id, test.note]),
+    ];
+    cell.searchText = searchable(unique(lines).join("\n"));
+  }
+  return cell.searchText;
 }
 
-function currentFilter() {
-  const pressed = (kind) =>
-    [...document.querySelectorAll(`[data-${kind}][aria-pressed=true]`)].map((b) => b.dataset[kind]);
-  const [statuses, flags] = [pressed("status"), pressed("flag")];
-  const wanted = search.value.trim().toLowerCase().replaceAll("==", " ");
-  return (cell) =>
-    (!statuses.length || statuses.includes(cell.status)) &&
-    flags.every((flag) => cell.flags[flag]) &&
-    (!wanted || searchText(cell).includes(wanted));
+/** Returns the values of the pressed chips of one kind, "status" or "flag". */
+function pressedChips(kind) {
+  const chips = document.querySelectorAll(`[data-${kind}][aria-pressed=true]`);
+  return [...chips].map((chip) => chip.dataset[kind]);
 }
 
-// Grids
+/** Returns the cells that the chips and the search box let through. */
+function filtered(someCells) {
+  const statuses = pressedChips("status");
+  const flags = pressedChips("flag");
+  const wanted = searchable(search.value.trim());
+  return someCells
+    .filter((cell) => statuses.length === 0 || statuses.includes(cell.status))
+    .filter((cell) => flags.every((flag) => cell.flags[flag]))
+    .filter((cell) => wanted === "" || searchText(cell).includes(wanted));
+}
 
-function tile(cell, rest, compact) {
-  const flags = Object.keys(cell.flags);
+// Grids. One axis goes down and one across; in a matrix with too few, either is "".
+// A slot is where a row and a column meet. It holds a tile for each of its cells.
+
+function tile(cell, detail, isCompact) {
+  const mark = (word, title) =>
+    element("i", { class: "mark", title }, isCompact ? signs[word] : word);
+
+  const parts = [element("i", {}, signs[cell.status])];
+  if (!isCompact) {
+    parts.push(element("b", {}, cell.status));
+  }
+  if (cell.status === "passed" && cell.bugs.length > 0) {
+    parts.push(mark("known-bug", cell.bugs.join(", ")));
+  }
+  for (const [flag, text] of Object.entries(cell.flags)) {
+    parts.push(mark(flag, text));
+  }
+  if (detail && !isCompact) {
+    parts.push(element("span", { class: "rest" }, detail));
+  }
+
   const description = [cell.id, cell.status, ...Object.values(cell.flags)].join("\n");
   const attributes = {
-    class: `tile ${cell.status}${cell.flags.allowed ? " tolerated" : ""}`,
+    class: cell.flags.allowed ? `tile ${cell.status} tolerated` : `tile ${cell.status}`,
     href: `#${encodeURIComponent(cell.id)}`,
     title: `${description}\n${cell.message.slice(0, 200)}`,
     "aria-label": description,
   };
-  const mark = (word, title) => h("i", { class: "mark", title }, compact ? signs[word] : word);
-  return h("a", attributes,
-    h("i", {}, signs[cell.status]),
-    !compact && h("b", {}, cell.status),
-    cell.status === "passed" && cell.bugs.length && mark("known-bug", cell.bugs.join(", ")),
-    flags.map((flag) => mark(flag, cell.flags[flag])),
-    !compact && rest && h("span", { class: "rest" }, rest));
+  return element("a", attributes, parts);
 }
 
-function table(shown, down, across, others) {
-  const values = (name) => (name ? unique(shown.map((cell) => axis(cell, name))) : [""]);
+function slotKey(row, column) {
+  return JSON.stringify([row, column]);
+}
+
+function groupBySlot(shown, down, across) {
   const slots = new Map();
   for (const cell of shown) {
-    const key = JSON.stringify([down, across].map((name) => (name ? axis(cell, name) : "")));
-    slots.set(key, [...(slots.get(key) ?? []), cell]);
+    const row = down ? labelOf(cell, down) : "";
+    const column = across ? labelOf(cell, across) : "";
+    const key = slotKey(row, column);
+    if (!slots.has(key)) {
+      slots.set(key, []);
+    }
+    slots.get(key).push(cell);
   }
-  const fullest = Math.max(...[...slots.values()].map((slot) => slot.length));
-  const compact = shown.length > 60 && (fullest > 3 || values(across).length > 8);
-  const differing = others.filter((name) => values(name).length > 1);
-  // An axis that moves with the row, as in hand-written cells, is said once in the row's title.
-  const tied = differing.filter((name) => down && pairs(shown, down, name) === values(down).length);
-  const varying = differing.filter((name) => !tied.includes(name));
-  const rest = (cell) => varying.map((name) => `${name} ${axis(cell, name)}`).join(", ");
-  const title = (name, value, scope, more = []) =>
-    h("th", { scope, title: `${name} ${value}` }, muted(`${name} `), value, more);
-  const rowTitle = (row) => {
-    const first = shown.find((cell) => axis(cell, down) === row);
-    const said = tied.map((name) => h("span", {}, `${name} ${axis(first, name)}`));
-    return title(down, row, "row", tied.length && h("small", {}, said));
-  };
-  const slot = (row, column) => {
-    const found = slots.get(JSON.stringify([row, column]));
-    if (!found) return h("td", { class: "empty", title: "no such cell" }, "–");
-    const distinct = unique(found.map(rest)).length === found.length;
-    const tiles = found.map((cell) =>
-      tile(cell, distinct ? rest(cell) || (columns.length < 4 && cell.message) : cell.id, compact));
-    return h("td", {}, h("div", { class: "slot" }, tiles));
-  };
-  const columns = values(across);
-  return h("table", { class: compact ? "grid compact" : "grid" },
-    compact && varying.length && h("caption", {}, "Each square is a cell. They differ in ",
-      varying.map((name) => `${name} (${values(name).slice(0, 12).join(", ")}${values(name).length > 12 ? ", …" : ""})`).join(" and "), "."),
-    across && h("thead", {},
-      h("tr", {}, down && h("td"), columns.map((value) => title(across, value, "col")))),
-    h("tbody", {}, values(down).map((row) =>
-      h("tr", {}, down && rowTitle(row), columns.map((column) => slot(row, column))))));
+  return slots;
 }
 
-/** The two axes that tell the most cells apart with the fewest holes. A long one goes down. */
-function firstAxes(members, names, length) {
-  const choices = names.flatMap((down, at) => names.slice(at + 1).map((across) =>
-    ({ down, across, filled: pairs(members, down, across), size: length(down) * length(across) })));
-  const [best] = choices.sort((a, b) => b.filled - a.filled || a.size - b.size);
-  if (!best) return [names[0] ?? "", ""];
-  const followers = (name) => names.filter((other) => pairs(members, name, other) === length(name));
-  const turn = length(best.across) > Math.max(6, length(best.down)) ||
-    followers(best.across).length > followers(best.down).length;
-  return turn ? [best.across, best.down] : [best.down, best.across];
+/** Returns all that is decided about a grid before it is drawn. */
+function gridLayout(shown, down, across, otherAxes) {
+  const rows = down ? labelsOf(shown, down) : [""];
+  const columns = across ? labelsOf(shown, across) : [""];
+  const slots = groupBySlot(shown, down, across);
+  const fullest = Math.max(...[...slots.values()].map((slot) => slot.length));
+  const isCompact = shown.length > 60 && (fullest > 3 || columns.length > 8);
+  const differing = otherAxes.filter((axis) => labelsOf(shown, axis).length > 1);
+  // An axis that moves with the row, as in hand-written cells, is said once in the row's title.
+  const rowAxes = differing.filter((axis) => down && follows(shown, axis, down));
+  const tileAxes = differing.filter((axis) => !rowAxes.includes(axis));
+  return { shown, down, across, rows, columns, slots, isCompact, rowAxes, tileAxes };
+}
+
+function slot(layout, row, column) {
+  const members = layout.slots.get(slotKey(row, column));
+  if (!members) {
+    return element("td", { class: "empty", title: "no such cell" }, "–");
+  }
+  const describe = (cell) =>
+    layout.tileAxes.map((axis) => `${axis} ${labelOf(cell, axis)}`).join(", ");
+  const axesTellApart = unique(members.map(describe)).length === members.length;
+
+  function detail(cell) {
+    if (!axesTellApart) return cell.id;
+    if (layout.tileAxes.length > 0) return describe(cell);
+    const hasRoomForMessage = layout.columns.length < 4;
+    return hasRoomForMessage ? cell.message : "";
+  }
+
+  const tiles = members.map((cell) => tile(cell, detail(cell), layout.isCompact));
+  return element("td", {}, element("div", { class: "slot" }, tiles));
+}
+
+function axisTitle(axis, label, scope) {
+  return element("th", { scope, title: `${axis} ${label}` }, muted(`${axis} `), label);
+}
+
+function rowTitle({ shown, down, rowAxes }, row) {
+  const title = axisTitle(down, row, "row");
+  if (rowAxes.length > 0) {
+    const example = shown.find((cell) => labelOf(cell, down) === row);
+    const labels = rowAxes.map((axis) => element("span", {}, `${axis} ${labelOf(example, axis)}`));
+    title.append(element("small", {}, labels));
+  }
+  return title;
+}
+
+function gridCaption({ shown, tileAxes }) {
+  const differences = tileAxes.map((axis) => {
+    const labels = labelsOf(shown, axis);
+    const listed = labels.slice(0, LABELS_IN_CAPTION);
+    if (labels.length > listed.length) {
+      listed.push("…");
+    }
+    return `${axis} (${listed.join(", ")})`;
+  });
+  const text = `Each square is a cell. They differ in ${differences.join(" and ")}.`;
+  return element("caption", {}, text);
+}
+
+function gridHead({ down, across, columns }) {
+  const corner = down ? element("td") : null;
+  const titles = columns.map((column) => axisTitle(across, column, "col"));
+  return element("thead", {}, element("tr", {}, corner, titles));
+}
+
+function gridRow(layout, row) {
+  const title = layout.down ? rowTitle(layout, row) : null;
+  const slots = layout.columns.map((column) => slot(layout, row, column));
+  return element("tr", {}, title, slots);
+}
+
+function grid(layout) {
+  const table = element("table", { class: layout.isCompact ? "grid compact" : "grid" });
+  if (layout.isCompact && layout.tileAxes.length > 0) {
+    table.append(gridCaption(layout));
+  }
+  if (layout.across) {
+    table.append(gridHead(layout));
+  }
+  const rows = layout.rows.map((row) => gridRow(layout, row));
+  table.append(element("tbody", {}, rows));
+  return table;
+}
+
+/** Returns [down, across]: the two axes that tell the most cells apart, with the fewest holes. */
+function initialAxes(members, axes) {
+  if (axes.length < 2) {
+    return [axes[0] ?? "", ""];
+  }
+  const length = (axis) => labelsOf(members, axis).length;
+  const choices = [];
+  for (const [index, down] of axes.entries()) {
+    for (const across of axes.slice(index + 1)) {
+      const filled = countPairs(members, down, across);
+      choices.push({ down, across, filled, size: length(down) * length(across) });
+    }
+  }
+  choices.sort((one, other) => other.filled - one.filled || one.size - other.size);
+  const { down, across } = choices[0];
+
+  // A long axis goes down. So does one that others follow, since a row's title has room for them.
+  const followers = (leader) => axes.filter((axis) => follows(members, axis, leader)).length;
+  const isTooWide = length(across) > Math.max(6, length(down));
+  if (isTooWide || followers(across) > followers(down)) {
+    return [across, down];
+  }
+  return [down, across];
+}
+
+/** Returns a menu, and the label that holds it. */
+function menu(name, choices, onchange) {
+  const options = choices.map((choice) => element("option", { value: choice }, choice));
+  const select = element("select", { "aria-label": name, onchange }, options);
+  return { name, select, label: element("label", {}, `${name} `, select) };
 }
 
 /** Adds one matrix to the page, and returns the function that draws it again. */
-function addGrid(matrix) {
+function addMatrix(matrix) {
   const members = cells.filter((cell) => cell.matrix === matrix);
-  const names = unique(members.flatMap((cell) => cell.axes.map(([name]) => name)));
-  const values = (name) => unique(members.map((cell) => axis(cell, name)));
-  const varying = names.filter((name) => values(name).length > 1);
-  const fixed = names.filter((name) => !varying.includes(name));
-  const menu = (label, options, onchange) =>
-    h("select", { "aria-label": label, onchange },
-      options.map((option) => h("option", { value: option }, option)));
-  const labelled = (select) => h("label", {}, `${select.ariaLabel} `, select);
+  const axes = unique(members.flatMap((cell) => cell.axes).map(([name]) => name));
+  const varying = axes.filter((axis) => labelsOf(members, axis).length > 1);
+  const fixed = axes.filter((axis) => !varying.includes(axis));
+  let [down, across] = initialAxes(members, varying);
 
-  let [down, across] = firstAxes(members, varying, (name) => values(name).length);
-  const place = (newDown, newAcross) => {
-    // Choosing the axis that is already on the other side swaps the two.
-    [down, across] = newDown === newAcross ? [across, down] : [newDown, newAcross];
-    draw();
-  };
-  const rows = menu("Rows", varying, () => place(rows.value, across));
-  const columns = menu("Columns", varying, () => place(down, columns.value));
-  const narrowers = varying.map((name) => {
-    const select = menu(name, ["all", ...values(name)], draw);
-    return { name, select, label: labelled(select) };
-  });
-  const count = muted("");
-  const scroller = h("div", { class: "scroller" });
+  const rowMenu = menu("Rows", varying, () => turn(rowMenu.select.value, across));
+  const columnMenu = menu("Columns", varying, () => turn(down, columnMenu.select.value));
+  const axisMenus = varying.map((axis) => menu(axis, ["all", ...labelsOf(members, axis)], draw));
+  const subtitle = muted("");
+  const scroller = element("div", { class: "scroller" });
 
-  function draw() {
-    [rows.value, columns.value] = [down, across];
-    const others = varying.filter((name) => name !== down && name !== across);
-    for (const { name, label } of narrowers) {
-      label.hidden = !others.includes(name) || pairs(members, down, name) === values(down).length;
+  function turn(newDown, newAcross) {
+    if (newDown === newAcross) {
+      // Choosing the axis that is already on the other side swaps the two.
+      [down, across] = [across, down];
+    } else {
+      down = newDown;
+      across = newAcross;
     }
-    const narrowed = narrowers.filter(({ label, select }) => !label.hidden && select.selectedIndex);
-    const shown = members.filter(currentFilter()).filter((cell) =>
-      narrowed.every(({ name, select }) => axis(cell, name) === select.value));
-    count.textContent = [
-      ...fixed.map((name) => `${name} ${values(name)[0]}`),
-      ...(shown.length < members.length ? [`${shown.length} of ${members.length} cells`] : []),
-    ].join(" · ");
-    scroller.replaceChildren(
-      shown.length ? table(shown, down, across, others) : h("p", {}, muted("No cell matches.")));
+    draw();
   }
 
-  document.getElementById("grids").append(h("section", { class: "card" },
-    h("div", { class: "controls" },
-      h("h2", {}, `${matrix} `, count),
-      across && [labelled(rows), labelled(columns), narrowers.map(({ label }) => label)]),
-    scroller));
+  function draw() {
+    rowMenu.select.value = down;
+    columnMenu.select.value = across;
+    const otherAxes = varying.filter((axis) => axis !== down && axis !== across);
+    let shown = filtered(members);
+    for (const { name, select, label } of axisMenus) {
+      label.hidden = !otherAxes.includes(name) || follows(members, name, down);
+      const showsAll = label.hidden || select.selectedIndex === 0;
+      if (!showsAll) {
+        shown = shown.filter((cell) => labelOf(cell, name) === select.value);
+      }
+    }
+
+    const facts = fixed.map((axis) => `${axis} ${labelOf(members[0], axis)}`);
+    if (shown.length < members.length) {
+      facts.push(`${shown.length} of ${members.length} cells`);
+    }
+    subtitle.textContent = facts.join(" · ");
+
+    if (shown.length > 0) {
+      scroller.replaceChildren(grid(gridLayout(shown, down, across, otherAxes)));
+    } else {
+      scroller.replaceChildren(element("p", {}, muted("No cell matches.")));
+    }
+  }
+
+  const menus = across ? [rowMenu, columnMenu, ...axisMenus] : [];
+  const labels = menus.map(({ label }) => label);
+  const heading = element("h2", {}, `${matrix} `, subtitle);
+  const controls = element("div", { class: "controls" }, heading, labels);
+  const card = element("section", { class: "card" }, controls, scroller);
+  document.getElementById("grids").append(card);
   return draw;
 }
 
-// One cell
+// The panel of one cell. A section with nothing to say is null.
 
 function bugLink(id) {
   const url = bugs.get(id)?.url;
-  return url ? h("a", { href: url, rel: "noreferrer" }, id) : id;
+  return url ? element("a", { href: url, rel: "noreferrer" }, id) : id;
 }
 
-function testRow(test, open) {
-  const stages = test.stages && `stages: ${test.stages}`;
-  const note = [test.stage && `at ${test.stage}`, test.note].filter(Boolean).join(": ");
+function testNotes(test) {
+  const notes = [];
+  if (test.bug) {
+    notes.push(["known bug ", bugLink(test.bug)]);
+  }
+  if (test.stage && test.note) {
+    notes.push(`at ${test.stage}: ${test.note}`);
+  } else if (test.stage) {
+    notes.push(`at ${test.stage}`);
+  } else if (test.note) {
+    notes.push(test.note);
+  }
+  if (test.stages) {
+    notes.push(`stages: ${test.stages}`);
+  }
+  return notes.map((note) => element("span", { class: "note" }, note));
+}
+
+function testRow(test, index) {
   const line = [
-    h("span", { class: `tag ${test.outcome}` }, test.outcome),
-    h("code", {}, test.id),
+    element("span", { class: `tag ${test.outcome}` }, test.outcome),
+    element("code", {}, test.id),
     muted(duration(test.seconds)),
-    [test.bug && ["known bug ", bugLink(test.bug)], note, stages]
-      .map((part) => part && h("span", { class: "note" }, part)),
+    testNotes(test),
   ];
-  if (!test.failure && !test.output) return h("div", { class: "test" }, h("div", {}, line));
-  return h("details", { class: "test", ...(open && { open: "" }) },
-    h("summary", {}, line),
-    test.failure && h("pre", {}, test.failure),
-    test.output && [muted("Output"), h("pre", {}, test.output)]);
+  if (!test.failure && !test.output) {
+    return element("div", { class: "test" }, element("div", {}, line));
+  }
+  const details = element("details", { class: "test" }, element("summary", {}, line));
+  details.open = index === 0 && RED_OUTCOMES.includes(test.outcome);
+  if (test.failure) {
+    details.append(element("pre", {}, test.failure));
+  }
+  if (test.output) {
+    details.append(muted("Output"), element("pre", {}, test.output));
+  }
+  return details;
 }
 
-function testList(cell) {
-  const tests = testsOf(cell);
+function testsSection(cell) {
   const total = Object.values(cell.counts).reduce((sum, count) => sum + count, 0);
-  if (!total) return [];
-  const list = h("div");
-  const label = "Filter by test or outcome";
-  const filter = h("input", {
-    class: "test-filter", type: "search", placeholder: label, "aria-label": label,
+  if (total === 0) return null;
+  const tests = testsOf(cell);
+  const list = element("div");
+  const hint = "Filter by test or outcome";
+  const filter = element("input", {
+    class: "test-filter",
+    type: "search",
+    placeholder: hint,
+    "aria-label": hint,
     oninput: () => draw(TESTS_AT_A_TIME),
   });
-  function draw(most) {
+
+  function draw(limit) {
     const wanted = filter.value.trim().toLowerCase();
-    const found = tests.filter((test) => `${test.outcome} ${test.id}`.toLowerCase().includes(wanted));
-    list.replaceChildren(h("div", {},
-      found.slice(0, most).map((test, at) => testRow(test, !at && RED.includes(test.outcome))),
-      found.length > most && h("button", { type: "button", onclick: () => draw(most * 5) },
-        `Show more of ${found.length}`)));
+    const matches = (test) => `${test.outcome} ${test.id}`.toLowerCase().includes(wanted);
+    const found = tests.filter(matches);
+    const rows = found.slice(0, limit).map(testRow);
+    if (found.length > limit) {
+      rows.push(button(`Show more of ${found.length}`, () => draw(limit * 5)));
+    }
+    list.replaceChildren(element("div", {}, rows));
   }
+
   draw(TESTS_AT_A_TIME);
   const counts = Object.entries(cell.counts).map(([outcome, count]) => `${count} ${outcome}`);
-  const left = total - tests.length;
+  const parts = [element("h3", {}, "Tests ", muted(counts.join(", ")))];
+  if (tests.length > 10) {
+    parts.push(filter);
+  }
+  parts.push(list);
+  const leftOut = total - tests.length;
+  if (leftOut > 0) {
+    parts.push(element("p", {}, muted(`${leftOut} more left out to keep this page small.`)));
+  }
+  return parts;
+}
+
+/** Returns a row of tags that shows how far a cell got. */
+function phases(cell) {
+  // Where a cancelled cell stopped is not always known.
+  if (cell.status === "cancelled") return null;
+  const reached = PHASES.indexOf(cell.stage);
+  const tags = PHASES.map((phase, index) => {
+    // Most cells have no setup, so it is shown only where the cell stopped there.
+    if (phase === "setup" && index !== reached) return null;
+    if (index > reached) return element("span", { class: "tag" }, `${phase} not reached`);
+    const status = index === reached ? cell.status : "passed";
+    return element("span", { class: `tag ${status}` }, `${signs[status]} ${phase}`);
+  });
+  return element("div", { class: "steps" }, tags);
+}
+
+function cost(cell) {
+  const parts = [];
+  if (cell.seconds) {
+    parts.push(duration(cell.seconds));
+  }
+  if (cell.memory) {
+    parts.push(`${Math.round(cell.memory / 2 ** 20)} MiB at peak`);
+  }
+  return parts.join(", ");
+}
+
+function headSection(cell) {
+  const status = `${signs[cell.status]} ${cell.status}`;
+  const verdict = element("span", { class: `verdict ${cell.status}` }, status);
+  const close = button("Close", () => panel.close());
+  const parts = [element("div", { class: "top" }, verdict, close), element("h2", {}, cell.id)];
+  // A message such as "3 passed, 1 failed" would repeat the heading of the tests.
+  const isOnlyCounts = cell.message.split(", ").every((part) => /^\d+ [a-z-]+$/.test(part));
+  if (cell.message && !isOnlyCounts) {
+    parts.push(element("pre", { class: "wrapped" }, cell.message));
+  }
+  for (const note of [...Object.values(cell.flags), ...texts(cell.notes)]) {
+    parts.push(element("p", { class: "caveat" }, note));
+  }
+  return parts;
+}
+
+function factsSection(cell) {
+  const list = element("dl");
+
+  function add(name, value) {
+    if (value) {
+      list.append(element("dt", {}, name), element("dd", {}, value));
+    }
+  }
+
+  add("Axes", axisTexts(cell).join(", "));
+  add("Phases", phases(cell));
+  if (cell.python) {
+    add("Python", `${cell.python} on ${cell.platform}, hash seed ${cell.seed}`);
+  }
+  add("Took", cost(cell));
+  for (const id of cell.bugs) {
+    add("Known bug", [bugLink(id), ` ${bugs.get(id)?.title ?? ""}`]);
+  }
+  return list;
+}
+
+function reproSection(cell) {
+  if (cell.packages.length === 0) return null;
+  const code = element("code", {}, cell.repro);
+  const copyButton = element("button", { type: "button", class: "copy" }, "Copy");
+  return [element("h3", {}, "Reproduce"), element("div", { class: "command" }, code, copyButton)];
+}
+
+function packageList(numbers) {
+  const items = texts(numbers).map((text) => element("li", {}, text));
+  return element("ul", { class: "pins" }, items);
+}
+
+function changesSection({ since }) {
+  if (!since) return null;
   return [
-    h("h3", {}, "Tests ", muted(counts.join(", "))),
-    tests.length > 10 && filter,
-    list,
-    left && h("p", {}, muted(`${left} more left out to keep this page small.`)),
+    element("h3", {}, "Changes since it last passed ", muted(`run ${since.run}`)),
+    since.changes.length > 0 ? packageList(since.changes) : muted("No package changed."),
   ];
 }
 
-function steps(cell) {
-  // Where a cancelled cell stopped is not always known.
-  if (cell.status === "cancelled") return "";
-  const reached = STAGES.indexOf(cell.stage);
-  return h("div", { class: "steps" }, STAGES.map((stage, at) => {
-    if (stage === "setup" && at !== reached) return "";
-    const state = at < reached ? "passed" : at === reached ? cell.status : "";
-    return h("span", { class: `tag ${state}` }, state ? `${signs[state]} ${stage}` : `${stage} not reached`);
-  }));
+function packagesSection({ packages }) {
+  if (packages.length === 0) return null;
+  return [element("h3", {}, "Packages ", muted(`${packages.length}`)), packageList(packages)];
+}
+
+function logSection({ log }) {
+  if (!log) return null;
+  return [element("h3", {}, "Log"), element("pre", {}, log)];
 }
 
 function showCell(cell) {
-  const fact = (name, value) => value && [h("dt", {}, name), h("dd", {}, value)];
-  const pins = (numbers) => h("ul", { class: "pins" }, numbers.map((n) => h("li", {}, strings[n])));
-  const notes = [...Object.values(cell.flags), ...cell.notes.map((n) => strings[n])];
-  const cost = [cell.seconds && duration(cell.seconds), cell.memory && `${Math.round(cell.memory / 2 ** 20)} MiB at peak`];
-  const isCounts = cell.message.split(", ").every((part) => /^\d+ [a-z-]+$/.test(part));
-  panel.replaceChildren(h("div", {},
-    h("div", { class: "top" },
-      h("span", { class: `verdict ${cell.status}` }, `${signs[cell.status]} ${cell.status}`),
-      h("button", { type: "button", onclick: () => panel.close() }, "Close")),
-    h("h2", {}, cell.id),
-    cell.message && !isCounts && h("pre", { class: "wrapped" }, cell.message),
-    notes.map((note) => h("p", { class: "caveat" }, note)),
-    h("dl", {},
-      fact("Axes", cell.axes.map((pair) => pair.join(" ")).join(", ")),
-      fact("Stages", steps(cell)),
-      fact("Python", cell.python && `${cell.python} on ${cell.platform}, hash seed ${cell.seed}`),
-      fact("Took", cost.filter(Boolean).join(", ")),
-      cell.bugs.map((id) => fact("Known bug", [bugLink(id), ` ${bugs.get(id)?.title ?? ""}`]))),
-    cell.packages.length && [
-      h("h3", {}, "Reproduce"),
-      h("div", { class: "command" },
-        h("code", {}, cell.repro), h("button", { type: "button", class: "copy" }, "Copy")),
-    ],
-    cell.since && [
-      h("h3", {}, "Changes since it last passed ", muted(`run ${cell.since.run}`)),
-      cell.since.changes.length ? pins(cell.since.changes) : muted("No package changed."),
-    ],
-    testList(cell),
-    cell.packages.length && [h("h3", {}, "Packages ", muted(`${cell.packages.length}`)), pins(cell.packages)],
-    cell.log && [h("h3", {}, "Log"), h("pre", {}, cell.log)]));
-  if (!panel.open) panel.showModal();
+  const sections = [
+    headSection(cell),
+    factsSection(cell),
+    reproSection(cell),
+    changesSection(cell),
+    testsSection(cell),
+    packagesSection(cell),
+    logSection(cell),
+  ];
+  panel.replaceChildren(element("div", {}, sections));
+  if (!panel.open) {
+    panel.showModal();
+  }
   panel.scrollTop = 0;
 }
 
-/** The address names the open cell, so a link to the page can point at one. */
+// Events
+
+/** Opens the cell that the address names, so that a link to the page can point at one. */
 function followAddress() {
-  const cell = cells.find(({ id }) => [id, encodeURIComponent(id)].includes(location.hash.slice(1)));
-  if (cell) showCell(cell);
-  else panel.close();
+  const wanted = location.hash.slice(1);
+  const cell = cells.find(({ id }) => wanted === id || wanted === encodeURIComponent(id));
+  if (cell) {
+    showCell(cell);
+  } else {
+    panel.close();
+  }
 }
 
-async function copy(button) {
-  const code = button.previousElementSibling;
+function clearAddress() {
+  // The event comes late, and by then another cell may be open.
+  if (!panel.open) {
+    history.replaceState(null, "", location.href.split("#")[0]);
+  }
+}
+
+async function copyCommand(copyButton) {
+  const code = copyButton.previousElementSibling;
   try {
     await navigator.clipboard.writeText(code.textContent);
-    button.textContent = "Copied";
+    copyButton.textContent = "Copied";
   } catch {
     // Browsers keep the clipboard from pages that are served without TLS.
     getSelection().selectAllChildren(code);
-    button.textContent = "Selected";
+    copyButton.textContent = "Selected";
   }
-  setTimeout(() => (button.textContent = "Copy"), 1500);
+  setTimeout(() => {
+    copyButton.textContent = "Copy";
+  }, 1500);
 }
 
-const grids = unique(cells.map((cell) => cell.matrix)).map(addGrid);
-const drawGrids = () => grids.forEach((draw) => draw());
+function toggleChip(chip) {
+  const wasPressed = chip.getAttribute("aria-pressed") === "true";
+  chip.setAttribute("aria-pressed", !wasPressed);
+  drawGrids();
+}
 
-search.addEventListener("input", drawGrids);
-addEventListener("hashchange", followAddress);
-panel.addEventListener("close", () => {
-  if (!panel.open) history.replaceState(null, "", location.href.split("#")[0]);
-});
-document.addEventListener("click", ({ target }) => {
+function toggleTheme() {
+  const root = document.documentElement;
+  const preferred = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+  const current = root.dataset.theme ?? preferred;
+  root.dataset.theme = current === "dark" ? "light" : "dark";
+}
+
+function handleClick({ target }) {
   const chip = target.closest(".chip");
   if (chip) {
-    chip.setAttribute("aria-pressed", chip.getAttribute("aria-pressed") !== "true");
-    drawGrids();
+    toggleChip(chip);
   } else if (target.matches(".copy")) {
-    copy(target);
+    copyCommand(target);
   } else if (target === panel) {
+    // The panel's content fills it, so this click was on the backdrop.
     panel.close();
   } else if (target.id === "theme") {
-    const root = document.documentElement;
-    const preferred = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
-    root.dataset.theme = (root.dataset.theme ?? preferred) === "dark" ? "light" : "dark";
+    toggleTheme();
   }
-});
+}
+
+const gridDrawers = unique(cells.map((cell) => cell.matrix)).map(addMatrix);
+
+function drawGrids() {
+  for (const draw of gridDrawers) {
+    draw();
+  }
+}
+
+search.addEventListener("input", drawGrids);
+window.addEventListener("hashchange", followAddress);
+panel.addEventListener("close", clearAddress);
+document.addEventListener("click", handleClick);
 drawGrids();
 followAddress();
