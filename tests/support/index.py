@@ -7,6 +7,7 @@ import json
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -102,6 +103,10 @@ class Index:
             **({"upload-time": f"{uploaded}T12:00:00Z"} if uploaded else {}),
         }
 
+    def use_tls(self, context):
+        self._server.tls = context
+        self.url = self.url.replace("http:", "https:")
+
     def close(self):
         self._server.shutdown()
         self._server.server_close()
@@ -109,6 +114,13 @@ class Index:
 
 class _Server(ThreadingHTTPServer):
     request_queue_size = 256  # uv connects in bursts, and a dropped connection costs a second.
+    tls = None
+
+    def get_request(self):
+        connection, address = super().get_request()
+        if self.tls:
+            connection = self.tls.wrap_socket(connection, server_side=True)
+        return connection, address
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -117,7 +129,7 @@ class _Handler(BaseHTTPRequestHandler):
         index.requests.append(self.path)
         if index.fault and index.fault(self):
             return
-        kind, name = [*self.path.strip("/").split("/"), ""][:2]
+        kind, name = [*unquote(self.path).strip("/").split("/"), ""][:2]
         files = [
             f
             for f in index.files.values()
