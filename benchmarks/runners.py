@@ -9,10 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from compatmatrix.config.load import load_config
-from compatmatrix.envs.locks import Locks
 from compatmatrix.envs.planning import make_plan
-from compatmatrix.envs.tools import Tools
 from compatmatrix.execute.pools import cores
+from compatmatrix.execute.workspace import Workspace
 from compatmatrix.plan.selection import Selection
 
 JOBS = 2
@@ -70,8 +69,8 @@ class Ours(Runner):
         self.command("run", "--locked", "-j", str(JOBS), *options)
 
     def cells(self) -> list[Cell]:
-        config, tools = load_config(self.folder / "compatmatrix.toml"), Tools(self.folder)
-        locks = Locks(tools)
+        config, tools = load_config(self.folder / "compatmatrix.toml"), Workspace(self.folder)
+        locks = tools.locks
         return [
             Cell(
                 name=f"cell{number}",
@@ -79,7 +78,9 @@ class Ours(Runner):
                 pins="\n".join(locks.ensure(cell).lines()),
                 env=THREADS | cell.env,
             )
-            for number, cell in enumerate(make_plan(config, tools, Selection()).cells)
+            for number, cell in enumerate(
+                make_plan(config, tools.resolver, tools.locks, Selection()).cells
+            )
         ]
 
 

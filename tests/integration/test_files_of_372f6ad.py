@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from support.index import repack_installed, write_wheel
 
-from compatmatrix.envs.tools import platform_name
+from compatmatrix.machine import platform_name
 
 SAMPLE = Path(__file__).parents[1] / "fixtures/format-1/372f6ad"
 WHOLE, SHARD_1, SHARD_2, CANCELLED, AUDIT = sorted((SAMPLE / "runs").iterdir())

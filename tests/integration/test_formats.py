@@ -10,7 +10,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from compatmatrix.envs.tools import platform_name
+from compatmatrix.machine import platform_name
 
 ROOT = Path(__file__).parents[2]
 SAMPLE = ROOT / "tests/fixtures/format-1"

@@ -13,7 +13,7 @@ import sys
 import pytest
 from uv import find_uv_bin
 
-from compatmatrix.envs.tools import Tools
+from compatmatrix.execute.workspace import Workspace
 
 PASSWORD = "s3cret/word"
 LOGIN = "Basic " + base64.b64encode(f"me:{PASSWORD}".encode()).decode()
@@ -190,7 +190,7 @@ def test_a_torch_backend_has_the_lists_of_its_own_packages(project, monkeypatch)
     """Nothing is fetched: uv is asked offline where it would look."""
     for name, value in (project.env | {"UV_TORCH_BACKEND": "cpu"}).items():
         monkeypatch.setenv(name, value)
-    releases = Tools(project.root).releases()
+    releases = Workspace(project.root).resolver.releases()
     assert [place.address.rsplit("/", 1)[1] for place in releases.places_of("torch")] == ["cpu"]
     assert [place.address for place in releases.places_of("lib")] == [
         project.env["UV_DEFAULT_INDEX"]

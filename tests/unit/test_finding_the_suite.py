@@ -5,8 +5,8 @@ import textwrap
 
 import pytest
 
-from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import UsageError
+from compatmatrix.execute.workspace import Workspace
 from compatmatrix.scaffold import dependencies, layout
 from compatmatrix.scaffold.find_suite import find_suite
 from compatmatrix.scaffold.installers import add_installed
@@ -32,7 +32,9 @@ def suite_of(tmp_path):
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_text(textwrap.dedent(text))
         pyproject = layout.read_pyproject(tmp_path)
-        return find_suite(Tools(tmp_path), pyproject, dependencies.from_pyproject(pyproject), [])
+        return find_suite(
+            Workspace(tmp_path), pyproject, dependencies.from_pyproject(pyproject), []
+        )
 
     return find
 

@@ -16,9 +16,9 @@ from compatmatrix.diagnose.bisect.freezes import over_freezes
 from compatmatrix.diagnose.bisect.start import Start, choose_cell, starting_point
 from compatmatrix.diagnose.bisect.view import SearchProgress, print_answer
 from compatmatrix.diagnose.recorded import with_recorded_arguments
-from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import CancelledError, ExitCode, NoVerdictError, UsageError
 from compatmatrix.execute.selecting import selecting
+from compatmatrix.execute.workspace import Workspace
 from compatmatrix.processes.interrupts import interruptible
 from compatmatrix.redaction import Redactor
 from compatmatrix.testing._conditions import normalise
@@ -69,7 +69,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> ExitCode:
     _check(arguments)
     config, out = shared.config(arguments), shared.printer(arguments)
-    tools = Tools(config.root)
+    tools = Workspace(config.root)
     arguments.cells = [] if arguments.cell is None else [arguments.cell]
     with interruptible(tools.cancel), SearchProgress(out) as progress:
         progress.doing("resolving")
@@ -84,7 +84,7 @@ def execute(arguments: argparse.Namespace) -> ExitCode:
 
 
 def _within_cell(
-    arguments: argparse.Namespace, config: Config, tools: Tools, progress: SearchProgress
+    arguments: argparse.Namespace, config: Config, tools: Workspace, progress: SearchProgress
 ) -> Answer:
     axis = arguments.package and normalise(arguments.package)
     cell = choose_cell(config, tools, shared.selection(arguments), axis, arguments.bad)
@@ -102,7 +102,7 @@ def _within_cell(
 
 
 def _between_freezes(
-    arguments: argparse.Namespace, config: Config, tools: Tools, progress: SearchProgress
+    arguments: argparse.Namespace, config: Config, tools: Workspace, progress: SearchProgress
 ) -> Answer:
     good, bad = bisect_freezes.sides(arguments, config, tools, progress)
     progress.note(f"bisecting from {good.name} to {bad.name}, on Python {bad.job.lock.python}")

@@ -10,15 +10,15 @@ from compatmatrix.diagnose.bisect.bench import Observer
 from compatmatrix.diagnose.bisect.freezes import Side
 from compatmatrix.diagnose.bisect.start import choose_cell, starting_point
 from compatmatrix.diagnose.freeze_cell import default_python, job_from_freeze
-from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import NoVerdictError, UsageError
+from compatmatrix.execute.workspace import Workspace
 from compatmatrix.plan.cells import Cell
 from compatmatrix.plan.selection import check_matrices
 from compatmatrix.results.record import Planned
 
 
 def sides(
-    arguments: argparse.Namespace, config: Config, tools: Tools, observer: Observer
+    arguments: argparse.Namespace, config: Config, tools: Workspace, observer: Observer
 ) -> tuple[Side, Side]:
     """Return the good end and the bad. Where only one list is given, the other is a cell's lock."""
     files = (arguments.good_freeze, arguments.bad_freeze)
@@ -57,7 +57,7 @@ def _only_matrix(arguments: argparse.Namespace, config: Config) -> str:
     return matrices[0]
 
 
-def _freeze_of(config: Config, tools: Tools, cell: Cell) -> Freeze:
+def _freeze_of(config: Config, tools: Workspace, cell: Cell) -> Freeze:
     lock = starting_point(config, tools, cell).job.lock
     if lock.conflict:
         raise NoVerdictError(f"{cell.id} has no lock to test: {lock.conflict}")

@@ -24,11 +24,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> ExitCode:
     from compatmatrix.diagnose.evidence import spelt
-    from compatmatrix.envs.tools import Tools
+    from compatmatrix.execute.workspace import Workspace
 
     config, out = shared.config(arguments), shared.printer(arguments)
     selection = shared.selection(arguments)
-    places = bugs_shared.places(config, Tools(config.root), selection)
+    places = bugs_shared.places(config, Workspace(config.root), selection)
     recorded: dict[str, list[CellResult]] = {}
     for cell in bugs_shared.newest_results(RunStore(config.root)):
         recorded.setdefault(cell.id, []).append(cell)

@@ -15,21 +15,22 @@ from compatmatrix.results.store import RunStore
 
 if TYPE_CHECKING:
     from compatmatrix.diagnose.reach import Place
-    from compatmatrix.envs.tools import Tools
+    from compatmatrix.execute.workspace import Workspace
 
 _RUNS_READ = 20
 _LISTED = 8
 
 
-def places(config: Config, tools: "Tools", selection: Selection | None = None) -> "list[Place]":
+def places(config: Config, tools: "Workspace", selection: Selection | None = None) -> "list[Place]":
     """With no selection, the cells of every matrix and not only of the default ones."""
     from compatmatrix.diagnose.reach import place_of
-    from compatmatrix.envs.locks import Locks
     from compatmatrix.envs.planning import make_plan
 
-    selection, locks = selection or Selection(), Locks(tools)
+    selection, locks = selection or Selection(), tools.locks
     everywhere = selection.matrices or tuple(config.matrices)
-    plan = make_plan(config, tools, msgspec.structs.replace(selection, matrices=everywhere))
+    plan = make_plan(
+        config, tools.resolver, tools.locks, msgspec.structs.replace(selection, matrices=everywhere)
+    )
     return [place_of(config, cell, locks.nearest(cell), tools.platform) for cell in plan.cells]
 
 

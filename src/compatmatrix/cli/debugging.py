@@ -9,12 +9,12 @@ from msgspec.structs import replace
 
 from compatmatrix.config.load import Config
 from compatmatrix.envs.locks import Locks
-from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import UsageError
 from compatmatrix.execute.ending import DEBUGGER_WITHOUT_TERMINAL
 from compatmatrix.execute.foreground import asks_for_debugger
 from compatmatrix.execute.pools import LocalPool
 from compatmatrix.execute.runner import Options, run_cells
+from compatmatrix.execute.workspace import Workspace
 from compatmatrix.plan.cells import Cell
 from compatmatrix.reports.text import Printer
 from compatmatrix.results.record import CellResult, Run
@@ -41,13 +41,13 @@ def can_reach_breakpoint(arguments: argparse.Namespace, run: Run) -> bool:
 
 def run_in_foreground(
     config: Config,
-    tools: Tools,
+    tools: Workspace,
     locks: Locks,
     cells: Sequence[Cell],
     options: Options,
     out: Printer,
 ) -> tuple[Run, RunFolder]:
-    pool = LocalPool(tools, slots=1, use_cache=False)
+    pool = LocalPool(tools.runner, slots=1, use_cache=False)
     options = replace(options, foreground=True)
     with contextlib.redirect_stdout(out.stream):
         return run_cells(config, tools, locks, cells, pool, options, _NoProgress())

@@ -8,10 +8,9 @@ from pathlib import Path
 from compatmatrix.cli import export_github, shared
 from compatmatrix.config.checks import missing_tests
 from compatmatrix.config.load import Config
-from compatmatrix.envs.locks import Locks
 from compatmatrix.envs.planning import make_plan
-from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import CompatmatrixError, ExitCode, UsageError
+from compatmatrix.execute.workspace import Workspace
 from compatmatrix.exports.export import Export, Subject
 from compatmatrix.files import relative_path, write_whole
 from compatmatrix.plan.cells import Cell
@@ -95,13 +94,15 @@ def _subjects(
     arguments: argparse.Namespace, config: Config, output: Path | None
 ) -> tuple[list[Subject], list[str]]:
     """Writes the locks that are missing, so that a later run has the same packages."""
-    tools = Tools(config.root, [output] if output else [])
-    plan = make_plan(config, tools, shared.selection(arguments), arguments.strategy)
+    tools = Workspace(config.root, [output] if output else [])
+    plan = make_plan(
+        config, tools.resolver, tools.locks, shared.selection(arguments), arguments.strategy
+    )
     cells = plan.cells if arguments.format == "tox" else _only_one(arguments.format, plan.cells)
     for cell in cells if arguments.format in ("tox", "dockerfile") else ():
         for message in missing_tests(cell.tests, config.root):
             raise UsageError(f"{config.path}: matrix.{cell.matrix}.tests: {message}")
-    locks = Locks(tools)
+    locks = tools.locks
     every = [Subject(config, tools, cell, locks.ensure(cell)) for cell in cells]
     plan.save()
     clashes = [f"{s.cell.id} has no packages: {s.lock.conflict}" for s in every if s.lock.conflict]

@@ -12,8 +12,8 @@ from packaging.version import Version
 from compatmatrix.cli import shared
 from compatmatrix.cli.sharding import read_durations
 from compatmatrix.envs.planning import make_plan
-from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import ExitCode, UsageError
+from compatmatrix.execute.workspace import Workspace
 from compatmatrix.plan.cells import Cell
 from compatmatrix.plan.shards import by_environment, split
 from compatmatrix.reports.text import Printer
@@ -40,7 +40,10 @@ def execute(arguments: argparse.Namespace) -> ExitCode:
     if arguments.max_jobs > MAX_JOBS:
         raise UsageError(f"--max-jobs: GitHub Actions allows at most {MAX_JOBS} jobs in a matrix")
     config, err = shared.config(arguments), Printer(sys.stderr)
-    plan = make_plan(config, Tools(config.root), shared.selection(arguments), arguments.strategy)
+    tools = Workspace(config.root)
+    plan = make_plan(
+        config, tools.resolver, tools.locks, shared.selection(arguments), arguments.strategy
+    )
     count = min(arguments.max_jobs, len(by_environment(plan.cells)))
     shards = split(plan.cells, count, read_durations(arguments.durations))
     jobs = [_job(index, count, cells) for index, cells in enumerate(shards, 1)]

@@ -7,16 +7,16 @@ from msgspec.structs import replace
 from compatmatrix.cli import shared
 from compatmatrix.config.load import Config
 from compatmatrix.envs.planning import Plan, make_plan
-from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import UsageError
 from compatmatrix.execute.runner import Options
+from compatmatrix.execute.workspace import Workspace
 from compatmatrix.reports.layout import first, plural
 from compatmatrix.results.still_red import still_red
 from compatmatrix.results.store import RunStore
 
 
 def plan_failed(
-    arguments: argparse.Namespace, config: Config, tools: Tools, options: Options
+    arguments: argparse.Namespace, config: Config, tools: Workspace, options: Options
 ) -> tuple[Plan, Options]:
     damaged: list[str] = []
     store = RunStore(config.root, warn=damaged.append)
@@ -32,7 +32,9 @@ def plan_failed(
     if not (selection.ids or selection.matrices):
         matrices = {cell.matrix for cell in red.values()}
         selection = replace(selection, matrices=tuple(m for m in config.matrices if m in matrices))
-    plan = make_plan(config, tools, selection, arguments.strategy, arguments.locked)
+    plan = make_plan(
+        config, tools.resolver, tools.locks, selection, arguments.strategy, arguments.locked
+    )
     cells = [cell for cell in plan.cells if cell.id in red]
     planned = {cell.id for matrix in plan.matrices for cell in matrix.cells}
     gone = [c for c in red if c not in planned and red[c].run == last and not narrowed]

@@ -5,8 +5,8 @@ import sys
 
 from compatmatrix.cli import shared
 from compatmatrix.envs.planning import make_plan
-from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import ExitCode
+from compatmatrix.execute.workspace import Workspace
 from compatmatrix.reports.text import Printer
 
 EXAMPLES = """
@@ -23,7 +23,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> ExitCode:
     config = shared.config(arguments)
-    plan = make_plan(config, Tools(config.root), shared.selection(arguments), arguments.strategy)
+    tools = Workspace(config.root)
+    plan = make_plan(
+        config, tools.resolver, tools.locks, shared.selection(arguments), arguments.strategy
+    )
     for warning in plan.warnings:
         Printer(sys.stderr).warning(warning)
     if arguments.json:

@@ -8,9 +8,9 @@ from compatmatrix.config.load import Config
 from compatmatrix.envs.lockfile import Lock
 from compatmatrix.envs.locks import Locks, Upgrade
 from compatmatrix.envs.planning import MatrixPlan, Plan, make_plan
-from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import CancelledError, ExitCode, NoVerdictError, UsageError, suggestion
 from compatmatrix.execute.job import blank_result, make_job
+from compatmatrix.execute.workspace import Workspace
 from compatmatrix.files import relative_path
 from compatmatrix.plan.cells import Cell
 from compatmatrix.plan.chosen import Clash, Labels
@@ -48,10 +48,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> ExitCode:
     config, out = shared.config(arguments), shared.printer(arguments)
-    tools, selection = Tools(config.root), shared.selection(arguments)
+    selection = shared.selection(arguments)
     upgrade = _upgrade(config, arguments.upgrade)
-    plan = make_plan(config, tools, selection, arguments.strategy, arguments.check, upgrade)
-    locks = Locks(tools, upgrade)
+    tools = Workspace(config.root, upgrade=upgrade)
+    plan = make_plan(
+        config, tools.resolver, tools.locks, selection, arguments.strategy, arguments.check
+    )
+    locks = tools.locks
     if arguments.check:
         locks.require(plan.cells)
     _check_upgrade_names(arguments.upgrade or [], config, plan, locks)
@@ -116,7 +119,9 @@ def _check_upgrade_names(names: list[str], config: Config, plan: Plan, locks: Lo
             raise UsageError(f"no lock has {name!r}; {suggestion(name, sorted(known), 'packages')}")
 
 
-def _lock_all(tools: Tools, locks: Locks, cells: list[Cell]) -> dict[str, Lock | NoVerdictError]:
+def _lock_all(
+    tools: Workspace, locks: Locks, cells: list[Cell]
+) -> dict[str, Lock | NoVerdictError]:
     def lock_one(cell: Cell) -> Lock | NoVerdictError:
         if tools.cancel.is_set():
             raise CancelledError("interrupted")

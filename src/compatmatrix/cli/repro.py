@@ -12,11 +12,10 @@ from compatmatrix.cli import repro_source, shared
 from compatmatrix.cli.repro_source import Source
 from compatmatrix.config import values
 from compatmatrix.diagnose.repro import reproduced
-from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import ExitCode, UsageError
-from compatmatrix.execute.cell import run_cell
 from compatmatrix.execute.job import Job
 from compatmatrix.execute.shell import run_shell
+from compatmatrix.execute.workspace import Workspace
 from compatmatrix.files import relative_path
 from compatmatrix.processes.interrupts import interruptible
 from compatmatrix.reports.cell_view import print_paths
@@ -54,7 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> ExitCode:
     _check(arguments)
     config, out = shared.config(arguments), shared.printer(arguments)
-    tools = Tools(config.root)
+    tools = Workspace(config.root)
     source = repro_source.load(arguments, config, tools)
     job = replace(source.job, foreground=True)
     out.line((job.cell.id, "bold"))
@@ -66,7 +65,7 @@ def execute(arguments: argparse.Namespace) -> ExitCode:
         out.warning(folded(out, warning, len("warning: ")))
     folder = repro_source.scratch_folder(config, job.cell.id)
     if arguments.shell:
-        code = run_shell(job, tools, folder, lambda: _greet(out, job))
+        code = run_shell(job, tools.runner, folder, lambda: _greet(out, job))
         return ExitCode.FAILED if code else ExitCode.OK
     shutil.rmtree(folder / "files", ignore_errors=True)
 
@@ -75,7 +74,7 @@ def execute(arguments: argparse.Namespace) -> ExitCode:
             out.line((f"  {doing}", "dim"))
 
     with interruptible(tools.cancel), contextlib.redirect_stdout(out.stream):
-        result = run_cell(job, tools, folder, progress)
+        result = tools.runner.run(job, folder, progress)
     result = strictly(result) if source.strict else result
     again = reproduced(job, source.recorded, result) if source.recorded else None
     _print_result(out, source, result, again)

@@ -12,12 +12,11 @@ from compatmatrix.cli.records import open_run
 from compatmatrix.config.load import Config
 from compatmatrix.diagnose import repro
 from compatmatrix.diagnose.recorded import job_from_record
-from compatmatrix.envs.locks import Locks
 from compatmatrix.envs.planning import make_plan
-from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import UsageError
 from compatmatrix.execute.job import Job, make_job
 from compatmatrix.execute.selecting import selecting
+from compatmatrix.execute.workspace import Workspace
 from compatmatrix.files import write_whole
 from compatmatrix.plan.cells import Cell
 from compatmatrix.plan.selection import C, Selection, check_matrices, matching
@@ -37,7 +36,7 @@ class Source(msgspec.Struct, frozen=True):
     """What the failing tests left behind in that run."""
 
 
-def load(arguments: argparse.Namespace, config: Config, tools: Tools) -> Source:
+def load(arguments: argparse.Namespace, config: Config, tools: Workspace) -> Source:
     if arguments.matrix:
         check_matrices([arguments.matrix], config.matrices)
     if arguments.freeze:
@@ -49,7 +48,7 @@ def load(arguments: argparse.Namespace, config: Config, tools: Tools) -> Source:
     if found := _last_result(arguments, RunStore(config.root)):
         return _from_record(arguments, config, tools, *found, trusted=True)
     planned = _planned(arguments, config, tools)
-    if (lock := Locks(tools).current(planned)) is None:
+    if (lock := tools.locks.current(planned)) is None:
         raise UsageError(
             f"{planned.id} is in no run recorded here, and has no current lock; run it with "
             "`compatmatrix run`, or name a bundle with --from"
@@ -69,7 +68,7 @@ def scratch_folder(config: Config, cell_id: str) -> Path:
 def _from_record(
     arguments: argparse.Namespace,
     config: Config,
-    tools: Tools,
+    tools: Workspace,
     folder: RunFolder,
     cell: CellResult,
     trusted: bool,
@@ -88,7 +87,7 @@ def _from_record(
     return Source(job, f"as in run {run.run}", warnings, cell, run.run, run.strict, kept)
 
 
-def _from_freeze(arguments: argparse.Namespace, config: Config, tools: Tools) -> Source:
+def _from_freeze(arguments: argparse.Namespace, config: Config, tools: Workspace) -> Source:
     from compatmatrix.config.freeze import read_freeze
     from compatmatrix.diagnose.freeze_cell import default_python, job_from_freeze
 
@@ -110,9 +109,9 @@ def _from_freeze(arguments: argparse.Namespace, config: Config, tools: Tools) ->
     )
 
 
-def _planned(arguments: argparse.Namespace, config: Config, tools: Tools) -> Cell:
+def _planned(arguments: argparse.Namespace, config: Config, tools: Workspace) -> Cell:
     selection = Selection((arguments.cell,), (arguments.matrix,) if arguments.matrix else ())
-    return _only(make_plan(config, tools, selection).cells)
+    return _only(make_plan(config, tools.resolver, tools.locks, selection).cells)
 
 
 def _last_result(

@@ -8,12 +8,11 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from compatmatrix.cli import debugging, outputs, shared
-from compatmatrix.envs.locks import Locks
 from compatmatrix.envs.planning import make_plan
-from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import ExitCode, UsageError
 from compatmatrix.execute.pools import LocalPool, Pool
 from compatmatrix.execute.runner import Options, run_cells
+from compatmatrix.execute.workspace import Workspace
 from compatmatrix.reports.progress import Progress
 from compatmatrix.reports.terminal import print_run
 from compatmatrix.results.store import RunStore
@@ -67,8 +66,8 @@ def execute(arguments: argparse.Namespace) -> ExitCode:
     if arguments.failed and arguments.shard:
         raise UsageError("--failed differs from machine to machine, so it cannot go with --shard")
     config, out = shared.config(arguments), shared.printer(arguments)
-    tools, store = Tools(config.root, outputs.paths(arguments)), RunStore(config.root)
-    locks, selection = Locks(tools), shared.selection(arguments)
+    tools, store = Workspace(config.root, outputs.paths(arguments)), RunStore(config.root)
+    locks, selection = tools.locks, shared.selection(arguments)
     options = Options(
         pytest_args=arguments.pytest_args,
         locked=arguments.locked,
@@ -81,7 +80,9 @@ def execute(arguments: argparse.Namespace) -> ExitCode:
 
         plan, options = plan_failed(arguments, config, tools, options)
     else:
-        plan = make_plan(config, tools, selection, arguments.strategy, arguments.locked)
+        plan = make_plan(
+            config, tools.resolver, tools.locks, selection, arguments.strategy, arguments.locked
+        )
     cells, options = plan.cells, replace(options, warnings=(*options.warnings, *plan.warnings))
     if arguments.shard:
         from compatmatrix.cli.sharding import take_shard
@@ -106,10 +107,12 @@ def execute(arguments: argparse.Namespace) -> ExitCode:
     return EXIT_CODES[run.status]
 
 
-def _pool(arguments: argparse.Namespace, tools: Tools) -> contextlib.AbstractContextManager[Pool]:
+def _pool(
+    arguments: argparse.Namespace, tools: Workspace
+) -> contextlib.AbstractContextManager[Pool]:
     use_cache = not arguments.no_cache
     if arguments.scheduler:
         from compatmatrix.execute.cluster import cluster_pool
 
         return cluster_pool(arguments.scheduler, tools, arguments.jobs, use_cache)
-    return contextlib.nullcontext(LocalPool(tools, arguments.jobs, use_cache))
+    return contextlib.nullcontext(LocalPool(tools.runner, arguments.jobs, use_cache))

@@ -16,7 +16,7 @@ from compatmatrix.envs.cache import cache_folder
 from compatmatrix.envs.locks import Locks
 from compatmatrix.envs.planning import Plan
 from compatmatrix.errors import UsageError
-from compatmatrix.execute.result_cache import PYTEST_FILES
+from compatmatrix.execute.cell_sources import PYTEST_FILES
 from compatmatrix.execute.runner import Options
 from compatmatrix.files import digest, relative_path
 from compatmatrix.plan.cells import Cell

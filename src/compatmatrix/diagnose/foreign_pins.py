@@ -9,8 +9,8 @@ from packaging.specifiers import InvalidSpecifier, Specifier
 from packaging.utils import parse_wheel_filename
 
 from compatmatrix.envs.releases import File, Release
-from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import NoVerdictError, UnknownPackageError
+from compatmatrix.execute.workspace import Workspace
 from compatmatrix.plan.cells import Needs
 from compatmatrix.plan.naming import requirement_name
 
@@ -28,7 +28,7 @@ class SortedPins(msgspec.Struct):
     """One sentence for each way in which this differs from the pins that were given."""
 
 
-def sort_pins(tools: Tools, needs: Needs, pins: Mapping[str, str]) -> SortedPins:
+def sort_pins(tools: Workspace, needs: Needs, pins: Mapping[str, str]) -> SortedPins:
     """Decide what to do with each pin. A package that `needs` names is never left out."""
     named = {want.dist for want in needs.wants}
     named.update(requirement_name(line) for line in needs.requirements)
@@ -69,10 +69,10 @@ def sort_pins(tools: Tools, needs: Needs, pins: Mapping[str, str]) -> SortedPins
     return result
 
 
-def _listing(tools: Tools, needs: Needs, name: str) -> list[Release] | None:
+def _listing(tools: Workspace, needs: Needs, name: str) -> list[Release] | None:
     """Return None if the index gives no answer. The pin then stays, and uv has the last word."""
     try:
-        return tools.releases(needs.index_options).of(name)
+        return tools.resolver.releases(needs.index_options).of(name)
     except UnknownPackageError:
         return []
     except NoVerdictError:

@@ -7,9 +7,8 @@ from compatmatrix.config.load import Config
 from compatmatrix.config.models import AxisTable
 from compatmatrix.diagnose.foreign_pins import sort_pins
 from compatmatrix.diagnose.recorded import cell_from_record
-from compatmatrix.envs.resolver import resolve
-from compatmatrix.envs.tools import Tools
 from compatmatrix.execute.job import Job, make_job
+from compatmatrix.execute.workspace import Workspace
 from compatmatrix.plan.axes import label_of
 from compatmatrix.plan.cells import Needs
 from compatmatrix.plan.naming import requirement_name
@@ -17,7 +16,7 @@ from compatmatrix.results.record import CellResult, Planned
 from compatmatrix.testing._conditions import with_short_names
 
 
-def default_python(config: Config, tools: Tools, like: Planned) -> str:
+def default_python(config: Config, tools: Workspace, like: Planned) -> str:
     """A freeze does not say. That of the cell, else ours if the matrix has it, else its last."""
     host = ".".join(tools.interpreters.host().version.split(".")[:2])
     axis = config.matrices[like.matrix].axes.get("python", ())
@@ -26,7 +25,7 @@ def default_python(config: Config, tools: Tools, like: Planned) -> str:
 
 
 def job_from_freeze(
-    config: Config, tools: Tools, like: Planned, freeze: Freeze, python: str
+    config: Config, tools: Workspace, like: Planned, freeze: Freeze, python: str
 ) -> tuple[Job, list[str]]:
     """The job, and where it differs from the freeze. `like` gives the tests and the variables."""
     axes, variables = _axes(config, like, freeze, python)
@@ -39,7 +38,7 @@ def job_from_freeze(
         status="error",
     )
     cell = cell_from_record(config, described, python)
-    ours = {wheel.name for wheel in tools.wheels(cell.needs)}
+    ours = {wheel.name for wheel in tools.packages.wheels(cell.needs)}
     listed = freeze.pins.keys() | freeze.urls.keys()
     notes = [f"{name} is this checkout's, not the freeze's" for name in sorted(ours & listed)]
     ours.add("compatmatrix")
@@ -53,7 +52,7 @@ def job_from_freeze(
         constraints=(*needs.constraints, *here.constraints),
         excludes=tuple(sorted({*needs.excludes, *here.excludes})),
     )
-    lock = resolve(tools, needs)
+    lock = tools.resolver.resolve(needs)
     if freeze.skipped:
         notes.append(f"left out of the freeze: {'; '.join(freeze.skipped)}")
     notes += here.notes

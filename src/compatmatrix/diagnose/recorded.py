@@ -16,11 +16,10 @@ from compatmatrix.config import values
 from compatmatrix.config.load import Config
 from compatmatrix.config.models import AxisTable, Build, Matrix
 from compatmatrix.envs.lockfile import Lock, parse_lock
-from compatmatrix.envs.locks import Locks
-from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import NoVerdictError, UsageError, suggestion
 from compatmatrix.execute.job import Job, make_job
 from compatmatrix.execute.selecting import selecting
+from compatmatrix.execute.workspace import Workspace
 from compatmatrix.plan.axes import Exact, Question, Value, label_of
 from compatmatrix.plan.cells import Cell
 from compatmatrix.plan.planner import Host, Planner
@@ -39,7 +38,7 @@ _RUNS_CODE = re.compile(
 
 
 def job_from_record(
-    config: Config, tools: Tools, recorded: CellResult, trusted: bool = True
+    config: Config, tools: Workspace, recorded: CellResult, trusted: bool = True
 ) -> Job:
     """`trusted` is false for a bundle. The job has no pytest arguments, and selects every test."""
     lock = _recorded_lock(recorded)
@@ -131,13 +130,13 @@ def _value(matrix: Matrix, name: str, label: str) -> Value:
     return label
 
 
-def _check_addresses(tools: Tools, cell: Cell, lock: Lock) -> None:
+def _check_addresses(tools: Workspace, cell: Cell, lock: Lock) -> None:
     """A bundle may choose a commit, but not the place that code comes from."""
     if not lock.urls:
         return
-    local, needs = Locks(tools).nearest(cell), cell.needs
+    local, needs = tools.locks.nearest(cell), cell.needs
     lines = [*needs.requirements, *needs.force, *(want.url for want in needs.wants)]
-    lines += [line for wheel in tools.wheels(needs) for line in wheel.requires]
+    lines += [line for wheel in tools.packages.wheels(needs) for line in wheel.requires]
     lines += local.urls.values() if local else ()
     known = {_place(url) for line in lines for url in re.findall(r"[a-z+]+://[^\s;]+", line)}
     for name, url in lock.urls.items():

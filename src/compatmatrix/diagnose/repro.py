@@ -6,21 +6,20 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from compatmatrix.diagnose.recorded import with_recorded_arguments
-from compatmatrix.envs.tools import Tools
-from compatmatrix.execute.cell import recipe_for
 from compatmatrix.execute.job import Job, blank_result
 from compatmatrix.execute.provenance import commit_of
 from compatmatrix.execute.selecting import selecting
+from compatmatrix.execute.workspace import Workspace
 from compatmatrix.redaction import HIDDEN, is_secret
 from compatmatrix.results.causes import causes
 from compatmatrix.results.record import CellResult, Run
 
 
-def on_recorded_python(job: Job, tools: Tools, recorded: CellResult) -> tuple[Job, list[str]]:
+def on_recorded_python(job: Job, tools: Workspace, recorded: CellResult) -> tuple[Job, list[str]]:
     """With the very patch release if it is installed here, and else with a warning."""
     if job.lock.conflict or not recorded.python.startswith(f"{job.lock.python}."):
         return job, []
-    usual = recipe_for(job, tools).python.version
+    usual = tools.recipes.of(job.cell, job.lock).python.version
     if usual == recorded.python:
         return job, []
     if recorded.python.replace(".", "").isdecimal() and tools.interpreters.find(recorded.python):
@@ -28,7 +27,7 @@ def on_recorded_python(job: Job, tools: Tools, recorded: CellResult) -> tuple[Jo
     return job, [f"Python was {recorded.python}, and is {usual} here"]
 
 
-def differences(job: Job, tools: Tools, run: Run, recorded: CellResult) -> list[str]:
+def differences(job: Job, tools: Workspace, run: Run, recorded: CellResult) -> list[str]:
     """What may make it behave otherwise than it did."""
     found = []
     if recorded.platform != tools.platform:

@@ -3,9 +3,7 @@
 import os
 import re
 import tempfile
-import threading
 import zipfile
-from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
@@ -13,13 +11,15 @@ import msgspec
 from compatmatrix.config.requirements import Local
 from compatmatrix.config.uv_sources import ProjectSources
 from compatmatrix.envs import git_versions
-from compatmatrix.envs.cache import Once, exclusive
+from compatmatrix.envs.cache import Cache
 from compatmatrix.envs.copies import copy_among_neighbours, copy_of
 from compatmatrix.envs.interpreters import Interpreter, Interpreters
+from compatmatrix.envs.scanner import Scanner
 from compatmatrix.envs.sources import Sources, TooManyFilesError
 from compatmatrix.envs.uv import Reply, Uv
 from compatmatrix.errors import NoVerdictError, PackageError
 from compatmatrix.files import digest
+from compatmatrix.once import Once
 from compatmatrix.testing._conditions import normalise
 
 
@@ -43,18 +43,15 @@ class Wheel(msgspec.Struct, frozen=True):
 
 
 class Builds:
-    def __init__(
-        self,
-        root: Path,
-        cache: Path,
-        interpreters: Interpreters,
-        scan: Callable[[Path], Sources],
-        cancel: threading.Event,
-    ) -> None:
-        self._root, self._cache, self._interpreters = root, cache / "builds", interpreters
-        self._scan, self._cancel, self._once = scan, cancel, Once()
+    def __init__(self, scanner: Scanner, cache: Cache, interpreters: Interpreters) -> None:
+        self._root = scanner.root
+        self._scanner = scanner
+        self._cache = cache
+        self._interpreters = interpreters
+        self._once = Once()
 
     def wheel(self, local: Local, python: str, uv: Uv) -> Wheel:
+        self._cache.hold()
         source = (self._root / local.path).resolve()
         sources, content = self._once.get(source, lambda: self._look_at(source))
         path = (
@@ -67,7 +64,7 @@ class Builds:
 
     def _look_at(self, source: Path) -> tuple[Sources, str]:
         try:
-            sources = self._scan(source)
+            sources = self._scanner.scan(source)
         except TooManyFilesError as error:
             raise NoVerdictError(f"{error}, too many to build from", "install") from None
         return sources, digest(sources.fingerprint(), git_versions.description(source))
@@ -90,17 +87,23 @@ class Builds:
         return built_by(self._interpreters.get(python))
 
     def _build(self, source: Path, sources: Sources, key: str, python: Interpreter, uv: Uv) -> Path:
-        folder = self._cache / key
+        folder = self._cache.path / "builds" / key
         if wheel := next(folder.glob("*.whl"), None):
             os.utime(folder)
             return wheel
-        with exclusive(self._cache / f"{digest(str(source))}.lock", self._cancel):
+        with self._cache.exclusive(self._cache.path / "builds" / f"{digest(str(source))}.lock"):
             if not folder.is_dir():
-                with tempfile.TemporaryDirectory(dir=self._cache, prefix="partial-") as name:
+                with tempfile.TemporaryDirectory(
+                    dir=self._cache.path / "builds", prefix="partial-"
+                ) as name:
                     out = Path(name) / "out"
                     if not _build_in(Path(name), source, sources, python, uv):
                         # What else went into it is unknown, so no later run finds it by the key.
-                        folder = self._cache / digest(key, members(next(out.glob("*.whl"))))
+                        folder = (
+                            self._cache.path
+                            / "builds"
+                            / digest(key, members(next(out.glob("*.whl"))))
+                        )
                     if not folder.is_dir():
                         out.rename(folder)
         return next(folder.glob("*.whl"))

@@ -3,13 +3,11 @@
 import contextlib
 import os
 import threading
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypeVar
 
 from compatmatrix.errors import CancelledError
-
-T = TypeVar("T")
+from compatmatrix.once import Once
 
 
 def cache_folder() -> Path:
@@ -58,31 +56,27 @@ def live_leases(folder: Path) -> bool:
     return len(ended) < len(leases)
 
 
-def hold(cache: Path, cancel: threading.Event) -> contextlib.ExitStack:
-    """Marks the cache as in use, for as long as the returned value lives."""
-    stack = contextlib.ExitStack()
-    with exclusive(cache / "users.lock", cancel):
-        live_leases(cache / "users")
-        stack.enter_context(exclusive(cache / "users" / os.urandom(8).hex(), cancel))
-    return stack
+class Cache:
+    """The cache folder, as one command uses it. Setting `cancel` ends any wait for a lock."""
 
+    def __init__(self, path: Path, cancel: threading.Event) -> None:
+        self.path = path
+        self._cancel = cancel
+        self._once = Once()
+        self._held = contextlib.ExitStack()
 
-class Once:
-    """Works each key out once, value or exception, however many threads ask for it."""
+    def exclusive(self, lock: Path) -> contextlib.AbstractContextManager[None]:
+        """Hold a lock file. A relative path is one in the cache."""
+        return exclusive(self.path / lock, self._cancel)
 
-    def __init__(self) -> None:
-        self._locks: dict[Hashable, threading.Lock] = {}
-        self._answers: dict[Hashable, tuple[Any, Exception | None]] = {}
+    def hold(self) -> None:
+        """Mark the cache as in use, so that pruning spares builds and the plugin until `close`."""
+        self._once.get("hold", self._take_lease)
 
-    def get(self, key: Hashable, work: Callable[[], T]) -> T:
-        with self._locks.setdefault(key, threading.Lock()):
-            if key not in self._answers:
-                try:
-                    self._answers[key] = work(), None
-                except Exception as error:
-                    self._answers[key] = None, error
-        value: T
-        value, failure = self._answers[key]
-        if failure:
-            raise failure
-        return value
+    def close(self) -> None:
+        self._held.close()
+
+    def _take_lease(self) -> None:
+        with self.exclusive(Path("users.lock")):
+            live_leases(self.path / "users")
+            self._held.enter_context(self.exclusive(Path("users", os.urandom(8).hex())))

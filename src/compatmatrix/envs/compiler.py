@@ -3,21 +3,26 @@
 import re
 import tempfile
 import zipfile
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from compatmatrix.config import values
 from compatmatrix.envs import conflicts
+from compatmatrix.envs.interpreters import Interpreters
 from compatmatrix.envs.lockfile import parse_pins
 from compatmatrix.envs.own_packages import OwnPackages, refuse_overrides, write_index_sources
-from compatmatrix.envs.tools import Tools
-from compatmatrix.envs.uv import Reply
+from compatmatrix.envs.uv import Reply, Uv
 from compatmatrix.errors import NoVerdictError, PackageError
+from compatmatrix.once import Once
 from compatmatrix.plan.cells import Needs, Want
 from compatmatrix.plan.naming import requirement_name
 from compatmatrix.testing._conditions import normalise
+
+if TYPE_CHECKING:
+    from compatmatrix.envs.releases import Releases
 
 _UNDATED = re.compile(r"`([\w.]+)-([^-`]+)(?:-\S+\.whl|\.tar\.gz)` is missing an upload date")
 # Each of these undoes a setting of [tool.uv.pip] that would put more than pins in the output.
@@ -48,17 +53,29 @@ def left_out(dist: str) -> NoVerdictError:
 class Compiler:
     def __init__(
         self,
-        tools: Tools,
         needs: Needs,
         own: OwnPackages,
+        *,
+        uv: Uv,
+        interpreters: Interpreters,
+        releases: Callable[[], "Releases"],
+        answers: Once,
         prefer: Mapping[str, str],
         commits: Mapping[str, str],
         refresh: bool,
     ) -> None:
-        self._tools, self._needs, self._refresh = tools, needs, refresh
-        self._prefer, self._commits = prefer, commits
+        """`answers` holds the axes that other cells have settled."""
+        python = interpreters.find(needs.python)
+        self._needs = needs
         self._own = own
-        self._uv = tools.uv(needs.index_options)
+        self._uv = uv
+        self._has_python = python is not None
+        self._python = python or interpreters.host()
+        self._releases = releases
+        self._answers = answers
+        self._prefer = prefer
+        self._commits = commits
+        self._refresh = refresh
         self._undated: set[str] = set()
         self._doubted: set[str] = set()
 
@@ -88,7 +105,7 @@ class Compiler:
         twins = {name: versions[dist] for name, dist in needs.provided if dist in versions}
         options = [f"--no-emit-package={name}" for name in (*twins, *(w.name for w in own.wheels))]
         options += ["--deps", "--generate-hashes" if needs.hashes else "--no-generate-hashes"]
-        settings = self._tools.project_settings(needs.index_options).deciding()
+        settings = self._uv.project.deciding()
         if settings.get("resolution") == "lowest-direct":
             lines += own.direct
         with tempfile.TemporaryDirectory(prefix="compatmatrix-") as name:
@@ -118,7 +135,7 @@ class Compiler:
             as_of,
             self._refresh,
         )
-        version = self._tools.once.get(key, lambda: find(want, as_of))
+        version = self._answers.get(key, lambda: find(want, as_of))
         return replace(want, specifier=f"=={version}")
 
     def _newest(self, want: Want, as_of: str | None) -> str:
@@ -129,7 +146,7 @@ class Compiler:
         if want.dist in self._undated:
             # uv passes over a release with no date, and this refuses one that is newer.
             newer = f"{want.specifier},>{version.partition('+')[0]}".lstrip(",")
-            releases = self._tools.releases(self._needs.index_options)
+            releases = self._releases()
             releases.available(want.dist, newer, values.cut_off(as_of) if as_of else None, want.pre)
         return version
 
@@ -200,9 +217,9 @@ class Compiler:
         prefer: Mapping[str, str],
         files: Mapping[str, Collection[str]],
     ) -> tuple[Reply, str]:
-        python = self._tools.interpreters.find(self._needs.python)
-        options = [*options, f"--python={(python or self._tools.interpreters.host()).path}"]
-        options += [] if python else [f"--python-version={self._needs.python}"]
+        options = [*options, f"--python={self._python.path}"]
+        if not self._has_python:
+            options.append(f"--python-version={self._needs.python}")
         options += [f"--exclude-newer={values.cut_off(as_of).isoformat()}"] if as_of else []
         options += ["--refresh"] * self._refresh
         # uv prefers the versions that it finds in its output file.

@@ -8,10 +8,10 @@ from pathlib import Path
 from urllib.parse import urljoin
 
 from compatmatrix.envs.builds import members
-from compatmatrix.envs.cache import Once
+from compatmatrix.envs.index_options import IndexTable, index_in
 from compatmatrix.envs.index_settings import Index, IndexSettings
-from compatmatrix.envs.own_packages import IndexTable, index_in
 from compatmatrix.files import digest
+from compatmatrix.once import Once
 from compatmatrix.testing._conditions import normalise
 
 

@@ -18,9 +18,9 @@ from urllib3 import Retry, disable_warnings
 from urllib3.exceptions import InsecureRequestWarning
 
 from compatmatrix.envs import logins
-from compatmatrix.envs.cache import Once
 from compatmatrix.envs.index_settings import Index
 from compatmatrix.envs.uv import Uv
+from compatmatrix.once import Once
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _LOGIN_MAY_HELP = (401, 403, 404)

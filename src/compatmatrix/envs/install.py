@@ -9,9 +9,9 @@ from pathlib import Path
 
 from compatmatrix.config import values
 from compatmatrix.envs.builds import Wheel, last_error
+from compatmatrix.envs.index_options import IndexTable
 from compatmatrix.envs.interpreters import Interpreter
 from compatmatrix.envs.lockfile import Lock
-from compatmatrix.envs.own_packages import IndexTable
 from compatmatrix.envs.pinned_inputs import pinned_inputs
 from compatmatrix.envs.uv import Reply, Uv
 from compatmatrix.errors import NoVerdictError, PackageError

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import msgspec
 
-from compatmatrix.envs.cache import Once
-from compatmatrix.envs.uv import Uv
+from compatmatrix.envs.indexes import Indexes
 from compatmatrix.errors import NoVerdictError
 from compatmatrix.files import digest, write_whole
+from compatmatrix.once import Once
 
 _PROBE = (
     "import json,sys;print(json.dumps([getattr(sys,'_base_executable',sys.executable),"
@@ -33,8 +33,10 @@ class Interpreter(msgspec.Struct, frozen=True):
 
 
 class Interpreters:
-    def __init__(self, cache: Path, uv: Uv) -> None:
-        self._cache, self._uv, self._once = cache, uv, Once()
+    def __init__(self, cache: Path, indexes: Indexes) -> None:
+        self._cache = cache
+        self._indexes = indexes
+        self._once = Once()
 
     def host(self) -> Interpreter:
         found = self._once.get("host", lambda: self._probe(sys.executable))
@@ -52,13 +54,13 @@ class Interpreters:
     def known_versions(self) -> list[str]:
         """Every CPython minor that a cell can ask for, as far as uv knows."""
         arguments = ["python", "list", "--only-downloads", "--all-platforms", "--all-versions"]
-        listing = self._uv.run(arguments).output
+        listing = self._indexes.uv().run(arguments).output
         minors = {int(minor) for minor in re.findall(r"cpython-3\.(\d+)\.\d+-", listing)}
         return [f"3.{minor}" for minor in range(6, max(minors, default=sys.version_info[1]) + 1)]
 
     def _fetch(self, version: str) -> Interpreter:
         arguments = ["python", "install", "--no-bin", "--no-registry", f"cpython@{version}"]
-        reply = self._uv.run(arguments)
+        reply = self._indexes.uv().run(arguments)
         if found := self._first(version, self._managed(version)):
             return found
         raise NoVerdictError(
@@ -100,7 +102,7 @@ class Interpreters:
 
     def _managed(self, version: str) -> Iterator[str]:
         arguments = ["python", "find", "--managed-python", "--system", "--no-project", version]
-        if (reply := self._uv.run([*arguments, "--quiet"])).ok:
+        if (reply := self._indexes.uv().run([*arguments, "--quiet"])).ok:
             yield from reply.output.splitlines()[-1:]
 
     def _probe(self, path: str) -> Interpreter | None:

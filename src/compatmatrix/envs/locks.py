@@ -7,11 +7,11 @@ from pathlib import Path
 
 import msgspec
 
-from compatmatrix.envs.cache import Once
 from compatmatrix.envs.lockfile import Lock, parse_lock, pin_changes
-from compatmatrix.envs.tools import Tools
+from compatmatrix.envs.resolver import Resolver
 from compatmatrix.errors import NoVerdictError, UsageError
 from compatmatrix.files import read_text, relative_path, write_whole
+from compatmatrix.once import Once
 from compatmatrix.plan.cells import Cell
 from compatmatrix.testing._conditions import holds
 
@@ -48,12 +48,16 @@ class Change(msgspec.Struct, frozen=True):
 
 
 class Locks:
-    def __init__(self, tools: Tools, upgrade: Upgrade | None = None) -> None:
-        self._tools, self._upgrade, self._once = tools, upgrade, Once()
+    def __init__(self, path: Path, resolver: Resolver, upgrade: Upgrade | None = None) -> None:
+        """`path` is the folder of all the locks. With `upgrade`, `ensure` takes in new releases."""
+        self.path = path
+        self.upgrade = upgrade
+        self._resolver = resolver
+        self._once = Once()
         self.changes: list[Change] = []
 
     def folder(self, matrix: str) -> Path:
-        return self._tools.lock_folder / matrix / self._tools.platform
+        return self.path / matrix / self._resolver.platform
 
     def stored(self, cell: Cell) -> Lock | None:
         """This platform's lock, up to date or not."""
@@ -94,10 +98,8 @@ class Locks:
         return [path for path in _files(self.folder(matrix)) if path.stem not in names]
 
     def _current(self, cell: Cell) -> Lock | None:
-        from compatmatrix.envs.resolver import lock_inputs
-
         lock = self.stored(cell)
-        if lock is None or lock.inputs != lock_inputs(self._tools, cell.needs, lock):
+        if lock is None or lock.inputs != self._resolver.lock_inputs(cell.needs, lock):
             return None
         # An edited or badly merged lock must not put another version under the cell's label.
         if lock.python != cell.needs.python or lock.pins.keys() & cell.needs.excludes:
@@ -106,9 +108,7 @@ class Locks:
         return lock if lock.conflict or holds(labels, lock.pins) else None
 
     def _ensure(self, cell: Cell) -> Lock:
-        from compatmatrix.envs.resolver import resolve
-
-        upgrade = self._upgrade
+        upgrade = self.upgrade
         if upgrade is None and (lock := self.current(cell)):
             return lock
         old = self.nearest(cell)
@@ -119,7 +119,7 @@ class Locks:
         def kept(pins: dict[str, str]) -> dict[str, str]:
             return {name: v for name, v in pins.items() if not (upgrade and upgrade.covers(name))}
 
-        lock = resolve(self._tools, cell.needs, kept(start.pins), bool(upgrade), kept(start.urls))
+        lock = self._resolver.resolve(cell.needs, kept(start.pins), bool(upgrade), kept(start.urls))
         if lock != old:
             stem = self.folder(cell.matrix) / cell.lock_name
             path, other = (Path(f"{stem}{s}") for s in _SUFFIXES[:: -1 if lock.conflict else 1])

@@ -1,8 +1,8 @@
 """Answers a strategy's questions about which cells can exist, from the resolver and the index."""
 
 import datetime
+import logging
 import os
-import sys
 import time
 from pathlib import Path
 
@@ -10,19 +10,25 @@ from packaging.specifiers import SpecifierSet
 
 from compatmatrix.config import values
 from compatmatrix.config.requirements import PLACE_OPTIONS
-from compatmatrix.envs.resolver import lock_inputs, resolve
-from compatmatrix.envs.tools import IndexOptions, Tools
+from compatmatrix.envs.index_options import IndexOptions
+from compatmatrix.envs.resolver import Resolver
 from compatmatrix.errors import PackageError
 from compatmatrix.files import digest, write_whole
+from compatmatrix.once import Once
 from compatmatrix.plan.cells import Needs
 from compatmatrix.plan.constraints import Answer
 
 _QUIET_SECONDS = 10
+_log = logging.getLogger(__name__)
 
 
 class Oracle:
-    def __init__(self, tools: Tools, options: IndexOptions, doing: str) -> None:
-        self._tools, self._options, self._doing = tools, options, doing
+    def __init__(self, resolver: Resolver, cache: Path, options: IndexOptions, doing: str) -> None:
+        self._resolver = resolver
+        self._notes = cache / "resolutions"
+        self._options = options
+        self._doing = doing
+        self._files = Once()
         self._answers: dict[Needs, Answer] = {}
         self._conflicts: dict[Needs, str] = {}
         self._spoke = time.monotonic()
@@ -41,7 +47,7 @@ class Oracle:
                     write_whole(note, answer.value)
             if time.monotonic() - self._spoke > _QUIET_SECONDS:
                 self._spoke = time.monotonic()
-                print(f"{self._doing}: {len(self._answers)} resolutions so far", file=sys.stderr)
+                _log.info("%s: %d resolutions so far", self._doing, len(self._answers))
         return self._answers[needs]
 
     def conflict_of(self, needs: Needs) -> str:
@@ -53,17 +59,18 @@ class Oracle:
                 os.utime(reason)
                 self._conflicts[needs] = reason.read_text(encoding="utf-8")
             else:
-                self._conflicts[needs] = resolve(self._tools, needs).conflict or ""
+                self._conflicts[needs] = self._resolver.resolve(needs).conflict or ""
                 if reason and self._conflicts[needs]:
                     write_whole(reason, self._conflicts[needs])
         return self._conflicts[needs]
 
     def has_file(self, dist: str, specifier: str, python: str) -> bool:
         def look() -> bool:
-            wanted, releases = SpecifierSet(specifier), self._tools.releases(self._options).of(dist)
+            wanted = SpecifierSet(specifier)
+            releases = self._resolver.releases(self._options).of(dist)
             return any(wanted.contains(r.version, True) and r.suits(python) for r in releases)
 
-        return self._tools.once.get(("file", self._options, dist, specifier, python), look)
+        return self._files.get((dist, specifier, python), look)
 
     def _ask(self, needs: Needs) -> Answer:
         try:
@@ -80,11 +87,11 @@ class Oracle:
         now = datetime.datetime.now(datetime.UTC)
         if needs.as_of in (None, values.RELEASE) or values.cut_off(needs.as_of or "") > now:
             return None
-        own = self._tools.own_packages(needs)
+        own = self._resolver.packages.find(needs)
         has_places = any(flag in PLACE_OPTIONS for flag, _ in needs.index_options)
         if any(want.url for want in needs.wants) or has_places or own.urls or own.unused:
             return None
-        inputs = lock_inputs(self._tools, needs)
-        index = self._tools.uv(needs.index_options).index.identity()
-        key = digest(inputs, needs.provided, index, self._tools.platform, f"{now:%Y-%m}")
-        return self._tools.cache / "resolutions" / key
+        inputs = self._resolver.lock_inputs(needs)
+        index = self._resolver.indexes.uv(needs.index_options).index.identity()
+        key = digest(inputs, needs.provided, index, self._resolver.platform, f"{now:%Y-%m}")
+        return self._notes / key

@@ -6,9 +6,9 @@ built once, in a copy, for every Python that it fits; and a wheel has no sources
 """
 
 import os
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -16,7 +16,8 @@ from compatmatrix.config.requirements import Local
 from compatmatrix.config.uv_project import nearest_project
 from compatmatrix.config.uv_sources import ProjectSources, Source
 from compatmatrix.envs.builds import Wheel
-from compatmatrix.envs.index_settings import EVERY_PACKAGE, Index
+from compatmatrix.envs.index_options import SOURCES_OF, IndexTable, named_project
+from compatmatrix.envs.index_settings import EVERY_PACKAGE
 from compatmatrix.errors import NoVerdictError
 from compatmatrix.files import relative_path
 from compatmatrix.plan.cells import Needs
@@ -26,11 +27,6 @@ from compatmatrix.testing._conditions import normalise
 
 if TYPE_CHECKING:
     from packaging.requirements import Requirement
-
-IndexTable = dict[str, Any]
-SOURCES_OF = "--sources-of"
-"""Among a cell's index options, names a folder whose sources count though its wheel is built."""
-OPTIONS_ON_SOURCES = ("--project", "--group", SOURCES_OF)
 
 
 class OwnPackages(msgspec.Struct, frozen=True):
@@ -60,24 +56,6 @@ class OwnPackages(msgspec.Struct, frozen=True):
             name: "a folder" if place.startswith("file:") else without_credentials(place)
             for name, place in (places | self.urls).items()
         }
-
-
-def named_project(options: Iterable[tuple[str, str]]) -> Local | None:
-    """Return the matrix's project, from a cell's index options."""
-    if spelt := dict(options).get("--project"):
-        path, _, extras = spelt.removesuffix("]").rpartition("[")
-        return Local(path, tuple(filter(None, extras.split(","))))
-    return None
-
-
-def index_in(table: IndexTable) -> Index:
-    """Return the index of a [[tool.uv.index]] table that is not among uv's settings."""
-    return Index(
-        address=table["url"],
-        name=table["name"],
-        flat=table.get("format") == "flat",
-        authenticate=table.get("authenticate", "auto"),
-    )
 
 
 def refuse_overrides(indexes: Collection[str], overridden: Collection[str]) -> None:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import msgspec
 
-from compatmatrix.envs.own_packages import IndexTable, refuse_overrides, write_index_sources
+from compatmatrix.envs.index_options import IndexTable
+from compatmatrix.envs.own_packages import refuse_overrides, write_index_sources
 from compatmatrix.envs.uv import Uv
 from compatmatrix.plan.naming import requirement_name
 

@@ -9,9 +9,11 @@ import msgspec
 from compatmatrix.config import values
 from compatmatrix.config.load import Config
 from compatmatrix.config.models import Strategy
+from compatmatrix.envs.cache import cache_folder
+from compatmatrix.envs.inputs_digest import inputs_digest
 from compatmatrix.envs.lock_folder import lock_folder_warnings
-from compatmatrix.envs.locks import Locks, Upgrade
-from compatmatrix.envs.tools import Tools
+from compatmatrix.envs.locks import Locks
+from compatmatrix.envs.resolver import Resolver
 from compatmatrix.errors import NoVerdictError, UsageError
 from compatmatrix.files import digest, read_text, relative_path, write_whole
 from compatmatrix.plan.axes import Question, label_of, pick
@@ -85,15 +87,14 @@ class Plan(msgspec.Struct, frozen=True):
 
 def make_plan(
     config: Config,
-    tools: Tools,
+    resolver: Resolver,
+    locks: Locks,
     selection: Selection,
     strategy: Strategy | None = None,
     locked: bool = False,
-    upgrade: Upgrade | None = None,
 ) -> Plan:
     """Writes nothing. With `locked`, asks the index nothing either."""
     check_matrices(selection.matrices, config.matrices)
-    locks = Locks(tools)
 
     def views(cell: Cell) -> list[dict[str, str]]:
         lock = locks.nearest(cell)
@@ -101,12 +102,12 @@ def make_plan(
 
     def planned(names: Sequence[str]) -> Plan:
         planners = (
-            _Planning(config, tools, name, locked, upgrade) for name in dict.fromkeys(names)
+            _Planning(config, resolver, locks, name, locked) for name in dict.fromkeys(names)
         )
         matrices = [planner.plan(strategy) for planner in planners]
         cells = [cell for matrix in matrices for cell in matrix.cells]
         refuse_namesakes(cells, config.path)
-        warnings = lock_folder_warnings(tools.root, tools.lock_folder)
+        warnings = lock_folder_warnings(config.root, locks.path)
         return Plan(select(cells, selection, views), matrices, warnings)
 
     if selection.matrices or not selection.ids:
@@ -124,15 +125,18 @@ def make_plan(
 
 class _Planning:
     def __init__(
-        self, config: Config, tools: Tools, name: str, locked: bool, upgrade: Upgrade | None
+        self, config: Config, resolver: Resolver, locks: Locks, name: str, locked: bool
     ) -> None:
-        self.config, self.tools, self.name = config, tools, name
-        self.locked, self.upgrade = locked, upgrade
+        self.config = config
+        self.resolver = resolver
+        self.name = name
+        self.locked = locked
+        self.upgrade = locks.upgrade
         self.matrix = config.matrices[name]
         self.options = index_options(config, name)
         as_of = self.matrix.as_of
         self.as_of = None if as_of == values.RELEASE else as_of
-        self.path = Locks(tools).folder(name) / "plan.json"
+        self.path = locks.folder(name) / "plan.json"
         others = sorted(self.path.parent.parent.glob("*/plan.json"))
         self.old = _read(self.path if self.path.is_file() else next(iter(others), None))
         self.picks: dict[str, tuple[str, ...]] = {}
@@ -178,11 +182,11 @@ class _Planning:
 
     def _settings_for(self, dist: str) -> dict[str, object]:
         """Return those of the project's uv settings that decide which releases are listed."""
-        deciding = self.tools.project_settings(self.options).deciding()
+        deciding = self.resolver.indexes.project_settings(self.options).deciding()
         keys = ("exclude-newer", "exclude-newer-package", "torch-backend")
         settings = {key: deciding[key] for key in keys if key in deciding}
         needs = Needs(_host_python(), wants=(Want(dist),), index_options=self.options)
-        return settings | self.tools.own_packages(needs).places()
+        return settings | self.resolver.packages.find(needs).places()
 
     def _look_up(self, question: Question) -> tuple[str, ...]:
         from packaging.specifiers import SpecifierSet
@@ -190,31 +194,23 @@ class _Planning:
 
         self._must_be_unlocked(f"the versions of {question.dist}")
         if question.dist == "python":
-            known = self.tools.interpreters.known_versions()
+            known = self.resolver.interpreters.known_versions()
             versions = list(map(Version, SpecifierSet(question.specifier).filter(known)))
         elif question.python:
             return self._newest_for_python(question, question.python)
         else:
             cut_off = values.cut_off(self.as_of) if self.as_of else None
-            releases = self.tools.releases(self.options)
+            releases = self.resolver.releases(self.options)
             found = releases.available(question.dist, question.specifier, cut_off, question.pre)
             versions = [release.version for release in found]
         return tuple(map(str, pick(versions, question.pick, question.last)))
 
     def _newest_for_python(self, question: Question, python: str) -> tuple[str, ...]:
         """Ask uv, so that a rule sees the very release that the cell will get."""
-        from compatmatrix.envs.compiler import Compiler, ConflictError
-
         want = Want(question.dist, question.specifier, pre=question.pre)
         needs = Needs(python, wants=(want,), index_options=self.options)
-        own = self.tools.own_packages(needs)
-        compiler = Compiler(self.tools, needs, own, {}, {}, refresh=self.upgrade is not None)
-        try:
-            (pinned,) = compiler.pin_wants(self.as_of, doubted_by=want.dist)
-        except ConflictError:
-            self.tools.releases(self.options).of(want.dist)  # A login page reads as a conflict.
-            return ()
-        return (pinned.specifier.removeprefix("=="),)
+        version = self.resolver.newest(needs, self.as_of, refresh=self.upgrade is not None)
+        return (version,) if version else ()
 
     def _choose(self, planner: Planner, strategy: Strategy, inputs: str) -> Chosen:
         old = self.old.strategies.get(strategy)
@@ -225,7 +221,9 @@ class _Planning:
 
         self._must_be_unlocked(f"the {strategy} cells")
         keep = old.chosen.rows if old else []
-        oracle = Oracle(self.tools, self.options, f"{self.name}: choosing {strategy} cells")
+        oracle = Oracle(
+            self.resolver, cache_folder(), self.options, f"{self.name}: choosing {strategy} cells"
+        )
         chosen = choose(
             planner, strategy, oracle.resolves, oracle.has_file, oracle.conflict_of, keep
         )
@@ -242,8 +240,8 @@ class _Planning:
             for rule in self.matrix.rules
             if rule.exclude or alters(rule)
         ]
-        parts = [axes, rules, _digest(planner.needs(point, [])), self.tools.platform]
-        if settings := self.tools.project_settings(self.options).deciding():
+        parts = [axes, rules, _digest(planner.needs(point, [])), self.resolver.platform]
+        if settings := self.resolver.indexes.project_settings(self.options).deciding():
             parts.append(settings)
         return digest(*parts)
 
@@ -270,8 +268,6 @@ def _values_left_out(planner: Planner, cells: Sequence[Cell]) -> list[str]:
 
 
 def _digest(needs: Needs) -> str:
-    from compatmatrix.envs.resolver import inputs_digest
-
     return digest(inputs_digest(needs, []), [local.path for local in needs.locals])
 
 

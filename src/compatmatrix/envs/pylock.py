@@ -5,19 +5,19 @@ from pathlib import Path
 
 from compatmatrix.envs.compiler import PLAIN_COMPILE
 from compatmatrix.envs.pinned_inputs import pinned_inputs
-from compatmatrix.envs.tools import Tools
+from compatmatrix.envs.resolver import Resolver
 from compatmatrix.errors import NoVerdictError
 from compatmatrix.plan.cells import Needs
 from compatmatrix.plan.naming import requirement_name
 
 
-def locate_files(tools: Tools, needs: Needs, pins: list[str]) -> str:
+def locate_files(resolver: Resolver, needs: Needs, pins: list[str]) -> str:
     """The text of a pylock.toml that holds these pins and nothing else."""
-    command = [*PLAIN_COMPILE, "--no-deps", f"--python={tools.interpreters.host().path}"]
+    command = [*PLAIN_COMPILE, "--no-deps", f"--python={resolver.interpreters.host().path}"]
     command.append(f"--python-version={needs.python}")
-    uv = tools.uv(needs.index_options)
+    uv = resolver.indexes.uv(needs.index_options)
     names = frozenset(map(requirement_name, pins))
-    own = tools.own_packages(needs, names)
+    own = resolver.packages.find(needs, names)
     with tempfile.TemporaryDirectory(prefix="compatmatrix-") as name:
         work = Path(name)
         inputs = pinned_inputs(uv, pins, own.indexes, work)

@@ -12,12 +12,12 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import parse_sdist_filename, parse_wheel_filename
 from packaging.version import Version
 
-from compatmatrix.envs.cache import Once
+from compatmatrix.envs.index_options import IndexTable, index_in
 from compatmatrix.envs.index_settings import NO_CUT_OFF, Index
-from compatmatrix.envs.own_packages import IndexTable, index_in
 from compatmatrix.envs.release_files import File, Release
 from compatmatrix.envs.uv import Reply, Uv
 from compatmatrix.errors import NoVerdictError, UnknownPackageError
+from compatmatrix.once import Once
 from compatmatrix.redaction import without_credentials
 
 __all__ = ["File", "Release", "Releases"]

@@ -18,14 +18,10 @@ from pathlib import Path
 import msgspec
 
 from compatmatrix.envs import install
-from compatmatrix.envs.builds import Wheel
 from compatmatrix.envs.bytecode import Bytecode
-from compatmatrix.envs.cache import exclusive, live_leases
+from compatmatrix.envs.cache import Cache, exclusive, live_leases
 from compatmatrix.envs.contents import Contents, take_stock
-from compatmatrix.envs.files_on_disk import files_on_disk
-from compatmatrix.envs.interpreters import Interpreter
-from compatmatrix.envs.lockfile import Lock
-from compatmatrix.envs.tools import Tools
+from compatmatrix.envs.recipe import Recipe
 from compatmatrix.errors import NoVerdictError
 from compatmatrix.files import digest, write_whole
 from compatmatrix.plan.cells import Needs
@@ -55,62 +51,121 @@ class Environment:
         return (self.folder / "visits").stat().st_size
 
 
-class Recipe:
-    """Everything that goes into one environment."""
+class EnvironmentStore:
+    def __init__(self, root: Path, cache: Cache) -> None:
+        self._root = root
+        self._cache = cache
+        self._failed: dict[str, NoVerdictError] = {}
+        """By key, so that the cells which share an environment do not each wait for it to fail."""
 
-    def __init__(self, tools: Tools, needs: Needs, lock: Lock, python: Interpreter) -> None:
-        self.tools, self.needs, self.lock, self.python = tools, needs, lock, python
-        self.uv = tools.uv(needs.index_options)
-        self.own = tools.locked_packages(needs, lock)
-        self.wheels: list[Wheel] = self.own.wheels
-        self.locals = [digest(w.content, str(w.path), w.local.editable) for w in self.wheels]
-        self.on_disk = files_on_disk(lock.pins, self.uv.index, self.own.indexes, tools.once)
-        # Another index, or a file replaced in a folder, may hold other code under the same pin.
-        places = [self.uv.index.identity(), self.own.places(), self.on_disk]
-        self.origin = digest(python.identity, places)
-        editable = [wheel.name for wheel in self.wheels if wheel.local.editable]
-        self.key = digest(self.origin, lock.lines(), [w.name for w in self.wheels], editable)
+    @contextlib.contextmanager
+    def lease(self, recipe: Recipe, private: bool = False) -> Iterator[Environment]:
+        """A ready environment. A `private` one is new, and removed afterwards."""
+        home = self._cache.path / "envs" / recipe.key
+        self._cache.hold()
+        with contextlib.ExitStack() as stack:
+            with self._cache.exclusive(home.with_suffix(".lock")):
+                found = None if private else self._reuse(recipe, home)
+                folder, ready = found or self._build(recipe, home, private)
+                alone = not in_use(folder)
+                held = folder / "leases" / os.urandom(8).hex()
+                if private:
+                    stack.callback(shutil.rmtree, folder, ignore_errors=True)
+                stack.enter_context(self._cache.exclusive(held))
+                with (folder / "visits").open("ab") as visits:
+                    visits.write(b".")
+                environment = Environment(folder, ready, alone)
+            yield environment
 
+    def prepare(self, recipe: Recipe) -> None:
+        """Builds it ahead of its cell, if there is none."""
+        home = self._cache.path / "envs" / recipe.key
+        if not any(home.glob("*/ready")):
+            self._cache.hold()
+            with self._cache.exclusive(home.with_suffix(".lock")):
+                if self._reuse(recipe, home) is None:
+                    self._build(recipe, home, private=False)
 
-@contextlib.contextmanager
-def lease(recipe: Recipe, private: bool = False) -> Iterator[Environment]:
-    """A ready environment. A `private` one is new, and removed afterwards."""
-    home, cancel = recipe.tools.cache / "envs" / recipe.key, recipe.tools.cancel
-    recipe.tools.hold_cache()
-    with contextlib.ExitStack() as stack:
-        with exclusive(home.with_suffix(".lock"), cancel):
-            found = None if private else _reuse(recipe, home)
-            folder, ready = found or _build(recipe, home, private)
-            alone = not in_use(folder)
-            held = folder / "leases" / os.urandom(8).hex()
-            if private:
-                stack.callback(shutil.rmtree, folder, ignore_errors=True)
-            stack.enter_context(exclusive(held, cancel))
-            with (folder / "visits").open("ab") as visits:
-                visits.write(b".")
-            environment = Environment(folder, ready, alone)
-        yield environment
+    def settle(self, recipe: Recipe, environment: Environment) -> list[str] | None:
+        """Return None if a cell left the environment as it was, else the paths known to differ."""
+        contents = environment.contents
+        changed = contents.changed()
+        if not changed and not contents.touched():
+            Bytecode(self._cache.path, recipe.python, contents).harvest()
+            return None
+        _retire(recipe, environment.folder, contents)
+        return changed
 
-
-def prepare(recipe: Recipe) -> None:
-    """Builds it ahead of its cell, if there is none."""
-    home = recipe.tools.cache / "envs" / recipe.key
-    if not any(home.glob("*/ready")):
-        recipe.tools.hold_cache()
-        with exclusive(home.with_suffix(".lock"), recipe.tools.cancel):
-            if _reuse(recipe, home) is None:
-                _build(recipe, home, private=False)
-
-
-def settle(recipe: Recipe, environment: Environment) -> list[str] | None:
-    """After a cell: None if the environment is as it was, else what differs (perhaps nothing)."""
-    contents = environment.contents
-    changed = contents.changed()
-    if not changed and not contents.touched():
-        Bytecode(recipe.tools.cache, recipe.python, contents).harvest()
+    def _reuse(self, recipe: Recipe, home: Path) -> tuple[Path, _Ready] | None:
+        fit: list[tuple[Path, _Ready]] = []
+        for copy in sorted(home.glob("*")):
+            ready = _read_ready(copy)
+            if ready and (ready.contents.touched() or ready.contents.changed()):
+                _retire(recipe, copy, ready.contents)
+            elif ready and ready.contents.site.startswith(str(copy)):  # A cache can be moved.
+                Bytecode(self._cache.path, recipe.python, ready.contents).mend()
+                fit.append((copy, ready))
+                continue
+            if not in_use(copy):
+                _remove(copy)
+        for copy, ready in sorted(fit, key=lambda pair: pair[1].locals != recipe.locals):
+            if ready.locals == recipe.locals:
+                if (
+                    copy / "visits"
+                ).stat().st_size < 3:  # Others may have compiled since it was built.
+                    Bytecode(self._cache.path, recipe.python, ready.contents).seed()
+                return copy, ready
+            if not in_use(copy):
+                (copy / "ready").unlink()
+                return copy, self._finish(recipe, copy, private=False)
         return None
-    _retire(recipe, environment.folder, contents)
-    return changed
+
+    def _build(self, recipe: Recipe, home: Path, private: bool) -> tuple[Path, _Ready]:
+        if failure := self._failed.get(recipe.key):
+            raise failure
+        copy = home / os.urandom(3).hex()
+        copy.mkdir(parents=True)
+        (copy / "visits").touch()
+        try:
+            built = self._cache.path / "wheels" / recipe.origin
+            install.install_lock(
+                recipe.uv,
+                recipe.python,
+                recipe.lock,
+                copy / "venv",
+                built,
+                addresses=[*_addresses(recipe.needs), *recipe.own.urls.values()],
+                indexes=recipe.own.indexes,
+                on_disk=recipe.on_disk,
+            )
+            return copy, self._finish(recipe, copy, private)
+        except BaseException as error:
+            shutil.rmtree(copy, ignore_errors=True)
+            if isinstance(error, NoVerdictError):
+                self._failed[recipe.key] = error
+            raise
+
+    def _finish(self, recipe: Recipe, copy: Path, private: bool) -> _Ready:
+        install.install_wheels(recipe.uv, recipe.wheels, copy / "venv")
+        warnings = list(self._make_editable(recipe, copy / "venv"))
+        ready = _Ready(recipe.locals, take_stock(install.site_packages(copy / "venv")), warnings)
+        Bytecode(self._cache.path, recipe.python, ready.contents).seed()
+        if not private:
+            write_whole(copy / "ready", msgspec.msgpack.encode(ready))
+        return ready
+
+    def _make_editable(self, recipe: Recipe, venv: Path) -> Iterator[str]:
+        """Yield a warning for each package that should be editable and cannot."""
+        for wheel in recipe.wheels:
+            folder = (self._root / wheel.local.path).resolve()
+            if wheel.local.editable and folder.is_dir():
+                # Such a build writes in the folder itself, so no two may run at once.
+                with self._cache.exclusive(
+                    self._cache.path / "builds" / f"{digest(str(folder))}.lock"
+                ):
+                    warning = install.install_editable(recipe.uv, wheel.name, folder, venv)
+                if warning:
+                    yield warning
 
 
 def in_use(copy: Path) -> bool:
@@ -126,78 +181,6 @@ def remove_idle(home: Path, cancel: threading.Event) -> None:
                 _remove(copy)
         with contextlib.suppress(OSError):
             home.rmdir()
-
-
-def _reuse(recipe: Recipe, home: Path) -> tuple[Path, _Ready] | None:
-    fit: list[tuple[Path, _Ready]] = []
-    for copy in sorted(home.glob("*")):
-        ready = _read_ready(copy)
-        if ready and (ready.contents.touched() or ready.contents.changed()):
-            _retire(recipe, copy, ready.contents)
-        elif ready and ready.contents.site.startswith(str(copy)):  # A cache can be moved.
-            Bytecode(recipe.tools.cache, recipe.python, ready.contents).mend()
-            fit.append((copy, ready))
-            continue
-        if not in_use(copy):
-            _remove(copy)
-    for copy, ready in sorted(fit, key=lambda pair: pair[1].locals != recipe.locals):
-        if ready.locals == recipe.locals:
-            if (copy / "visits").stat().st_size < 3:  # Others may have compiled since it was built.
-                Bytecode(recipe.tools.cache, recipe.python, ready.contents).seed()
-            return copy, ready
-        if not in_use(copy):
-            (copy / "ready").unlink()
-            return copy, _finish(recipe, copy, private=False)
-    return None
-
-
-def _build(recipe: Recipe, home: Path, private: bool) -> tuple[Path, _Ready]:
-    if failure := recipe.tools.failed_installs.get(recipe.key):
-        raise failure
-    copy = home / os.urandom(3).hex()
-    copy.mkdir(parents=True)
-    (copy / "visits").touch()
-    try:
-        built = recipe.tools.cache / "wheels" / recipe.origin
-        install.install_lock(
-            recipe.uv,
-            recipe.python,
-            recipe.lock,
-            copy / "venv",
-            built,
-            addresses=[*_addresses(recipe.needs), *recipe.own.urls.values()],
-            indexes=recipe.own.indexes,
-            on_disk=recipe.on_disk,
-        )
-        return copy, _finish(recipe, copy, private)
-    except BaseException as error:
-        shutil.rmtree(copy, ignore_errors=True)
-        if isinstance(error, NoVerdictError):
-            recipe.tools.failed_installs[recipe.key] = error
-        raise
-
-
-def _finish(recipe: Recipe, copy: Path, private: bool) -> _Ready:
-    install.install_wheels(recipe.uv, recipe.wheels, copy / "venv")
-    warnings = list(_make_editable(recipe, copy / "venv"))
-    ready = _Ready(recipe.locals, take_stock(install.site_packages(copy / "venv")), warnings)
-    Bytecode(recipe.tools.cache, recipe.python, ready.contents).seed()
-    if not private:
-        write_whole(copy / "ready", msgspec.msgpack.encode(ready))
-    return ready
-
-
-def _make_editable(recipe: Recipe, venv: Path) -> Iterator[str]:
-    """Yield a warning for each package that should be editable and cannot."""
-    tools = recipe.tools
-    for wheel in recipe.wheels:
-        folder = (tools.root / wheel.local.path).resolve()
-        if wheel.local.editable and folder.is_dir():
-            # Such a build writes in the folder itself, so no two may run at once.
-            with exclusive(tools.cache / "builds" / f"{digest(str(folder))}.lock", tools.cancel):
-                warning = install.install_editable(recipe.uv, wheel.name, folder, venv)
-            if warning:
-                yield warning
 
 
 def _addresses(needs: Needs) -> Sequence[str]:

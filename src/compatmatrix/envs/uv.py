@@ -8,10 +8,10 @@ from pathlib import Path
 
 import msgspec
 
-from compatmatrix.envs.cache import Once
 from compatmatrix.envs.index_settings import IndexSettings
 from compatmatrix.envs.project_settings import ProjectSettings
 from compatmatrix.envs.uv_setup import Options, Setup, outer_variables, set_up, with_links
+from compatmatrix.once import Once
 from compatmatrix.redaction import Redactor
 
 Arguments = Sequence[str | Path]

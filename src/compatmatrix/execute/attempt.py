@@ -124,7 +124,7 @@ class Attempt:
                     session.cut_short(step, "crashed", "the worker process died")
             if has_ended:
                 return True
-            if self._launch.recipe.tools.cancel.is_set():
+            if self._launch.cancel.is_set():
                 self._trouble = "cancelled", "interrupted"
                 return False
             captures.free_floods(self._captures)

@@ -1,147 +1,221 @@
-"""Job in, result out. Local runs, shards, clusters, `bisect` and `bugs audit` all come here."""
+"""Runs one cell. Local runs, shards, clusters, `repro`, `bisect` and `bugs audit` all come here."""
 
 import contextlib
+import threading
 import time
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from compatmatrix.envs import store
-from compatmatrix.envs.interpreters import Interpreter
-from compatmatrix.envs.store import Recipe
-from compatmatrix.envs.tools import Tools
-from compatmatrix.errors import CancelledError, NoVerdictError
+from compatmatrix.envs.cache import Cache
+from compatmatrix.envs.recipe import Recipe, Recipes
+from compatmatrix.envs.store import EnvironmentStore
+from compatmatrix.errors import CancelledError, CompatmatrixError, NoVerdictError
+from compatmatrix.execute.cell_sources import CellSources
 from compatmatrix.execute.job import Job, Progress, blank_result
 from compatmatrix.execute.launch import Launch
 from compatmatrix.execute.output import LOG_BYTES, HeadAndTail
 from compatmatrix.execute.reads import Watch
 from compatmatrix.execute.report_files import (
+    ReportCopier,
     collect_reports,
-    deliver_reports,
     redirect_reports,
     remove_secret_reports,
 )
-from compatmatrix.execute.result_cache import CacheEntry, refresh_bytecode
+from compatmatrix.execute.result_cache import CacheEntry, ResultCache
 from compatmatrix.execute.temp_folder import temp_folder
 from compatmatrix.files import write_whole
 from compatmatrix.redaction import Redactor
 from compatmatrix.results.record import GREEN_STATUSES, CellResult
 from compatmatrix.results.verdicts import Judge
+from compatmatrix.words import abbreviate
 
 
-def run_cell(
-    job: Job,
-    tools: Tools,
-    folder: Path,
-    progress: Progress,
-    use_cache: bool = False,
-    probe: bool = False,
-) -> CellResult:
-    """`folder` gets the log and the files of failing tests. Never raises for a cell's fault."""
-    log = HeadAndTail(LOG_BYTES)
-    blank = blank_result(job)
-    judge = Judge(blank, job.bugs, job.aliases)
-    if job.lock.conflict:
-        write_whole(folder / "log.txt", f"{job.lock.derivation}\n")
-        return judge.untested("conflict", "resolve", job.lock.conflict, job.lock.derivation)
-    redact = tools.uv(job.cell.needs.index_options).redact
-    try:
-        recipe = recipe_for(job, tools)
-        entry = CacheEntry(job, recipe, probe) if use_cache else None
-        if entry and (cached := entry.load(folder)):
+@dataclass(frozen=True)
+class _Running:
+    """A cell that has no cached result."""
+
+    job: Job
+    recipe: Recipe
+    folder: Path
+    log: HeadAndTail
+    progress: Progress
+    entry: CacheEntry | None
+    started: float
+
+
+class CellRunner:
+    """Takes a `Job` and returns a `CellResult`. Several threads may use it at once."""
+
+    def __init__(
+        self,
+        recipes: Recipes,
+        environments: EnvironmentStore,
+        files: CellSources,
+        cache: Cache,
+        cancel: threading.Event,
+    ) -> None:
+        self._recipes = recipes
+        self._environments = environments
+        self._files = files
+        self._cache = cache
+        self._cancel = cancel
+        self._results = ResultCache(cache.path, files)
+        self._reports = ReportCopier(files.scanner)
+
+    def prepare(
+        self, job: Job, folder: Path, progress: Progress, use_cache: bool
+    ) -> CellResult | None:
+        """Return the cached result, or else build the environment ahead of the cell's turn."""
+        # A fault here is met again in `run`, which reports it.
+        with contextlib.suppress(CompatmatrixError, OSError):
+            recipe = self._recipes.of(job.cell, job.lock)
+            if use_cache and (cached := self._cached(self._results.entry(job, recipe), folder)):
+                return cached
+            progress("installing")
+            self._environments.prepare(recipe)
+        return None
+
+    def run(
+        self,
+        job: Job,
+        folder: Path,
+        progress: Progress,
+        use_cache: bool = False,
+        probe: bool = False,
+    ) -> CellResult:
+        """Return the cell's result, and put its log and kept files in `folder`.
+
+        It never raises for a fault of the cell. A `probe` is a trial of `bisect`.
+        """
+        if job.lock.conflict:
+            return record_conflict(job, folder)
+        log = HeadAndTail(LOG_BYTES)
+        judge = Judge(blank_result(job), job.bugs, job.aliases)
+        try:
+            return self._run(job, folder, log, progress, use_cache, probe)
+        except CancelledError:
+            return judge.untested("cancelled", "install", "interrupted")
+        except NoVerdictError as error:
+            hide = self._recipes.redactor(job.cell, job.env)
+            write_whole(folder / "log.txt", hide(log.text() + error.log))
+            return judge.stopped_by(error, Redactor(job.env)(str(error)))
+        except OSError as error:
+            hide = self._recipes.redactor(job.cell, job.env)
+            return judge.untested("error", "install", hide(str(error)))
+
+    @contextlib.contextmanager
+    def private_launch(self, job: Job, folder: Path) -> Iterator[Launch]:
+        """Make an environment for the cell alone, in which the user may change anything."""
+        recipe = self._recipes.of(job.cell, job.lock)
+        with self._launch(job, recipe, folder, private=True) as launch:
+            try:
+                yield launch
+            finally:
+                # An edit in place goes through a hard link into uv's cache, which this repairs.
+                self._environments.settle(recipe, launch.environment)
+
+    def _run(
+        self,
+        job: Job,
+        folder: Path,
+        log: HeadAndTail,
+        progress: Progress,
+        use_cache: bool,
+        probe: bool,
+    ) -> CellResult:
+        recipe = self._recipes.of(job.cell, job.lock)
+        entry = self._results.entry(job, recipe, probe) if use_cache else None
+        if entry and (cached := self._cached(entry, folder)):
             return cached
         folder.mkdir(parents=True, exist_ok=True)
-        refresh_bytecode(job, tools)
-        result = _CellRun(job, recipe, folder, log, progress, entry).run()
+        self._files.drop_stale_bytecode(job)
+        cell = _Running(job, recipe, folder, log, progress, entry, time.monotonic())
+        result = self._in_environment(cell, private=False)
         if not probe and _casts_doubt(result):
-            CacheEntry(job, recipe).forget()
+            self._results.entry(job, recipe).forget()
         return result
-    except CancelledError:
-        return judge.untested("cancelled", "install", "interrupted")
-    except NoVerdictError as error:
-        hide = Redactor(job.env)
-        write_whole(folder / "log.txt", hide(redact(log.text() + error.log)))
-        return judge.stopped_by(error, hide(str(error)))
-    except OSError as error:
-        return judge.untested("error", "install", redact(str(error)))
+
+    def _cached(self, entry: CacheEntry, folder: Path) -> CellResult | None:
+        found = entry.load(folder)
+        if found is None:
+            return None
+        result, reports = found
+        return _warned(result, self._reports.deliver(reports))
+
+    def _in_environment(self, cell: _Running, private: bool) -> CellResult:
+        """A `private` environment is shared with no other cell."""
+        cell.progress("installing")
+        with contextlib.ExitStack() as stack:
+            launch = stack.enter_context(self._launch(cell.job, cell.recipe, cell.folder, private))
+            redirect_reports(launch)
+            watch = stack.enter_context(cell.entry.watching(launch)) if cell.entry else None
+            result = _warned(_set_up_and_test(cell, launch), tuple(launch.environment.warnings))
+            changed = None
+            if result.status != "cancelled":
+                changed = self._environments.settle(cell.recipe, launch.environment)
+            if changed is None or not launch.environment.was_shared():
+                return self._record(cell, _with_changes(result, changed), launch, watch)
+        # Either this cell changed it, or it was changed under this cell. Alone, it will show.
+        cell.log.write(b"\nThe shared environment was changed. Running again in one of its own.\n")
+        return self._in_environment(cell, private=True)
+
+    @contextlib.contextmanager
+    def _launch(self, job: Job, recipe: Recipe, folder: Path, private: bool) -> Iterator[Launch]:
+        with self._environments.lease(recipe, private) as environment, temp_folder() as temp:
+            yield Launch(
+                job,
+                recipe,
+                environment,
+                root=self._files.scanner.root,
+                temp=temp,
+                folder=folder,
+                cache=self._cache,
+                cancel=self._cancel,
+            )
+
+    def _record(
+        self, cell: _Running, result: CellResult, launch: Launch, watch: Watch | None
+    ) -> CellResult:
+        result = replace(result, duration=round(time.monotonic() - cell.started, 3))
+        log = launch.redact(cell.log.text())
+        write_whole(cell.folder / "log.txt", log)
+        reports = collect_reports(launch)
+        warnings = remove_secret_reports(reports, launch) + self._reports.deliver(reports)
+        if cell.entry and watch:
+            result = cell.entry.save(result, log, reports, watch)
+        elif result.status in GREEN_STATUSES:
+            result = replace(result, not_cached="the result cache was off")
+        return _warned(result, warnings)
 
 
-def recipe_for(job: Job, tools: Tools) -> Recipe:
-    return Recipe(tools, job.cell.needs, job.lock, _interpreter(job, tools))
+def record_conflict(job: Job, folder: Path) -> CellResult:
+    """Return the result of a cell whose versions cannot be resolved, and write its log."""
+    write_whole(folder / "log.txt", f"{job.lock.derivation}\n")
+    judge = Judge(blank_result(job), job.bugs, job.aliases)
+    return judge.untested("conflict", "resolve", job.lock.conflict or "", job.lock.derivation)
 
 
-def _interpreter(job: Job, tools: Tools) -> Interpreter:
-    host = tools.interpreters.host()
-    if "python" not in job.cell.axes and host.version.startswith(f"{job.lock.python}."):
-        return host
-    return tools.interpreters.get(job.lock.python)
+def _set_up_and_test(cell: _Running, launch: Launch) -> CellResult:
+    # Imported here, since a run in which every cell is cached needs none of this.
+    from compatmatrix.execute.setup import run_setup
+    from compatmatrix.execute.workloads import workload_of
+
+    if cell.job.cell.setup:
+        cell.progress("setting up")
+    run_setup(launch, cell.log)
+    return workload_of(cell.job)(launch, cell.log, cell.progress)
+
+
+def _warned(result: CellResult, warnings: tuple[str, ...]) -> CellResult:
+    return replace(result, warnings=(*result.warnings, *warnings))
 
 
 def _casts_doubt(result: CellResult) -> bool:
     """Return whether an earlier pass with the same inputs can no longer be trusted."""
     return result.status == "failed" or any(test.outcome == "flaky" for test in result.tests)
-
-
-class _CellRun:
-    """A cell that has no cached result: its setup, its tests, and what is kept of them."""
-
-    def __init__(
-        self,
-        job: Job,
-        recipe: Recipe,
-        folder: Path,
-        log: HeadAndTail,
-        progress: Progress,
-        entry: CacheEntry | None,
-    ) -> None:
-        self._job = job
-        self._recipe = recipe
-        self._folder = folder
-        self._log = log
-        self._progress = progress
-        self._entry = entry
-        self._started = time.monotonic()
-
-    def run(self, private: bool = False) -> CellResult:
-        """A `private` environment is shared with no other cell."""
-        self._progress("installing")
-        with contextlib.ExitStack() as stack:
-            environment = stack.enter_context(store.lease(self._recipe, private))
-            temp = stack.enter_context(temp_folder())
-            launch = Launch(self._job, self._recipe, environment, temp, self._folder)
-            redirect_reports(launch)
-            watch = stack.enter_context(self._entry.watching(launch)) if self._entry else None
-            result = self._test(launch)
-            result = replace(result, warnings=(*result.warnings, *environment.warnings))
-            is_cancelled = result.status == "cancelled"
-            changed = None if is_cancelled else store.settle(self._recipe, environment)
-            if changed is None or not environment.was_shared():
-                return self._record(_with_changes(result, changed), launch, watch)
-        # Either this cell changed it, or it was changed under this cell. Alone, it will show.
-        self._log.write(b"\nThe shared environment was changed. Running again in one of its own.\n")
-        return self.run(private=True)
-
-    def _test(self, launch: Launch) -> CellResult:
-        from compatmatrix.execute.setup import run_setup
-        from compatmatrix.execute.suite import Suite
-
-        if self._job.cell.setup:
-            self._progress("setting up")
-        run_setup(launch, self._log)
-        return Suite(launch, blank_result(self._job), self._log, self._progress).run()
-
-    def _record(self, result: CellResult, launch: Launch, watch: Watch | None) -> CellResult:
-        result = replace(result, duration=round(time.monotonic() - self._started, 3))
-        log = launch.redact(self._log.text())
-        write_whole(self._folder / "log.txt", log)
-        reports = collect_reports(launch)
-        warnings = remove_secret_reports(reports, launch)
-        warnings += deliver_reports(reports, self._recipe.tools)
-        if self._entry and watch:
-            result = self._entry.save(result, log, reports, watch)
-        elif result.status in GREEN_STATUSES:
-            result = replace(result, not_cached="the result cache was off")
-        return replace(result, warnings=(*result.warnings, *warnings))
 
 
 def _with_changes(result: CellResult, changed: list[str] | None) -> CellResult:
@@ -151,7 +225,7 @@ def _with_changes(result: CellResult, changed: list[str] | None) -> CellResult:
     if not changed:
         warning = "the tests wrote in their environment, so it will not be used again"
         return replace(result, warnings=(*result.warnings, warning))
-    what = ", ".join(changed if len(changed) <= 5 else [*changed[:5], "..."])
+    what = abbreviate(changed, limit=5)
     message = f"the tests changed their environment ({what}), so its label no longer holds"
     result = replace(result, warnings=(*result.warnings, message))
     if result.status in GREEN_STATUSES:

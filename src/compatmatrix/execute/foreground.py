@@ -54,7 +54,7 @@ class ForegroundAttempt(Attempt):
     def _interrupt(self, *_: object) -> None:
         """Ctrl-C is for pytest or the debugger. A second one ends a test that does not listen."""
         if time.monotonic() - self._interrupted_at < _TWICE_SECONDS:
-            self._launch.recipe.tools.cancel.set()
+            self._launch.cancel.set()
         self._interrupted_at = time.monotonic()
 
     def _breaks_a_limit(self, usage: dict[int, int]) -> bool:

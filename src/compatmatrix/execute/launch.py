@@ -5,13 +5,16 @@ import os
 import re
 import shutil
 import tempfile
+import threading
 from pathlib import Path
 
 import msgspec
 
 import compatmatrix
 from compatmatrix.envs.bytecode import drop_if_cut_short
-from compatmatrix.envs.store import Environment, Recipe
+from compatmatrix.envs.cache import Cache
+from compatmatrix.envs.recipe import Recipe
+from compatmatrix.envs.store import Environment
 from compatmatrix.execute.job import Job
 from compatmatrix.execute.under_test import UnderTest, modules_under_test
 from compatmatrix.files import digest
@@ -43,11 +46,26 @@ class Launch:
     """`temp` is the cell's private folder, and `folder` the one that is kept with the run."""
 
     def __init__(
-        self, job: Job, recipe: Recipe, environment: Environment, temp: Path, folder: Path
+        self,
+        job: Job,
+        recipe: Recipe,
+        environment: Environment,
+        *,
+        root: Path,
+        temp: Path,
+        folder: Path,
+        cache: Cache,
+        cancel: threading.Event,
     ) -> None:
-        self.job, self.recipe, self.environment = job, recipe, environment
-        self.root, self.temp, self.folder = recipe.tools.root, temp, folder
-        self.shim = _shim(recipe.tools.cache / "plugin")
+        self.job = job
+        self.recipe = recipe
+        self.environment = environment
+        self.root = root
+        self.temp = temp
+        self.folder = folder
+        self.cache = cache
+        self.cancel = cancel
+        self.shim = _shim(cache.path / "plugin")
         if "coverage" in job.lock.pins:
             # A bare `--cov` measures all code but that in the environment's own folders.
             self.shim = _shim(environment.python.parent / "compatmatrix-plugin")
@@ -77,7 +95,7 @@ class Launch:
 
     @functools.cached_property
     def under_test(self) -> UnderTest:
-        return modules_under_test(self.job.cell, self.recipe, self.environment)
+        return modules_under_test(self.root, self.job.cell, self.recipe, self.environment)
 
     def _settings(self) -> dict[str, object]:
         job = self.job

@@ -4,7 +4,7 @@ import functools
 import hashlib
 import os
 from collections import defaultdict
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Collection, Container, Iterable, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -54,7 +54,13 @@ class Observed(msgspec.Struct, frozen=True):
 class Observer:
     """Turns a cell's log into what must stay the same for its pass to hold."""
 
-    def __init__(self, watch: Watch, sources: Sources, new_settings: Container[str]) -> None:
+    def __init__(
+        self,
+        watch: Watch,
+        sources: Sources,
+        new_settings: Container[str],
+        not_sources: Collection[Path],
+    ) -> None:
         launch = watch.launch
         self._sources = sources
         self._new_settings = new_settings
@@ -64,8 +70,8 @@ class Observer:
         self._above_private = _parents(watch.private)
         tests = [os.path.normpath(self._root / test) for test in launch.job.cell.tests]
         self._above_tests = _parents([str(self._root), *tests, *self._arguments])
-        self._not_sources = set(map(str, launch.recipe.tools.not_sources))
-        self._lister = _Lister(launch.recipe.tools.not_sources)
+        self._not_sources = set(map(str, not_sources))
+        self._lister = _Lister(not_sources)
         self._histories: dict[str, list[Record]] = defaultdict(list)
         self._hashed_bytes = 0
         self._stamp = functools.cache(stamp)

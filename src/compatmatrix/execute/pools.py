@@ -1,18 +1,13 @@
 """Where jobs run."""
 
-import contextlib
 import math
 import os
 from pathlib import Path
 from typing import Protocol
 
-from compatmatrix.envs import store
-from compatmatrix.envs.tools import Tools
-from compatmatrix.errors import CompatmatrixError
 from compatmatrix.execute import cgroups
-from compatmatrix.execute.cell import recipe_for, run_cell
+from compatmatrix.execute.cell import CellRunner
 from compatmatrix.execute.job import Job, Progress
-from compatmatrix.execute.result_cache import CacheEntry
 from compatmatrix.results.record import CellResult
 
 
@@ -41,18 +36,15 @@ def cores() -> int:
 class LocalPool:
     is_local = True
 
-    def __init__(self, tools: Tools, slots: int | None = None, use_cache: bool = True) -> None:
-        self._tools, self.slots, self._use_cache = tools, slots or cores(), use_cache
+    def __init__(
+        self, runner: CellRunner, slots: int | None = None, use_cache: bool = True
+    ) -> None:
+        self.slots = slots or cores()
+        self._runner = runner
+        self._use_cache = use_cache
 
     def prepare(self, job: Job, folder: Path, progress: Progress) -> CellResult | None:
-        # A fault here is met again in `run`, which reports it.
-        with contextlib.suppress(CompatmatrixError, OSError):
-            recipe = recipe_for(job, self._tools)
-            if self._use_cache and (cached := CacheEntry(job, recipe).load(folder)):
-                return cached
-            progress("installing")
-            store.prepare(recipe)
-        return None
+        return self._runner.prepare(job, folder, progress, self._use_cache)
 
     def run(self, job: Job, folder: Path, progress: Progress) -> CellResult:
-        return run_cell(job, self._tools, folder, progress, self._use_cache)
+        return self._runner.run(job, folder, progress, self._use_cache)

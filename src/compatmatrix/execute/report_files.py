@@ -12,12 +12,10 @@ from pathlib import Path
 import msgspec
 
 from compatmatrix.envs import sources
-from compatmatrix.envs.tools import Tools
+from compatmatrix.envs.scanner import Scanner
 from compatmatrix.execute.launch import Launch
 from compatmatrix.files import relative_path, write_whole
 from compatmatrix.results.store import COVERAGE_DATA, REPORTS_FOLDER
-
-_delivering = threading.Lock()
 
 
 class ReportFiles(msgspec.Struct, frozen=True):
@@ -62,28 +60,37 @@ def restore_reports(reports: ReportFiles, folder: Path) -> None:
         write_whole(folder / name, content)
 
 
-def deliver_reports(reports: ReportFiles, tools: Tools) -> tuple[str, ...]:
-    """Copy the reports to where the user asked for them, and return warnings."""
-    places = {name: Path(os.fsdecode(place)) for name, place in reports.copies.items()}
-    if not places:
-        return ()
-    deliveries: list[set[Path]] = tools.once.get("deliveries", list)
-    with _delivering:
-        # The copies are not edits, also to the cells that are still running.
-        tools.not_sources.extend(set(places.values()).difference(*deliveries))
-        overwritten = [earlier & set(places.values()) for earlier in deliveries]
-        deliveries.append(set(places.values()))
-        try:
-            for name, place in places.items():
-                place.parent.mkdir(parents=True, exist_ok=True)
-                place.write_bytes(reports.contents[name])
-            sources.remember_reports(tools.root, places.values())
-        except OSError as error:
-            return (f"a report could not be copied to {error.filename}: {error.strerror}",)
-    if sum(map(bool, overwritten)) != 1:  # Once is enough to say so.
-        return ()
-    shown = relative_path(min(set().union(*overwritten)), tools.root)
-    return (f"{shown} is only the last cell's report; `compatmatrix show CELL` names each one's",)
+class ReportCopier:
+    """Copies reports for all the cells of one command."""
+
+    def __init__(self, scanner: Scanner) -> None:
+        self._scanner = scanner
+        self._deliveries: list[set[Path]] = []
+        self._lock = threading.Lock()
+
+    def deliver(self, reports: ReportFiles) -> tuple[str, ...]:
+        """Copy the reports to where the user asked for them, and return warnings."""
+        places = {name: Path(os.fsdecode(place)) for name, place in reports.copies.items()}
+        if not places:
+            return ()
+        with self._lock:
+            # The copies are not edits, also to the cells that are still running.
+            self._scanner.not_sources.extend(set(places.values()).difference(*self._deliveries))
+            overwritten = [earlier & set(places.values()) for earlier in self._deliveries]
+            self._deliveries.append(set(places.values()))
+            try:
+                for name, place in places.items():
+                    place.parent.mkdir(parents=True, exist_ok=True)
+                    place.write_bytes(reports.contents[name])
+                sources.remember_reports(self._scanner.root, places.values())
+            except OSError as error:
+                return (f"a report could not be copied to {error.filename}: {error.strerror}",)
+        if sum(map(bool, overwritten)) != 1:  # Once is enough to say so.
+            return ()
+        shown = relative_path(min(set().union(*overwritten)), self._scanner.root)
+        return (
+            f"{shown} is only the last cell's report; `compatmatrix show CELL` names each one's",
+        )
 
 
 def _index(launch: Launch) -> Path:

@@ -18,22 +18,21 @@ from msgspec.structs import replace
 import compatmatrix
 from compatmatrix.config.models import Bug
 from compatmatrix.envs import sources
-from compatmatrix.envs.store import Recipe
-from compatmatrix.envs.tools import Tools
+from compatmatrix.envs.recipe import Recipe
+from compatmatrix.envs.scanner import Scanner
+from compatmatrix.execute.cell_sources import CellSources
 from compatmatrix.execute.doubts import DoubtError, check_for_doubts
 from compatmatrix.execute.job import Job
 from compatmatrix.execute.launch import Launch, inherited_variables
 from compatmatrix.execute.observed import Observed, Observer
 from compatmatrix.execute.reads import NewSettings, Watch
 from compatmatrix.execute.rejudging import under_new_registry
-from compatmatrix.execute.report_files import ReportFiles, deliver_reports, restore_reports
+from compatmatrix.execute.report_files import ReportFiles, restore_reports
 from compatmatrix.files import digest, write_whole
+from compatmatrix.once import Once
 from compatmatrix.results.facts import facts_of
 from compatmatrix.results.record import GREEN_STATUSES, CellResult
 from compatmatrix.testing._conditions import holds
-
-PYTEST_FILES = ["pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml"]
-PYTEST_FILES += ["tox.ini", "setup.cfg", "conftest.py"]
 
 
 class _Stored(msgspec.Struct, frozen=True):
@@ -47,22 +46,57 @@ class _Stored(msgspec.Struct, frozen=True):
     """The entries that tests name in marks and decorators."""
 
 
-class CacheEntry:
-    def __init__(self, job: Job, recipe: Recipe, probe: bool = False) -> None:
-        """A bisect `probe` is kept apart, and kept when it fails too, so that a search resumes."""
-        self._job = job
-        self._tools = recipe.tools
-        self._probe = probe
-        self._new_settings = self._tools.once.get("new settings", NewSettings)
-        self._paths: list[Path] = []
-        """For a result that an audit and a run can share, and for one that they cannot."""
-        with contextlib.suppress(sources.TooManyFilesError):
-            self._sources = _watched_sources(job, self._tools)
-            key = _key(job, recipe, self._sources)
-            folder = self._tools.cache / ("probes" if probe else "results")
-            self._paths = [folder / key, folder / f"{key}-{'audit' if job.audit else 'run'}"]
+class ResultCache:
+    def __init__(self, folder: Path, files: CellSources) -> None:
+        self._folder = folder
+        self._files = files
+        self._new_settings = NewSettings()
+        self._digests = Once()
 
-    def load(self, folder: Path) -> CellResult | None:
+    def entry(self, job: Job, recipe: Recipe, probe: bool = False) -> "CacheEntry":
+        """A bisect `probe` is kept apart, and kept when it fails too, so that a search resumes."""
+        paths = []
+        try:
+            watched = self._files.watched(job)
+        except sources.TooManyFilesError:
+            watched = sources.combine([], without=frozenset())
+        else:
+            key = self._key(job, recipe, watched)
+            folder = self._folder / ("probes" if probe else "results")
+            paths = [folder / key, folder / f"{key}-{'audit' if job.audit else 'run'}"]
+        return CacheEntry(job, paths, watched, self._files.scanner, self._new_settings, probe)
+
+    def _key(self, job: Job, recipe: Recipe, watched: sources.Sources) -> str:
+        content = self._digests.get(id(watched), watched.fingerprint)
+        # A wheel counts by what it holds, since an edit to the registry has it built again.
+        wheels = [
+            self._digests.get(wheel.path, functools.partial(_members, wheel.path))
+            for wheel in recipe.wheels
+        ]
+        plain = replace(job, retries=0, audit=False, bugs={})
+        inputs = ascii((plain, sorted(inherited_variables().items()), platform.release()))
+        return digest(_own_code(), inputs, recipe.key, wheels, content)
+
+
+class CacheEntry:
+    def __init__(
+        self,
+        job: Job,
+        paths: list[Path],
+        watched: sources.Sources,
+        scanner: Scanner,
+        new_settings: NewSettings,
+        probe: bool,
+    ) -> None:
+        """`paths` are for a result that an audit and a run can share, and for one they cannot."""
+        self._job = job
+        self._paths = paths
+        self._sources = watched
+        self._scanner = scanner
+        self._new_settings = new_settings
+        self._probe = probe
+
+    def load(self, folder: Path) -> tuple[CellResult, ReportFiles] | None:
         """Return the cached result if it still holds, and put its files in `folder`."""
         for path in self._paths:
             stored = _read(path)
@@ -72,12 +106,11 @@ class CacheEntry:
                     os.utime(path)  # Pruning goes by last use.
                 write_whole(folder / "log.txt", stored.log)
                 restore_reports(stored.reports, folder)
-                warnings = deliver_reports(stored.reports, self._tools)
-                return replace(result, cached=True, warnings=(*result.warnings, *warnings))
+                return replace(result, cached=True), stored.reports
         return None
 
     def _if_it_holds(self, stored: _Stored) -> CellResult | None:
-        if changed := stored.observed.changes(self._tools.not_sources):
+        if changed := stored.observed.changes(self._scanner.not_sources):
             modules = [Path(path) for path in changed if path.endswith(".py")]
             sources.drop_stale_bytecode(sources.scan(modules))
             return None
@@ -120,13 +153,15 @@ class CacheEntry:
         if any(map(watch.launch.redact.finds_any, reports.contents.values())):
             raise DoubtError("one of its reports holds a secret")
         if edited := self._sources.first_change():
-            shown = edited.removeprefix(os.path.join(self._tools.root, ""))
+            shown = edited.removeprefix(os.path.join(self._scanner.root, ""))
             raise DoubtError(f"{shown} changed during the run")
         records = watch.records()
         if records is None:
             raise DoubtError("what it read could not all be recorded")
         check_for_doubts(watch, records)
-        observed = Observer(watch, self._sources, self._new_settings).observe(records)
+        observed = Observer(
+            watch, self._sources, self._new_settings, self._scanner.not_sources
+        ).observe(records)
         mentioned = {record.subject for record in records if record.kind == "bug"}
         return _Stored(result, log, reports, observed, self._job.bugs, mentioned)
 
@@ -135,51 +170,6 @@ class CacheEntry:
         for path in self._paths:
             with contextlib.suppress(OSError):
                 path.unlink()
-
-
-def refresh_bytecode(job: Job, tools: Tools) -> None:
-    with contextlib.suppress(sources.TooManyFilesError):
-        found = sources_of(job, tools)
-        tools.once.get(("bytecode", id(found)), lambda: sources.drop_stale_bytecode(found))
-
-
-def sources_of(job: Job, tools: Tools) -> sources.Sources:
-    """The matrix file's folder, the tests and `inputs`, and pytest's settings above them."""
-    root = tools.root
-    named = [*(test.split("::")[0] for test in job.cell.tests), *job.inputs]
-    named += job.env.get("PYTHONPATH", "").split(os.pathsep)
-    places = {Path(os.path.normpath(root / name)) for name in named}
-    outside = sorted(place for place in places if not place.is_relative_to(root))
-    # A test file outside the folder has its helpers and data beside it.
-    outside += [place.parent for place in outside if place.suffix == ".py"]
-    above = sorted({folder for place in (root, *outside) for folder in place.parents})
-    files = [folder / name for folder in above for name in PYTEST_FILES]
-    return tools.scan(root, *outside, *(root / name for name in job.inputs), *files)
-
-
-def _watched_sources(job: Job, tools: Tools) -> sources.Sources:
-    """Return the sources and the project, less the registry, which is compared entry by entry."""
-    root = tools.root
-    projects = [(root / local.path).resolve() for local in job.cell.needs.locals]
-    scans = [sources_of(job, tools)]
-    scans += [tools.scan(project) for project in projects if not project.is_relative_to(root)]
-    names = set(job.registries) - set(job.inputs)
-    registries = frozenset(os.path.normpath(root / name) for name in names)
-    key = ("watched", registries, *map(id, scans))
-    return tools.once.get(key, lambda: sources.combine(scans, without=registries))
-
-
-def _key(job: Job, recipe: Recipe, watched: sources.Sources) -> str:
-    once = recipe.tools.once
-    content = once.get(("content", id(watched)), watched.fingerprint)
-    # A wheel counts by what it holds, since an edit to the registry has it built again.
-    wheels = [
-        once.get(("members", wheel.path), functools.partial(_members, wheel.path))
-        for wheel in recipe.wheels
-    ]
-    plain = replace(job, retries=0, audit=False, bugs={})
-    inputs = ascii((plain, sorted(inherited_variables().items()), platform.release()))
-    return digest(_own_code(), inputs, recipe.key, wheels, content)
 
 
 def _members(wheel: Path) -> str:
@@ -212,6 +202,6 @@ def _hides_tests(job: Job, result: CellResult) -> bool:
 def _own_code() -> str:
     """The version alone would miss an edit to a checkout."""
     package = Path(compatmatrix.__file__).parent
-    parts = ("testing", "execute", "results")
+    parts = ("shared", "testing", "execute", "results")
     files = sorted(file for part in parts for file in (package / part).rglob("*.py"))
     return digest(compatmatrix.__version__, [file.read_bytes() for file in files])

@@ -17,14 +17,15 @@ from compatmatrix.config.checks import missing_tests
 from compatmatrix.config.load import Config
 from compatmatrix.envs.lockfile import Lock
 from compatmatrix.envs.locks import Locks
-from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import CancelledError, NoVerdictError, UsageError
 from compatmatrix.execute import schedule
+from compatmatrix.execute.cell import record_conflict
 from compatmatrix.execute.job import Job, blank_result, make_job
 from compatmatrix.execute.memory import free_memory
 from compatmatrix.execute.pools import Pool
 from compatmatrix.execute.provenance import commit_of
 from compatmatrix.execute.selecting import selecting, shared_with
+from compatmatrix.execute.workspace import Workspace
 from compatmatrix.files import relative_path, write_whole
 from compatmatrix.plan.cells import Cell
 from compatmatrix.processes.interrupts import interruptible
@@ -60,7 +61,7 @@ class Observer(Protocol):
 
 def run_cells(
     config: Config,
-    tools: Tools,
+    tools: Workspace,
     locks: Locks,
     cells: Sequence[Cell],
     pool: Pool,
@@ -94,7 +95,7 @@ class _Runner:
     def __init__(
         self,
         config: Config,
-        tools: Tools,
+        tools: Workspace,
         locks: Locks,
         pool: Pool,
         options: Options,
@@ -143,9 +144,7 @@ class _Runner:
             self._finish(judge.stopped_by(error, str(error)))
             return None
         if job.lock.conflict:
-            from compatmatrix.execute.cell import run_cell
-
-            result: CellResult | None = run_cell(job, self._tools, folder, progress)
+            result: CellResult | None = record_conflict(job, folder)
         else:
             result = self._pool.prepare(job, folder, progress)
         if result:
@@ -208,7 +207,7 @@ def _check_tests_exist(config: Config, cells: Sequence[Cell]) -> None:
         raise UsageError("\n".join(lines))
 
 
-def _opening_record(config: Config, tools: Tools, options: Options, folder: RunFolder) -> Run:
+def _opening_record(config: Config, tools: Workspace, options: Options, folder: RunFolder) -> Run:
     commit, dirty = commit_of(config.root)
     return Run(
         run=folder.path.name,

@@ -3,8 +3,8 @@
 import shlex
 import shutil
 import time
+from pathlib import Path
 
-from compatmatrix.envs.cache import exclusive
 from compatmatrix.errors import CancelledError, NoVerdictError
 from compatmatrix.execute.launch import Launch
 from compatmatrix.execute.output import HeadAndTail, Output
@@ -14,9 +14,8 @@ from compatmatrix.processes.tree import POLL_SECONDS, Tree
 
 def run_setup(launch: Launch, log: HeadAndTail) -> None:
     """One cell at a time, since all of them work in the matrix file's folder."""
-    tools = launch.recipe.tools
     if launch.job.cell.setup:
-        with exclusive(tools.cache / "setup" / f"{digest(str(launch.root))}.lock", tools.cancel):
+        with launch.cache.exclusive(Path("setup", f"{digest(str(launch.root))}.lock")):
             deadline = time.monotonic() + launch.job.timeout
             for command in launch.job.cell.setup:
                 _run(launch, command, log, deadline)
@@ -32,7 +31,7 @@ def _run(launch: Launch, command: tuple[str, ...], log: HeadAndTail, deadline: f
     output = Output(log)
     with Tree([program, *command[1:]], launch.root, launch.env, output.feed) as tree:
         while not tree.ended_within(POLL_SECONDS):
-            if launch.recipe.tools.cancel.is_set():
+            if launch.cancel.is_set():
                 raise CancelledError("interrupted")
             if time.monotonic() > deadline:
                 raise NoVerdictError(f"setup `{shown}` went over the cell's timeout", "setup")

@@ -6,32 +6,23 @@ import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
-from compatmatrix.envs import store
-from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import NoVerdictError
-from compatmatrix.execute.cell import recipe_for
+from compatmatrix.execute.cell import CellRunner
 from compatmatrix.execute.foreground import terminal_variables
 from compatmatrix.execute.job import Job
-from compatmatrix.execute.launch import Launch
 from compatmatrix.execute.output import LOG_BYTES, HeadAndTail
 from compatmatrix.execute.setup import run_setup
-from compatmatrix.execute.temp_folder import temp_folder
 
 # Start-up files put pyenv, conda or a virtual environment ahead of the cell on PATH.
 _NO_START_UP = {"bash": ["--norc"], "fish": ["--no-config"]}
 _NO_START_UP |= {name: ["-f"] for name in ("zsh", "csh", "tcsh")}
 
 
-def run_shell(job: Job, tools: Tools, folder: Path, greet: Callable[[], None]) -> int:
-    """In an environment of its own, so that what the user installs or edits reaches no cell."""
+def run_shell(job: Job, runner: CellRunner, folder: Path, greet: Callable[[], None]) -> int:
+    """Open a shell, and return its exit code. What the user installs there reaches no cell."""
     if job.lock.conflict:
         raise NoVerdictError(f"{job.cell.id} has no environment: {job.lock.conflict}")
-    recipe = recipe_for(job, tools)
-    with (
-        store.lease(recipe, private=True) as environment,
-        temp_folder() as temp,
-    ):
-        launch = Launch(job, recipe, environment, temp, folder)
+    with runner.private_launch(job, folder) as launch:
         run_setup(launch, HeadAndTail(LOG_BYTES))
         env = terminal_variables() | launch.env | {"PS1": f"({job.cell.id}) $ "}
         options = ["-p compatmatrix.testing.plugin", env.get("PYTEST_ADDOPTS", "")]
@@ -43,8 +34,6 @@ def run_shell(job: Job, tools: Tools, folder: Path, greet: Callable[[], None]) -
         # Ctrl-C is the shell's. A handler, since a child would inherit "ignore".
         earlier = signal.signal(signal.SIGINT, lambda *_: None)
         try:
-            return subprocess.call(argv, cwd=tools.root, env=env)
+            return subprocess.call(argv, cwd=launch.root, env=env)
         finally:
             signal.signal(signal.SIGINT, earlier)
-            # An edit in place goes through a hard link into uv's cache, which this repairs.
-            store.settle(recipe, environment)

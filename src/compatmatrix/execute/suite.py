@@ -15,7 +15,7 @@ from compatmatrix.execute.attempt import Attempt
 from compatmatrix.execute.ending import Ending, Trouble
 from compatmatrix.execute.events import Task
 from compatmatrix.execute.foreground import ForegroundAttempt
-from compatmatrix.execute.job import Progress
+from compatmatrix.execute.job import Progress, blank_result
 from compatmatrix.execute.launch import Launch
 from compatmatrix.execute.output import HeadAndTail
 from compatmatrix.execute.published import Publisher
@@ -26,15 +26,17 @@ from compatmatrix.results.record import PASSING_OUTCOMES, RED_OUTCOMES, CellResu
 from compatmatrix.results.verdicts import Judge
 
 
-class Suite:
-    def __init__(
-        self, launch: Launch, blank: CellResult, log: HeadAndTail, progress: Progress
-    ) -> None:
+def run_pytest(launch: Launch, log: HeadAndTail, progress: Progress) -> CellResult:
+    return _Suite(launch, log, progress).run()
+
+
+class _Suite:
+    def __init__(self, launch: Launch, log: HeadAndTail, progress: Progress) -> None:
         self._launch = launch
         self._job = launch.job
         self._log = log
         self._progress = progress
-        self._cell = blank
+        self._cell = blank_result(launch.job)
         self._publisher = Publisher(launch.redact, launch.folder)
         self._deadline = time.monotonic() + self._job.timeout
         self._attempts = 0

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from compatmatrix.envs.store import Environment, Recipe
+from compatmatrix.envs.recipe import Recipe
+from compatmatrix.envs.store import Environment
 from compatmatrix.plan.cells import Cell
 
 _NOT_PACKAGES = {"test", "tests", "conftest", "setup"}
@@ -28,8 +29,9 @@ class UnderTest:
         return [name for name in self.names if name not in from_checkout]
 
 
-def modules_under_test(cell: Cell, recipe: Recipe, environment: Environment) -> UnderTest:
-    root = recipe.tools.root
+def modules_under_test(
+    root: Path, cell: Cell, recipe: Recipe, environment: Environment
+) -> UnderTest:
     modules = environment.contents.modules
     own = {name for wheel in recipe.wheels for name in modules(wheel.name)} - _NOT_PACKAGES
     of_axes = {name for want in cell.needs.wants for name in modules(want.dist)} - _NOT_PACKAGES

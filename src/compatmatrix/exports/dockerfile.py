@@ -7,8 +7,8 @@ import shlex
 from pathlib import Path
 
 from compatmatrix.errors import UsageError
+from compatmatrix.execute.cell_sources import PYTEST_FILES
 from compatmatrix.execute.job import make_job
-from compatmatrix.execute.result_cache import PYTEST_FILES
 from compatmatrix.exports import embedding, suite_files
 from compatmatrix.exports.export import Export, Subject, is_folder
 from compatmatrix.exports.pytest_command import pytest_command

@@ -12,7 +12,7 @@ from compatmatrix.config.load import Config
 from compatmatrix.config.requirements import PLACE_OPTIONS
 from compatmatrix.envs.builds import Wheel
 from compatmatrix.envs.lockfile import Lock
-from compatmatrix.envs.tools import Tools
+from compatmatrix.execute.workspace import Workspace
 from compatmatrix.files import relative_path
 from compatmatrix.plan.cells import Cell
 from compatmatrix.redaction import is_secret, without_credentials
@@ -30,7 +30,7 @@ class Subject(msgspec.Struct, frozen=True):
     settings or the values of passed variables."""
 
     config: Config
-    tools: Tools
+    tools: Workspace
     cell: Cell
     lock: Lock
 
@@ -42,7 +42,7 @@ class Subject(msgspec.Struct, frozen=True):
 
     def wheels(self) -> list[Wheel]:
         """The project and the other local packages, with those that [tool.uv.sources] adds."""
-        return self.tools.wheels(self.cell.needs, self.lock)
+        return self.tools.packages.wheels(self.cell.needs, self.lock)
 
     def pins(self) -> list[str]:
         """The lock's lines, without hashes."""
@@ -51,7 +51,7 @@ class Subject(msgspec.Struct, frozen=True):
     def index_options(self, folder: Path, warnings: list[str]) -> list[tuple[str, str]]:
         options = []
         written_options = [o for o in self.cell.needs.index_options if o[0] in PLACE_OPTIONS]
-        for name, index in self.tools.locked_packages(self.cell.needs, self.lock).indexes.items():
+        for name, index in self.tools.packages.in_lock(self.cell.needs, self.lock).indexes.items():
             warnings.append(
                 f"{name} must come from the index {index['name']!r} of [tool.uv.sources], which "
                 "this export cannot say; an installer may take a namesake from another index"

@@ -30,7 +30,7 @@ def requirements(subject: Subject, folder: Path) -> Export:
 def pylock(subject: Subject, folder: Path) -> Export:
     export, lock = Export(), subject.lock
     heading = _heading(subject, "pip install --no-deps -r pylock.toml", folder, True, export)
-    text = locate_files(subject.tools, subject.cell.needs, subject.pins())
+    text = locate_files(subject.tools.resolver, subject.cell.needs, subject.pins())
     document: Any = tomlkit.parse(without_credentials(text))
     document["created-by"] = "compatmatrix"
     # The pins hold for the Python that they were resolved for, and say nothing of later ones.

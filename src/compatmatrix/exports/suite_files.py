@@ -13,8 +13,8 @@ import msgspec
 import compatmatrix
 from compatmatrix.envs.sources import TooManyFilesError
 from compatmatrix.errors import UsageError
+from compatmatrix.execute.cell_sources import PYTEST_FILES
 from compatmatrix.execute.launch import plugin_files
-from compatmatrix.execute.result_cache import PYTEST_FILES
 from compatmatrix.exports.export import Subject
 
 PLUGIN = "compatmatrix.testing.plugin"
@@ -77,7 +77,7 @@ def files_in(subject: Subject, paths: Iterable[Path]) -> Iterator[Path]:
     """Less hidden files below them, which is where tools keep their credentials."""
     for top in (Path(os.path.normpath(path)) for path in paths):
         try:
-            files = map(Path, subject.tools.scan(top).stamps)
+            files = map(Path, subject.tools.scanner.scan(top).stamps)
         except TooManyFilesError as error:
             raise UsageError(f"{error}; name the tests more narrowly") from None
         yield from (f for f in files if not any(p[0] == "." for p in f.relative_to(top).parts))

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import NoVerdictError, UsageError
+from compatmatrix.execute.workspace import Workspace
 from compatmatrix.plan.naming import requirement_name
 from compatmatrix.scaffold import dependencies, layout
 from compatmatrix.scaffold.dependencies import Declared
@@ -22,7 +22,7 @@ _UNITTEST_FILES = "test*.py"
 
 
 def find_suite(
-    tools: Tools, pyproject: dict[str, Any], declared: Declared, notes: list[str]
+    tools: Workspace, pyproject: dict[str, Any], declared: Declared, notes: list[str]
 ) -> Suite:
     """Return how the project's tests are run, and add what was found to `notes`."""
     root = tools.root
@@ -76,7 +76,7 @@ def _offered(pyproject: dict[str, Any], declared: Declared) -> Offered:
     return Offered(declared.extras, groups, [name for name in wanted if name in groups])
 
 
-def _described_suite(tools: Tools, pyproject: dict[str, Any], offered: Offered) -> Suite:
+def _described_suite(tools: Workspace, pyproject: dict[str, Any], offered: Offered) -> Suite:
     """Return the suite of the first tool that runs pytest, or else of the first that has one."""
     root = tools.root
     found: list[Suite | None] = []

@@ -11,10 +11,10 @@ from compatmatrix.config.load import assemble
 from compatmatrix.config.models import Matrix, MatrixFile
 from compatmatrix.config.shapes import Problems, read
 from compatmatrix.config.values import LATEST
+from compatmatrix.envs.index_options import IndexOptions
 from compatmatrix.envs.planning import make_plan
-from compatmatrix.envs.resolver import resolve
-from compatmatrix.envs.tools import IndexOptions, Tools
 from compatmatrix.errors import NoVerdictError, UsageError
+from compatmatrix.execute.workspace import Workspace
 from compatmatrix.plan.selection import Selection
 from compatmatrix.testing._conditions import normalise
 
@@ -22,7 +22,7 @@ HOST = f"3.{sys.version_info.minor}"
 _PACKAGES_TRIED = 4
 
 
-def admitted_pythons(tools: Tools, requires_python: str) -> list[str]:
+def admitted_pythons(tools: Workspace, requires_python: str) -> list[str]:
     """The installed ones, oldest first; else one for uv to fetch. A project that does not say
     which it admits gets only ours, since its code may well be too new for the others."""
     if not requires_python:
@@ -41,7 +41,7 @@ def admitted_pythons(tools: Tools, requires_python: str) -> list[str]:
 
 
 def choose_axes(
-    tools: Tools, matrix: dict[str, Any], pythons: list[str], requirements: Iterable[str]
+    tools: Workspace, matrix: dict[str, Any], pythons: list[str], requirements: Iterable[str]
 ) -> tuple[dict[str, list[str]], list[str]]:
     """The oldest and newest Python that resolve, with two series of one of the requirements;
     and why any Python was passed over."""
@@ -69,7 +69,7 @@ def choose_axes(
 
 
 class _Trial:
-    def __init__(self, tools: Tools, matrix: dict[str, Any]) -> None:
+    def __init__(self, tools: Workspace, matrix: dict[str, Any]) -> None:
         self._tools, self._matrix = tools, {key: v for key, v in matrix.items() if v}
         self.index_options: IndexOptions = ()
 
@@ -81,9 +81,11 @@ class _Trial:
         file = MatrixFile(matrix={"trial": matrix})
         config = assemble(self._tools.root / "compatmatrix.toml", file, {})
         try:
-            for cell in make_plan(config, self._tools, Selection((), (), ())).cells:
+            for cell in make_plan(
+                config, self._tools.resolver, self._tools.locks, Selection((), (), ())
+            ).cells:
                 self.index_options = cell.needs.index_options
-                if conflict := resolve(self._tools, cell.needs).conflict:
+                if conflict := self._tools.resolver.resolve(cell.needs).conflict:
                     return conflict
         except NoVerdictError as error:
             return str(error)
@@ -99,10 +101,10 @@ def _free(lines: Iterable[str]) -> Iterator[Requirement]:
 
 
 def _two_series(
-    tools: Tools, options: IndexOptions, requirement: Requirement, pythons: list[str]
+    tools: Workspace, options: IndexOptions, requirement: Requirement, pythons: list[str]
 ) -> list[str]:
     try:
-        releases = tools.releases(options).available(
+        releases = tools.resolver.releases(options).available(
             normalise(requirement.name), str(requirement.specifier), None
         )
     except NoVerdictError:

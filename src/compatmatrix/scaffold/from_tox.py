@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 from packaging.requirements import InvalidRequirement, Requirement
 
 from compatmatrix.config.values import LATEST
-from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import UsageError
+from compatmatrix.execute.workspace import Workspace
 from compatmatrix.redaction import without_credentials
 from compatmatrix.scaffold.draft import Draft, matrix_text
 from compatmatrix.scaffold.plain import NO_TESTS
@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 
 def draft_from_tox(root: Path) -> Draft:
-    tools = Tools(root)
+    tools = Workspace(root)
     tox = ask_tox(tools)
     envs, losers = list[ToxEnv](), dict[str, list[str]]()
     for name in tox.envs:

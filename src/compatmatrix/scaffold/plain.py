@@ -5,8 +5,8 @@ from typing import Any
 
 from compatmatrix.config.requirements import Local, read_deps
 from compatmatrix.config.uv_sources import ProjectSources
-from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import NoVerdictError, UsageError
+from compatmatrix.execute.workspace import Workspace
 from compatmatrix.plan.cells import Needs
 from compatmatrix.plan.naming import requirement_name
 from compatmatrix.redaction import without_credentials
@@ -34,7 +34,7 @@ _MORE_AXES = """\
 
 
 def draft_for_project(root: Path) -> Draft:
-    tools = Tools(root)
+    tools = Workspace(root)
     pyproject = layout.read_pyproject(root)
     notes: list[str] = []
     declared, installs = _declared(tools, pyproject, notes)
@@ -100,7 +100,7 @@ def usable_deps(lines: list[str], root: Path, complaints: list[str]) -> list[str
 
 
 def _declared(
-    tools: Tools, pyproject: dict[str, Any], notes: list[str]
+    tools: Workspace, pyproject: dict[str, Any], notes: list[str]
 ) -> tuple[dependencies.Declared, bool]:
     """What the project requires, and whether cells should install it."""
     written = dependencies.from_pyproject(pyproject)
@@ -113,7 +113,7 @@ def _declared(
     if False in opted_out or not (is_package or "project" in pyproject):
         return written, False
     try:
-        wheel = tools.wheels(Needs(first_axes.HOST, locals=(Local("."),)))[0]
+        wheel = tools.packages.wheels(Needs(first_axes.HOST, locals=(Local("."),)))[0]
     except NoVerdictError as error:
         # With no build system it is likely an application, which was never meant to be built.
         outcome = "Cells need that to work" if is_package else "Cells will use its files in place"

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from compatmatrix.envs.tools import Tools
+from compatmatrix.execute.workspace import Workspace
 from compatmatrix.plan.naming import requirement_name
 from compatmatrix.scaffold.pytest_commands import read_pytest_command
 from compatmatrix.scaffold.suite import Offered, Suite
@@ -25,7 +25,7 @@ _MOST_ASKED = 16
 _SET_BY_TOX = re.compile(r"TOX_\w+|PYTHON(HASHSEED|IOENCODING)|PIP_\w+|VIRTUAL_ENV|UV_\w+")
 
 
-def suite_of_tox(tools: Tools, offered: Offered) -> Suite | None:
+def suite_of_tox(tools: Workspace, offered: Offered) -> Suite | None:
     """Return the suite of tox's plainest test environment, or None if it has none."""
     base = ask_tox(tools, [_BASE])
     names = [name for name in base.env_list + base.other_envs if _LIKELY_TESTS.search(name)]

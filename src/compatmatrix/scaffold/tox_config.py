@@ -14,8 +14,8 @@ from typing import Any
 import msgspec
 
 from compatmatrix.envs.tool_commands import tool_command
-from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import NoVerdictError, UsageError
+from compatmatrix.execute.workspace import Workspace
 from compatmatrix.files import read_text
 from compatmatrix.processes.tree import run_to_end
 from compatmatrix.redaction import Redactor
@@ -50,7 +50,7 @@ def find_tox_file(root: Path) -> str | None:
     return next((name for name in present if _FILES[name] in read_text(root / name)), None)
 
 
-def ask_tox(tools: Tools, names: Sequence[str] = ()) -> ToxConfig:
+def ask_tox(tools: Workspace, names: Sequence[str] = ()) -> ToxConfig:
     """Ask about the named environments, or else about those that plain `tox` runs."""
     root = tools.root
     file = find_tox_file(root)
@@ -102,9 +102,9 @@ def ask_tox(tools: Tools, names: Sequence[str] = ()) -> ToxConfig:
     )
 
 
-def _toxes(tools: Tools) -> Iterator[tuple[str, list[str], dict[str, str]]]:
+def _toxes(tools: Workspace) -> Iterator[tuple[str, list[str], dict[str, str]]]:
     if program := shutil.which("tox"):
         yield f"the tox on PATH ({program})", [program], dict(os.environ)
     if importlib.util.find_spec("tox"):
         yield "the tox beside compatmatrix", [sys.executable, "-m", "tox"], dict(os.environ)
-    yield "the newest tox, run through uv", *tool_command(tools.uv(), "tox")
+    yield "the newest tox, run through uv", *tool_command(tools.indexes.uv(), "tox")

@@ -14,10 +14,9 @@ from compatmatrix.diagnose.bisect.drift import Pins, installed
 from compatmatrix.diagnose.bisect.nearby import Nearby
 from compatmatrix.diagnose.bisect.symptom import Symptom, symptom_of
 from compatmatrix.envs.lockfile import Lock
-from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import CancelledError, NoVerdictError
-from compatmatrix.execute.cell import run_cell
 from compatmatrix.execute.job import Job
+from compatmatrix.execute.workspace import Workspace
 from compatmatrix.results.causes import short_headline
 from compatmatrix.results.record import CellResult
 
@@ -35,7 +34,7 @@ class Observer(Protocol):
 
 
 class CellBench:
-    def __init__(self, job: Job, tools: Tools, observer: Observer, recall: bool) -> None:
+    def __init__(self, job: Job, tools: Workspace, observer: Observer, recall: bool) -> None:
         self.job, self.tools, self.observer, self._recall = job, tools, observer, recall
         self.symptom = Symptom(())
         self.select = job.select
@@ -73,7 +72,7 @@ class CellBench:
         return self._nearby.as_of
 
     def catalogue(self, package: str) -> Catalogue:
-        releases = self.tools.releases(self.job.cell.needs.index_options).of(package)
+        releases = self.tools.resolver.releases(self.job.cell.needs.index_options).of(package)
         return Catalogue(package, releases, self.job.lock.python, self.as_of)
 
     def between(self, package: str, good: str, bad: str) -> Sequence[str]:
@@ -197,7 +196,7 @@ class CellBench:
 
         job = self._job_for(pins)
         with tempfile.TemporaryDirectory(prefix="cm-probe-", ignore_cleanup_errors=True) as folder:
-            result = run_cell(job, self.tools, Path(folder), progress, recall, probe=True)
+            result = self.tools.runner.run(job, Path(folder), progress, recall, probe=True)
         if result.status == "cancelled" or self.tools.cancel.is_set():
             raise CancelledError("interrupted")
         return result

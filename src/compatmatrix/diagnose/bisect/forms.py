@@ -9,7 +9,6 @@ from compatmatrix.diagnose.bisect.drift import Explanation, Pins, changed, expla
 from compatmatrix.diagnose.bisect.ends import End, Ends, between_ends
 from compatmatrix.diagnose.bisect.start import known_good
 from compatmatrix.envs.lockfile import Lock, parse_lock, pin_changes
-from compatmatrix.envs.resolver import resolve
 from compatmatrix.errors import NoVerdictError, UsageError, suggestion
 from compatmatrix.files import relative_path
 from compatmatrix.results.store import RunStore
@@ -27,7 +26,7 @@ def installed_name(bench: CellBench, name: str, may_add: bool) -> str:
         raise UsageError(f"--package: {name} is not a package; list its values as an axis, and run")
     built = [
         *job.lock.urls,
-        *(wheel.name for wheel in bench.tools.wheels(job.cell.needs, job.lock)),
+        *(wheel.name for wheel in bench.tools.packages.wheels(job.cell.needs, job.lock)),
     ]
     if set(dists) & set(built):
         raise UsageError(
@@ -113,7 +112,7 @@ def lock_as_of(bench: CellBench, date: str) -> Lock:
             "give an earlier date"
         )
     bench.observer.doing("resolving")
-    lock = resolve(bench.tools, replace(job.cell.needs, as_of=date), commits=job.lock.urls)
+    lock = bench.tools.resolver.resolve(replace(job.cell.needs, as_of=date), commits=job.lock.urls)
     if lock.conflict:
         raise NoVerdictError(
             f"{job.cell.id} does not resolve as of {date}: {lock.conflict}\n"

@@ -7,8 +7,7 @@ from msgspec.structs import replace
 from compatmatrix.diagnose.bisect.drift import ABSENT, Pins, installed
 from compatmatrix.diagnose.bisect.nearby import Nearby, any_version
 from compatmatrix.envs.lockfile import Lock
-from compatmatrix.envs.resolver import resolve
-from compatmatrix.envs.tools import Tools
+from compatmatrix.execute.workspace import Workspace
 from compatmatrix.plan.cells import Needs
 from compatmatrix.plan.naming import requirement_name
 
@@ -19,7 +18,9 @@ class Mixtures(Nearby):
     With `force`, what the packages require of each other is overridden.
     """
 
-    def __init__(self, tools: Tools, needs: Needs, lock: Lock, listed: Pins, force: bool) -> None:
+    def __init__(
+        self, tools: Workspace, needs: Needs, lock: Lock, listed: Pins, force: bool
+    ) -> None:
         super().__init__(tools, needs, lock, listed)
         self._listed = listed
         self._force = force
@@ -42,7 +43,7 @@ class Mixtures(Nearby):
             excludes=_without(needs.excludes, present),
         )
         kept = {n: v for n, v in {**self._listed, **present}.items() if n not in held}
-        lock = resolve(self._tools, mixed, kept, commits=self._lock.urls)
+        lock = self._tools.resolver.resolve(mixed, kept, commits=self._lock.urls)
         if lock.conflict:
             return lock
         if needed := [name for name in lock.pins if fixed.get(name) == ABSENT]:

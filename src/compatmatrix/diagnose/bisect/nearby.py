@@ -8,9 +8,8 @@ from packaging.requirements import Requirement
 from compatmatrix.config import values
 from compatmatrix.diagnose.bisect.drift import Pins, changed
 from compatmatrix.envs.lockfile import Lock
-from compatmatrix.envs.resolver import resolve
-from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import NoVerdictError
+from compatmatrix.execute.workspace import Workspace
 from compatmatrix.plan.cells import Needs
 from compatmatrix.plan.naming import requirement_name
 
@@ -18,7 +17,7 @@ from compatmatrix.plan.naming import requirement_name
 class Nearby:
     """`free` packages may leave the versions that the matrix file gives them. Others may not."""
 
-    def __init__(self, tools: Tools, needs: Needs, lock: Lock, free: Collection[str]) -> None:
+    def __init__(self, tools: Workspace, needs: Needs, lock: Lock, free: Collection[str]) -> None:
         self._tools, self._needs, self._lock, self._free = tools, needs, lock, set(free)
         on_axis = len(self._free) == 1 and any(want.dist in free for want in needs.wants)
         # as-of = "release" follows an axis, so each release of that axis has its own cut-off.
@@ -75,7 +74,7 @@ class Nearby:
         )
         floating = {want.dist for want in wants if want.floats}  # Settled before constraints apply.
         kept = {n: version for n, version in versions.items() if n in floating or n not in fixed}
-        lock = resolve(self._tools, loosened, kept, commits=self._lock.urls)
+        lock = self._tools.resolver.resolve(loosened, kept, commits=self._lock.urls)
         # Equal pins must make an equal job, whichever way the search came to them.
         return replace(lock, inputs=self._lock.inputs)
 

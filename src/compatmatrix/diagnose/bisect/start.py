@@ -10,12 +10,10 @@ from compatmatrix.config import values
 from compatmatrix.config.load import Config
 from compatmatrix.diagnose.bisect.symptom import symptom_of
 from compatmatrix.diagnose.recorded import job_from_record
-from compatmatrix.envs.locks import Locks
 from compatmatrix.envs.planning import make_plan
-from compatmatrix.envs.resolver import lock_inputs, resolve
-from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import UsageError
 from compatmatrix.execute.job import Job, make_job
+from compatmatrix.execute.workspace import Workspace
 from compatmatrix.plan.cells import Cell
 from compatmatrix.plan.selection import Selection
 from compatmatrix.results.record import CellResult
@@ -33,7 +31,7 @@ class Start(msgspec.Struct, frozen=True):
 
 
 def choose_cell(
-    config: Config, tools: Tools, selection: Selection, axis: str | None, bad: str | None
+    config: Config, tools: Workspace, selection: Selection, axis: str | None, bad: str | None
 ) -> Cell:
     """`axis` is the package to search over; cells that differ in nothing else are as one."""
     last = next(RunStore(config.root).newest_first(), None)
@@ -42,7 +40,7 @@ def choose_cell(
     if not selection.ids and not selection.matrices:
         with_red = tuple(name for name in config.matrices if any(c.matrix == name for c in red))
         selection = replace(selection, matrices=with_red)
-    cells = make_plan(config, tools, selection).cells
+    cells = make_plan(config, tools.resolver, tools.locks, selection).cells
     cells = [cell for cell in cells if cell.id in {one.id for one in red}] or cells
     names = {n for n in cells[0].axes if axis in (n, *config.aliases.get(n, ()))}
     if len(cells) == 1 or (names and len({_apart_from(cell, names) for cell in cells}) == 1):
@@ -54,25 +52,25 @@ def choose_cell(
     )
 
 
-def starting_point(config: Config, tools: Tools, cell: Cell) -> Start:
+def starting_point(config: Config, tools: Workspace, cell: Cell) -> Start:
     """The lock that the cell last failed with; else the one on disk; else a new one."""
     for folder in RunStore(config.root).newest_first():
         if (result := folder.cell(cell.id)) is None or result.status == "cancelled":
             continue
         if result.lock and (symptom := symptom_of(result)):
             job = job_from_record(config, tools, result)
-            if job.lock.inputs == lock_inputs(tools, cell.needs, job.lock):
+            if job.lock.inputs == tools.resolver.lock_inputs(cell.needs, job.lock):
                 env = job.env | {n: v for n, v in cell.env.items() if n != "PYTHONHASHSEED"}
                 words = folder.header().record.pytest_args
                 return Start(replace(job, env=env), folder.path.name, words, symptom.select)
         break
-    locks = Locks(tools)
+    locks = tools.locks
     if (lock := locks.current(cell)) is None:
         old = locks.nearest(cell)
         if old and cell.needs.as_of in (old.as_of, values.RELEASE):
-            lock = resolve(tools, cell.needs, old.pins, commits=old.urls)
+            lock = tools.resolver.resolve(cell.needs, old.pins, commits=old.urls)
         else:
-            lock = resolve(tools, cell.needs)
+            lock = tools.resolver.resolve(cell.needs)
     return Start(make_job(config, cell, lock))
 
 

@@ -13,13 +13,15 @@ import logging
 import threading
 from collections.abc import Iterator
 
-from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import UsageError
 from compatmatrix.execute.pools import Pool
+from compatmatrix.execute.workspace import Workspace
 
 
 @contextlib.contextmanager
-def cluster_pool(address: str, tools: Tools, slots: int | None, use_cache: bool) -> Iterator[Pool]:
+def cluster_pool(
+    address: str, tools: Workspace, slots: int | None, use_cache: bool
+) -> Iterator[Pool]:
     if importlib.util.find_spec("distributed") is None:
         raise UsageError(
             "--scheduler needs dask.distributed; install compatmatrix with its extra, "

@@ -12,10 +12,10 @@ from distributed import Client
 from distributed.comm.addressing import get_address_host_port
 
 import compatmatrix
-from compatmatrix.envs.tools import platform_name
 from compatmatrix.errors import NoVerdictError, UsageError
 from compatmatrix.execute.cluster import visit
 from compatmatrix.execute.cluster.shipment import Name
+from compatmatrix.machine import platform_name
 from compatmatrix.plan.cells import Needs
 
 CONNECT_SECONDS = 8

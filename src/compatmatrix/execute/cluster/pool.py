@@ -18,13 +18,14 @@ from typing import Any
 from msgspec.structs import replace
 
 from compatmatrix.envs.sources import TooManyFilesError
-from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import CancelledError, NoVerdictError
 from compatmatrix.execute.cluster import visit
 from compatmatrix.execute.cluster.connection import Connection, Worker, WorkerLostError
 from compatmatrix.execute.cluster.shipment import Name, name_of, pack, read_batches, write_batch
 from compatmatrix.execute.job import Job, Progress, blank_result
+from compatmatrix.execute.workspace import Workspace
 from compatmatrix.files import write_whole
+from compatmatrix.once import Once
 from compatmatrix.redaction import Redactor
 from compatmatrix.results.record import CellResult
 
@@ -43,19 +44,20 @@ class ClusterPool:
         self,
         connection: Connection,
         loop: asyncio.AbstractEventLoop,
-        tools: Tools,
+        tools: Workspace,
         slots: int | None,
     ) -> None:
         self._connection, self._loop, self._tools = connection, loop, tools
         self.slots = slots or _MOST_CELLS
         self._turn = asyncio.Lock()
+        self._listings = Once()
 
     def prepare(self, job: Job, folder: Path, progress: Progress) -> CellResult | None:
         return None
 
     def run(self, job: Job, folder: Path, progress: Progress) -> CellResult:
         try:
-            job, files = pack(job, self._tools)
+            job, files = pack(job, self._tools, self._listings)
             work = self._until_cancelled(job, files, folder, progress)
             return asyncio.run_coroutine_threadsafe(work, self._loop).result()
         except TooManyFilesError as error:

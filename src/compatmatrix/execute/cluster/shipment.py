@@ -15,11 +15,11 @@ from msgspec.structs import replace
 from compatmatrix.config.requirements import Local
 from compatmatrix.config.uv_project import workspace_root
 from compatmatrix.envs.builds import Wheel
-from compatmatrix.envs.own_packages import SOURCES_OF, index_in
-from compatmatrix.envs.tools import Tools
+from compatmatrix.envs.index_options import SOURCES_OF, index_in
 from compatmatrix.execute.job import Job
-from compatmatrix.execute.result_cache import sources_of
+from compatmatrix.execute.workspace import Workspace
 from compatmatrix.files import relative_path
+from compatmatrix.once import Once
 
 BATCH_BYTES = 8 * 2**20
 
@@ -39,7 +39,7 @@ def name_of(path: Path) -> Name:
     return path.parts[bool(path.anchor) :]
 
 
-def pack(job: Job, tools: Tools) -> tuple[Job, dict[Name, Path]]:
+def pack(job: Job, tools: Workspace, listings: Once) -> tuple[Job, dict[Name, Path]]:
     """The job with no path that holds only on this machine, and the files that it needs."""
     root, needs = tools.root, job.cell.needs
 
@@ -50,18 +50,18 @@ def pack(job: Job, tools: Tools) -> tuple[Job, dict[Name, Path]]:
         path, mark, test = place.partition("::")
         return relative(path) + mark + test if os.path.isabs(path) else place
 
-    uv = tools.uv(needs.index_options)
+    uv = tools.indexes.uv(needs.index_options)
     folders = [relative(index.path) for index in uv.index.find_links if index.path]
     options = [(f, v) for f, v in needs.index_options if f != "--find-links" or "://" in v]
     options += [("--find-links", folder) for folder in folders]
-    wheels = tools.wheels(needs, job.lock)
+    wheels = tools.packages.wheels(needs, job.lock)
     options += [(SOURCES_OF, wheel.local.path) for wheel in wheels]
     built = tuple(_portable_local(wheel, relative(wheel.path)) for wheel in wheels)
     places = [*folders, *(wheel.local.path for wheel in wheels), *(local.path for local in built)]
     places += map(relative, _files_for_uv(job, tools))
     scans = [
-        sources_of(job, tools),
-        *(tools.scan(Path(os.path.normpath(root / p))) for p in places),
+        tools.cell_sources.of(job),
+        *(tools.scanner.scan(Path(os.path.normpath(root / p))) for p in places),
     ]
 
     def listing() -> dict[Name, Path]:
@@ -69,7 +69,7 @@ def pack(job: Job, tools: Tools) -> tuple[Job, dict[Name, Path]]:
         return {name_of(path): path for path in map(Path, paths)}
 
     # One listing for all the cells that wait for a worker, of which there may be a thousand.
-    files = tools.once.get(("shipment", *map(id, scans)), listing)
+    files = listings.get(("shipment", *map(id, scans)), listing)
     needs = replace(needs, locals=built, index_options=tuple(options))
     cell = replace(job.cell, needs=needs, tests=tuple(map(portable, job.cell.tests)))
     env = dict(job.env)
@@ -85,11 +85,11 @@ def _portable_local(wheel: Wheel, path: str) -> Local:
     return Local(path, wheel.local.extras) if wheel.path.stem.endswith("-any") else wheel.local
 
 
-def _files_for_uv(job: Job, tools: Tools) -> list[Path]:
+def _files_for_uv(job: Job, tools: Workspace) -> list[Path]:
     """Return the files of the project's uv settings and workspace, and the folders they name."""
     needs = job.cell.needs
-    uv = tools.uv(needs.index_options)
-    own = tools.locked_packages(needs, job.lock)
+    uv = tools.indexes.uv(needs.index_options)
+    own = tools.packages.in_lock(needs, job.lock)
     sourced = [index_in(table) for table in own.indexes.values() if "url" in table]
     flat = [index.path for index in (*uv.index.indexes, *sourced) if index.flat]
     folders = [Path(os.path.normpath(tools.root / wheel.local.path)) for wheel in own.wheels]

@@ -14,11 +14,10 @@ from distributed import Status, get_worker
 from filelock import FileLock, Timeout
 
 from compatmatrix.envs.cache import cache_folder
-from compatmatrix.envs.tools import Tools
 from compatmatrix.errors import CancelledError
-from compatmatrix.execute.cell import run_cell
 from compatmatrix.execute.cluster.shipment import Name, Piece, read_batches, write_batch
 from compatmatrix.execute.job import Job
+from compatmatrix.execute.workspace import Workspace
 from compatmatrix.results.record import CellResult
 
 _QUIET_SECONDS = 10.0
@@ -80,7 +79,7 @@ class Visit:
     def __init__(self, name: str, root: Name, use_cache: bool) -> None:
         self._name, self._use_cache = name, use_cache
         self._folder, self._claim = _claim_folder()
-        self._tools = Tools(self._folder.joinpath("sources", *root))
+        self._tools = Workspace(self._folder.joinpath("sources", *root))
         self._tools.root.mkdir(parents=True, exist_ok=True)
         self._tickets: dict[str, _Ticket] = {}
         self.last_heard = time.monotonic()
@@ -104,7 +103,7 @@ class Visit:
             ticket.doing = doing
 
         try:
-            ticket.outcome = run_cell(job, self._tools, ticket.folder, progress, self._use_cache)
+            ticket.outcome = self._tools.runner.run(job, ticket.folder, progress, self._use_cache)
         except Exception as error:
             ticket.outcome = error
         finally:

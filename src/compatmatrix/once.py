@@ -1,0 +1,28 @@
+"""Answers that are worked out once and then shared between threads."""
+
+import threading
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+class Once:
+    """Works each key out once, value or exception, however many threads ask for it."""
+
+    def __init__(self) -> None:
+        self._locks: dict[Hashable, threading.Lock] = {}
+        self._answers: dict[Hashable, tuple[Any, Exception | None]] = {}
+
+    def get(self, key: Hashable, work: Callable[[], T]) -> T:
+        with self._locks.setdefault(key, threading.Lock()):
+            if key not in self._answers:
+                try:
+                    self._answers[key] = (work(), None)
+                except Exception as error:
+                    self._answers[key] = None, error
+        value: T
+        value, failure = self._answers[key]
+        if failure:
+            raise failure
+        return value
