@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from compatmatrix.config.load import load_config
-from compatmatrix.envs.planning import make_plan
+from compatmatrix.execute.engine import Engine
 from compatmatrix.execute.pools import cores
-from compatmatrix.execute.workspace import Workspace
+from compatmatrix.locking.planning import make_plan
 from compatmatrix.plan.selection import Selection
 
 JOBS = 2
@@ -69,12 +69,12 @@ class Ours(Runner):
         self.command("run", "--locked", "-j", str(JOBS), *options)
 
     def cells(self) -> list[Cell]:
-        config, tools = load_config(self.folder / "compatmatrix.toml"), Workspace(self.folder)
+        config, tools = load_config(self.folder / "compatmatrix.toml"), Engine(self.folder)
         locks = tools.locks
         return [
             Cell(
                 name=f"cell{number}",
-                python=tools.interpreters.get(cell.needs.python).path,
+                python=tools.interpreters.get(cell.spec.python).path,
                 pins="\n".join(locks.ensure(cell).lines()),
                 env=THREADS | cell.env,
             )

@@ -5,7 +5,7 @@ import pytest
 from support.index import Index, repack_installed
 from support.project import Project
 
-from compatmatrix.execute.workspace import Workspace
+from compatmatrix.execute.engine import Engine
 
 
 @pytest.fixture(scope="session")
@@ -73,7 +73,7 @@ def need():
 @pytest.fixture
 def need_python(need, tmp_path, session_folder, monkeypatch):
     monkeypatch.setenv("COMPATMATRIX_CACHE_DIR", str(session_folder / "cache"))
-    return lambda version: need(Workspace(tmp_path).interpreters.find(version), f"Python {version}")
+    return lambda version: need(Engine(tmp_path).interpreters.find(version), f"Python {version}")
 
 
 @pytest.fixture

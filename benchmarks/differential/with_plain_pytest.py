@@ -11,7 +11,7 @@ from projects import Project
 from uv import find_uv_bin
 from with_compatmatrix import Cell
 
-from compatmatrix.execute.workspace import Workspace
+from compatmatrix.execute.engine import Engine
 
 _PLUGIN = Path(__file__).resolve().with_name("plugin") / "record_reports.py"
 _PYTEST_EXIT_CODES = range(7)
@@ -31,7 +31,7 @@ def install_and_test(project: Project, root: Path, cell: Cell, log: Path) -> Out
     }
     uv = find_uv_bin()
     # This finds the same build of Python as the cell's, where uv alone would overlook pyenv's.
-    python = Workspace(root).interpreters.get(cell.python).path
+    python = Engine(root).interpreters.get(cell.python).path
     call([uv, "venv", "--python", python, str(environment)], root, log)
     install = [uv, "pip", "install", *project.install, *cell.pins, "pytest"]
     if call(install, root, log, variables, accepted=(0, 1)).returncode:

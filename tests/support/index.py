@@ -46,9 +46,9 @@ def repack_installed(folder, *names):
             continue
         seen.add(name)
         dist = importlib.metadata.distribution(name)
-        needs = [Requirement(line) for line in dist.requires or ()]
-        needs = [r for r in needs if not r.marker or r.marker.evaluate({"extra": ""})]
-        waiting += [requirement.name for requirement in needs]
+        spec = [Requirement(line) for line in dist.requires or ()]
+        spec = [r for r in spec if not r.marker or r.marker.evaluate({"extra": ""})]
+        waiting += [requirement.name for requirement in spec]
         files = {
             file.as_posix(): file.read_binary()
             for file in dist.files
@@ -56,7 +56,7 @@ def repack_installed(folder, *names):
             and file.suffix != ".pyc"
             and (".dist-info" not in file.parts[0] or file.name == "entry_points.txt")
         }
-        write_wheel(folder, name, dist.version, files, [str(r) for r in needs])
+        write_wheel(folder, name, dist.version, files, [str(r) for r in spec])
 
 
 class Index:

@@ -7,8 +7,8 @@ import time
 from msgspec.structs import replace
 
 from compatmatrix.config.models import Bug
+from compatmatrix.history.store import RunStore
 from compatmatrix.results.record import CellResult, Failure, Planned, Run, TestResult
-from compatmatrix.results.store import RunStore
 from compatmatrix.results.verdicts import run_status
 
 HOSTILE = (

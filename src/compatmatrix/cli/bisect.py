@@ -8,20 +8,20 @@ from msgspec.structs import replace
 from compatmatrix.cli import bisect_freezes, shared
 from compatmatrix.config import values
 from compatmatrix.config.load import Config
-from compatmatrix.diagnose.bisect import forms
+from compatmatrix.diagnose.bisect import searches
 from compatmatrix.diagnose.bisect.answer import Answer
-from compatmatrix.diagnose.bisect.bench import CellBench
 from compatmatrix.diagnose.bisect.conclusion import conclude, unanswered
 from compatmatrix.diagnose.bisect.freezes import over_freezes
+from compatmatrix.diagnose.bisect.prober import CellProber
 from compatmatrix.diagnose.bisect.start import Start, choose_cell, starting_point
 from compatmatrix.diagnose.bisect.view import SearchProgress, print_answer
 from compatmatrix.diagnose.recorded import with_recorded_arguments
 from compatmatrix.errors import CancelledError, ExitCode, NoVerdictError, UsageError
+from compatmatrix.execute.engine import Engine
 from compatmatrix.execute.selecting import selecting
-from compatmatrix.execute.workspace import Workspace
 from compatmatrix.processes.interrupts import interruptible
 from compatmatrix.redaction import Redactor
-from compatmatrix.testing._conditions import normalise
+from compatmatrix.shared.conditions import normalise
 
 EXAMPLES = """
   compatmatrix bisect                  # the red cell, since it last passed
@@ -69,14 +69,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> ExitCode:
     _check(arguments)
     config, out = shared.config(arguments), shared.printer(arguments)
-    tools = Workspace(config.root)
+    engine = Engine(config.root)
     arguments.cells = [] if arguments.cell is None else [arguments.cell]
-    with interruptible(tools.cancel), SearchProgress(out) as progress:
+    with interruptible(engine.cancel), SearchProgress(out) as progress:
         progress.doing("resolving")
         if arguments.good_freeze or arguments.bad_freeze:
-            answer = _between_freezes(arguments, config, tools, progress)
+            answer = _between_freezes(arguments, config, engine, progress)
         else:
-            answer = _within_cell(arguments, config, tools, progress)
+            answer = _within_cell(arguments, config, engine, progress)
     print_answer(out, answer)
     if arguments.json:
         shared.print_json(answer)
@@ -84,61 +84,65 @@ def execute(arguments: argparse.Namespace) -> ExitCode:
 
 
 def _within_cell(
-    arguments: argparse.Namespace, config: Config, tools: Workspace, progress: SearchProgress
+    arguments: argparse.Namespace, config: Config, engine: Engine, progress: SearchProgress
 ) -> Answer:
     axis = arguments.package and normalise(arguments.package)
-    cell = choose_cell(config, tools, shared.selection(arguments), axis, arguments.bad)
-    start = starting_point(config, tools, cell)
+    cell = choose_cell(config, engine, shared.selection(arguments), axis, arguments.bad)
+    start = starting_point(config, engine, cell)
     origin = f", as in run {start.run}" if start.run else ""
     progress.note(f"bisecting {cell.id}{origin}")
     if arguments.pytest_args:
         job = selecting(start.job, arguments.pytest_args, config.root)
     else:
         job = with_recorded_arguments(start.job, start.words, config.root)
-    bench = CellBench(job, tools, progress, recall=not arguments.no_cache)
+    prober = CellProber(job, engine, progress, recall=not arguments.no_cache)
     if not arguments.pytest_args:
-        bench.run_only(start.failing)
-    return _answer(bench, lambda: _search(arguments, bench, start))
+        prober.run_only(start.failing)
+    return _answer(prober, lambda: _search(arguments, prober, start))
 
 
 def _between_freezes(
-    arguments: argparse.Namespace, config: Config, tools: Workspace, progress: SearchProgress
+    arguments: argparse.Namespace, config: Config, engine: Engine, progress: SearchProgress
 ) -> Answer:
-    good, bad = bisect_freezes.sides(arguments, config, tools, progress)
+    good, bad = bisect_freezes.sides(arguments, config, engine, progress)
     progress.note(f"bisecting from {good.name} to {bad.name}, on Python {bad.job.lock.python}")
     job = selecting(bad.job, arguments.pytest_args, config.root)
-    bench = CellBench(job, tools, progress, recall=not arguments.no_cache)
-    return _answer(bench, lambda: conclude(bench, over_freezes(bench, good, bad), over_drift=True))
+    prober = CellProber(job, engine, progress, recall=not arguments.no_cache)
+    return _answer(
+        prober, lambda: conclude(prober, over_freezes(prober, good, bad), over_drift=True)
+    )
 
 
-def _answer(bench: CellBench, search: Callable[[], Answer]) -> Answer:
+def _answer(prober: CellProber, search: Callable[[], Answer]) -> Answer:
     """Run a search. One that cannot finish still answers, with its probes and the reason."""
     try:
         answer = search()
     except NoVerdictError as error:
-        answer = unanswered(bench, Redactor(bench.job.env)(str(error)))
+        answer = unanswered(prober, Redactor(prober.job.env)(str(error)))
     except CancelledError:
         message = "interrupted; the same command goes on from here"
-        return replace(unanswered(bench, message), status="cancelled")
+        return replace(unanswered(prober, message), status="cancelled")
     if answer.status == "inconclusive" and any(probe.cached for probe in answer.probes):
         hint = "Some of these results were remembered; --no-cache runs them again."
         return replace(answer, message=f"{answer.message}\n{hint}")
     return answer
 
 
-def _search(arguments: argparse.Namespace, bench: CellBench, start: Start) -> Answer:
+def _search(arguments: argparse.Namespace, prober: CellProber, start: Start) -> Answer:
     if arguments.package:
         both_ends = bool(arguments.good and arguments.bad)
-        package = forms.installed_name(bench, arguments.package, may_add=both_ends)
-        bench.free([package])
-        ends = forms.release_ends(bench, package, arguments.good, arguments.bad, arguments.find_fix)
-        return conclude(bench, forms.over_releases(bench, package, *ends))
+        package = searches.installed_name(prober, arguments.package, may_add=both_ends)
+        prober.free([package])
+        ends = searches.release_ends(
+            prober, package, arguments.good, arguments.bad, arguments.find_fix
+        )
+        return conclude(prober, searches.over_releases(prober, package, *ends))
     if date := arguments.good_as_of:
-        name, lock = f"the lock as of {date}", forms.lock_as_of(bench, date)
+        name, lock = f"the lock as of {date}", searches.lock_as_of(prober, date)
     else:
-        run, lock = forms.recorded_lock(bench, arguments.good_run, start.run)
+        run, lock = searches.recorded_lock(prober, arguments.good_run, start.run)
         name = f"the lock of run {run}"
-    return conclude(bench, forms.over_drift(bench, lock, name), over_drift=True)
+    return conclude(prober, searches.over_drift(prober, lock, name), over_drift=True)
 
 
 def _check(arguments: argparse.Namespace) -> None:

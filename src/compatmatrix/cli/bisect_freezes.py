@@ -6,29 +6,29 @@ from pathlib import Path
 from compatmatrix.cli import shared
 from compatmatrix.config.freeze import Freeze, read_freeze
 from compatmatrix.config.load import Config
-from compatmatrix.diagnose.bisect.bench import Observer
 from compatmatrix.diagnose.bisect.freezes import Side
+from compatmatrix.diagnose.bisect.prober import Observer
 from compatmatrix.diagnose.bisect.start import choose_cell, starting_point
 from compatmatrix.diagnose.freeze_cell import default_python, job_from_freeze
 from compatmatrix.errors import NoVerdictError, UsageError
-from compatmatrix.execute.workspace import Workspace
+from compatmatrix.execute.engine import Engine
 from compatmatrix.plan.cells import Cell
 from compatmatrix.plan.selection import check_matrices
 from compatmatrix.results.record import Planned
 
 
 def sides(
-    arguments: argparse.Namespace, config: Config, tools: Workspace, observer: Observer
+    arguments: argparse.Namespace, config: Config, engine: Engine, observer: Observer
 ) -> tuple[Side, Side]:
     """Return the good end and the bad. Where only one list is given, the other is a cell's lock."""
     files = (arguments.good_freeze, arguments.bad_freeze)
     cell = None
     if arguments.cell or arguments.where or not all(files):
-        cell = choose_cell(config, tools, shared.selection(arguments), None, None)
+        cell = choose_cell(config, engine, shared.selection(arguments), None, None)
         like = Planned(cell.id, cell.matrix, cell.axes)
     else:
         like = Planned("", _only_matrix(arguments, config), {})
-    python = arguments.python or default_python(config, tools, like)
+    python = arguments.python or default_python(config, engine, like)
 
     def side(file: str | None) -> Side:
         if file:
@@ -37,8 +37,8 @@ def sides(
         else:
             assert cell is not None
             name = f"the lock of {cell.id}"
-            freeze = _freeze_of(config, tools, cell)
-        job, notes = job_from_freeze(config, tools, like, freeze, python)
+            freeze = _freeze_of(config, engine, cell)
+        job, notes = job_from_freeze(config, engine, like, freeze, python)
         for note in notes:
             observer.note(f"{name}: {note}")
         return Side(name, job)
@@ -57,8 +57,8 @@ def _only_matrix(arguments: argparse.Namespace, config: Config) -> str:
     return matrices[0]
 
 
-def _freeze_of(config: Config, tools: Workspace, cell: Cell) -> Freeze:
-    lock = starting_point(config, tools, cell).job.lock
+def _freeze_of(config: Config, engine: Engine, cell: Cell) -> Freeze:
+    lock = starting_point(config, engine, cell).job.lock
     if lock.conflict:
         raise NoVerdictError(f"{cell.id} has no lock to test: {lock.conflict}")
     return Freeze(pins=dict(lock.pins), urls=dict(lock.urls))

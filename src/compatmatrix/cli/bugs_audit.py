@@ -34,25 +34,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> ExitCode:
     from compatmatrix.diagnose.audit import audit, has_verdict
-    from compatmatrix.envs.planning import make_plan
+    from compatmatrix.execute.engine import Engine
     from compatmatrix.execute.pools import LocalPool
     from compatmatrix.execute.runner import Options, run_cells
-    from compatmatrix.execute.workspace import Workspace
+    from compatmatrix.locking.planning import make_plan
     from compatmatrix.reports.progress import Progress
 
     config, out = shared.config(arguments), shared.printer(arguments)
-    tools = Workspace(config.root)
+    engine = Engine(config.root)
     plan = make_plan(
-        config, tools.resolver, tools.locks, shared.selection(arguments), locked=arguments.locked
+        config, engine.resolver, engine.locks, shared.selection(arguments), locked=arguments.locked
     )
     if not arguments.locked:
         plan.save()
     # Before the run, so that a matrix which cannot be planned does not waste it.
-    places = bugs_shared.places(config, tools)
+    places = bugs_shared.places(config, engine)
     options = Options(audit=True, locked=arguments.locked, warnings=tuple(plan.warnings))
-    pool = LocalPool(tools.runner, arguments.jobs, not arguments.no_cache)
+    pool = LocalPool(engine.runner, arguments.jobs, not arguments.no_cache)
     with Progress(out, len(plan.cells)) as progress:
-        run, folder = run_cells(config, tools, tools.locks, plan.cells, pool, options, progress)
+        run, folder = run_cells(config, engine, engine.locks, plan.cells, pool, options, progress)
     result = audit(run, places, {c.id: folder.log(c.id) for c in run.cells if not c.tests})
     undecided = [cell.id for cell in run.cells if not has_verdict(cell)]
     status: RunStatus = "error" if undecided else "failed" if result.findings else "passed"

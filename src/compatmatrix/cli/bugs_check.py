@@ -15,9 +15,9 @@ from compatmatrix.config.models import AxisTable
 from compatmatrix.diagnose.applicable import Match, match
 from compatmatrix.errors import ExitCode, UsageError
 from compatmatrix.reports.text import Printer
+from compatmatrix.shared.discovery import find_matrix_file
+from compatmatrix.shared.installed import installed
 from compatmatrix.shipped_files import shipped_folder
-from compatmatrix.testing._discovery import find_matrix_file
-from compatmatrix.testing._installed import installed
 
 EXAMPLES = """
   compatmatrix bugs check             # the active virtual environment

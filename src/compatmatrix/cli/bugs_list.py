@@ -7,10 +7,10 @@ from compatmatrix.cli import bugs_shared, shared
 from compatmatrix.cli.bugs_shared import counted, print_field
 from compatmatrix.config.models import Bug
 from compatmatrix.errors import ExitCode
+from compatmatrix.history.store import RunStore
 from compatmatrix.plan.selection import Selection
 from compatmatrix.results.record import CellResult
-from compatmatrix.results.store import RunStore
-from compatmatrix.testing._coverage import names_test
+from compatmatrix.shared.bug_scope import names_test
 
 EXAMPLES = """
   compatmatrix bugs list               # the whole registry, against every matrix
@@ -24,11 +24,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> ExitCode:
     from compatmatrix.diagnose.evidence import spelt
-    from compatmatrix.execute.workspace import Workspace
+    from compatmatrix.execute.engine import Engine
 
     config, out = shared.config(arguments), shared.printer(arguments)
     selection = shared.selection(arguments)
-    places = bugs_shared.places(config, Workspace(config.root), selection)
+    places = bugs_shared.places(config, Engine(config.root), selection)
     recorded: dict[str, list[CellResult]] = {}
     for cell in bugs_shared.newest_results(RunStore(config.root)):
         recorded.setdefault(cell.id, []).append(cell)

@@ -8,30 +8,33 @@ import msgspec
 
 from compatmatrix.config.load import Config
 from compatmatrix.config.models import Bug
+from compatmatrix.history.store import RunStore
 from compatmatrix.plan.selection import Selection
 from compatmatrix.reports.text import Printer
 from compatmatrix.results.record import CellResult
-from compatmatrix.results.store import RunStore
 
 if TYPE_CHECKING:
     from compatmatrix.diagnose.reach import Place
-    from compatmatrix.execute.workspace import Workspace
+    from compatmatrix.execute.engine import Engine
 
 _RUNS_READ = 20
 _LISTED = 8
 
 
-def places(config: Config, tools: "Workspace", selection: Selection | None = None) -> "list[Place]":
+def places(config: Config, engine: "Engine", selection: Selection | None = None) -> "list[Place]":
     """With no selection, the cells of every matrix and not only of the default ones."""
     from compatmatrix.diagnose.reach import place_of
-    from compatmatrix.envs.planning import make_plan
+    from compatmatrix.locking.planning import make_plan
 
-    selection, locks = selection or Selection(), tools.locks
+    selection, locks = selection or Selection(), engine.locks
     everywhere = selection.matrices or tuple(config.matrices)
     plan = make_plan(
-        config, tools.resolver, tools.locks, msgspec.structs.replace(selection, matrices=everywhere)
+        config,
+        engine.resolver,
+        engine.locks,
+        msgspec.structs.replace(selection, matrices=everywhere),
     )
-    return [place_of(config, cell, locks.nearest(cell), tools.platform) for cell in plan.cells]
+    return [place_of(config, cell, locks.nearest(cell), engine.platform) for cell in plan.cells]
 
 
 def newest_results(store: RunStore) -> Iterator[CellResult]:

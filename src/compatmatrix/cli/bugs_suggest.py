@@ -10,10 +10,10 @@ from compatmatrix.cli import bugs_shared, shared
 from compatmatrix.cli.bugs_shared import counted
 from compatmatrix.cli.records import open_run
 from compatmatrix.errors import ExitCode
+from compatmatrix.history.store import RunStore
 from compatmatrix.reports.text import Printer
 from compatmatrix.results.record import CellResult
-from compatmatrix.results.store import RunStore
-from compatmatrix.testing._discovery import find_matrix_file
+from compatmatrix.shared.discovery import find_matrix_file
 
 if TYPE_CHECKING:
     from compatmatrix.diagnose.suggest import Suggestion

@@ -3,10 +3,10 @@
 import argparse
 from collections import Counter
 
+from compatmatrix.cache import cache_folder
 from compatmatrix.cli import shared
 from compatmatrix.config import values
-from compatmatrix.envs.cache import cache_folder
-from compatmatrix.envs.pruning import KINDS, Usage
+from compatmatrix.environments.pruning import KINDS, Usage
 from compatmatrix.errors import ExitCode, UsageError
 
 _ACTIONS = {

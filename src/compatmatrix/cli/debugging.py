@@ -8,17 +8,17 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from compatmatrix.config.load import Config
-from compatmatrix.envs.locks import Locks
 from compatmatrix.errors import UsageError
-from compatmatrix.execute.ending import DEBUGGER_WITHOUT_TERMINAL
-from compatmatrix.execute.foreground import asks_for_debugger
+from compatmatrix.execute.engine import Engine
 from compatmatrix.execute.pools import LocalPool
+from compatmatrix.execute.pytest_run.ending import DEBUGGER_WITHOUT_TERMINAL
+from compatmatrix.execute.pytest_run.foreground import asks_for_debugger
 from compatmatrix.execute.runner import Options, run_cells
-from compatmatrix.execute.workspace import Workspace
+from compatmatrix.history.store import RunFolder
+from compatmatrix.locking.locks import Locks
 from compatmatrix.plan.cells import Cell
 from compatmatrix.reports.text import Printer
 from compatmatrix.results.record import CellResult, Run
-from compatmatrix.results.store import RunFolder
 
 
 def is_asked_for(arguments: argparse.Namespace, cells: Sequence[Cell]) -> bool:
@@ -41,16 +41,16 @@ def can_reach_breakpoint(arguments: argparse.Namespace, run: Run) -> bool:
 
 def run_in_foreground(
     config: Config,
-    tools: Workspace,
+    engine: Engine,
     locks: Locks,
     cells: Sequence[Cell],
     options: Options,
     out: Printer,
 ) -> tuple[Run, RunFolder]:
-    pool = LocalPool(tools.runner, slots=1, use_cache=False)
+    pool = LocalPool(engine.runner, slots=1, use_cache=False)
     options = replace(options, foreground=True)
     with contextlib.redirect_stdout(out.stream):
-        return run_cells(config, tools, locks, cells, pool, options, _NoProgress())
+        return run_cells(config, engine, locks, cells, pool, options, _NoProgress())
 
 
 class _NoProgress:

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 from compatmatrix.cli import shared
 from compatmatrix.cli.records import open_run
 from compatmatrix.errors import ExitCode, UsageError
+from compatmatrix.history.diff import diff
+from compatmatrix.history.store import RunStore
 from compatmatrix.reports.diff_view import print_diff
 from compatmatrix.reports.text import command, counted
-from compatmatrix.results.diff import diff
 from compatmatrix.results.record import Run
-from compatmatrix.results.store import RunStore
 
 EXAMPLES = """
   compatmatrix diff                       # the last run against its cells' run before

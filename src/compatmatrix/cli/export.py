@@ -8,11 +8,11 @@ from pathlib import Path
 from compatmatrix.cli import export_github, shared
 from compatmatrix.config.checks import missing_tests
 from compatmatrix.config.load import Config
-from compatmatrix.envs.planning import make_plan
 from compatmatrix.errors import CompatmatrixError, ExitCode, UsageError
-from compatmatrix.execute.workspace import Workspace
-from compatmatrix.exports.export import Export, Subject
+from compatmatrix.execute.engine import Engine
+from compatmatrix.exports.export import Export, ExportedCell
 from compatmatrix.files import relative_path, write_whole
+from compatmatrix.locking.planning import make_plan
 from compatmatrix.plan.cells import Cell
 from compatmatrix.reports.text import Printer
 
@@ -62,7 +62,7 @@ def execute(arguments: argparse.Namespace) -> ExitCode:
         shared.print_json(
             {
                 "format": 1,
-                "cells": [subject.cell.id for subject in subjects],
+                "cells": [exported.cell.id for exported in subjects],
                 "text": export.text,
                 "files": [relative_path(path) for path in files],
                 "warnings": warnings,
@@ -92,23 +92,23 @@ def _output(arguments: argparse.Namespace, config: Config) -> Path | None:
 
 def _subjects(
     arguments: argparse.Namespace, config: Config, output: Path | None
-) -> tuple[list[Subject], list[str]]:
+) -> tuple[list[ExportedCell], list[str]]:
     """Writes the locks that are missing, so that a later run has the same packages."""
-    tools = Workspace(config.root, [output] if output else [])
+    engine = Engine(config.root, [output] if output else [])
     plan = make_plan(
-        config, tools.resolver, tools.locks, shared.selection(arguments), arguments.strategy
+        config, engine.resolver, engine.locks, shared.selection(arguments), arguments.strategy
     )
     cells = plan.cells if arguments.format == "tox" else _only_one(arguments.format, plan.cells)
     for cell in cells if arguments.format in ("tox", "dockerfile") else ():
         for message in missing_tests(cell.tests, config.root):
             raise UsageError(f"{config.path}: matrix.{cell.matrix}.tests: {message}")
-    locks = tools.locks
-    every = [Subject(config, tools, cell, locks.ensure(cell)) for cell in cells]
+    locks = engine.locks
+    every = [ExportedCell(config, engine, cell, locks.ensure(cell)) for cell in cells]
     plan.save()
     clashes = [f"{s.cell.id} has no packages: {s.lock.conflict}" for s in every if s.lock.conflict]
     if len(clashes) == len(every):
         raise _ConflictError("\n".join(clashes))
-    subjects = [subject for subject in every if not subject.lock.conflict]
+    subjects = [exported for exported in every if not exported.lock.conflict]
     return subjects, plan.warnings + [f"left out, since {clash}" for clash in clashes]
 
 
@@ -121,7 +121,7 @@ def _only_one(kind: str, cells: list[Cell]) -> list[Cell]:
     return distinct
 
 
-def _export(kind: str, subjects: list[Subject], folder: Path, to_file: bool) -> Export:
+def _export(kind: str, subjects: list[ExportedCell], folder: Path, to_file: bool) -> Export:
     from compatmatrix.exports import dockerfile, pip_files, tox_ini
 
     if kind == "tox":

@@ -11,9 +11,9 @@ from packaging.version import Version
 
 from compatmatrix.cli import shared
 from compatmatrix.cli.sharding import read_durations
-from compatmatrix.envs.planning import make_plan
 from compatmatrix.errors import ExitCode, UsageError
-from compatmatrix.execute.workspace import Workspace
+from compatmatrix.execute.engine import Engine
+from compatmatrix.locking.planning import make_plan
 from compatmatrix.plan.cells import Cell
 from compatmatrix.plan.shards import by_environment, split
 from compatmatrix.reports.text import Printer
@@ -40,9 +40,9 @@ def execute(arguments: argparse.Namespace) -> ExitCode:
     if arguments.max_jobs > MAX_JOBS:
         raise UsageError(f"--max-jobs: GitHub Actions allows at most {MAX_JOBS} jobs in a matrix")
     config, err = shared.config(arguments), Printer(sys.stderr)
-    tools = Workspace(config.root)
+    engine = Engine(config.root)
     plan = make_plan(
-        config, tools.resolver, tools.locks, shared.selection(arguments), arguments.strategy
+        config, engine.resolver, engine.locks, shared.selection(arguments), arguments.strategy
     )
     count = min(arguments.max_jobs, len(by_environment(plan.cells)))
     shards = split(plan.cells, count, read_durations(arguments.durations))
@@ -63,6 +63,6 @@ def _job(index: int, count: int, cells: Sequence[Cell]) -> dict[str, object]:
         "name": cells[0].id + (f" and {len(cells) - 1} more" if len(cells) > 1 else ""),
         "shard": f"{index}/{count}",
         "index": index,
-        "pythons": sorted({cell.needs.python for cell in cells}, key=Version),
+        "pythons": sorted({cell.spec.python for cell in cells}, key=Version),
         "cells": [cell.id for cell in cells],
     }

@@ -6,17 +6,17 @@ from msgspec.structs import replace
 
 from compatmatrix.cli import shared
 from compatmatrix.config.load import Config
-from compatmatrix.envs.planning import Plan, make_plan
 from compatmatrix.errors import UsageError
+from compatmatrix.execute.engine import Engine
 from compatmatrix.execute.runner import Options
-from compatmatrix.execute.workspace import Workspace
+from compatmatrix.history.still_red import still_red
+from compatmatrix.history.store import RunStore
+from compatmatrix.locking.planning import Plan, make_plan
 from compatmatrix.reports.layout import first, plural
-from compatmatrix.results.still_red import still_red
-from compatmatrix.results.store import RunStore
 
 
 def plan_failed(
-    arguments: argparse.Namespace, config: Config, tools: Workspace, options: Options
+    arguments: argparse.Namespace, config: Config, engine: Engine, options: Options
 ) -> tuple[Plan, Options]:
     damaged: list[str] = []
     store = RunStore(config.root, warn=damaged.append)
@@ -33,7 +33,7 @@ def plan_failed(
         matrices = {cell.matrix for cell in red.values()}
         selection = replace(selection, matrices=tuple(m for m in config.matrices if m in matrices))
     plan = make_plan(
-        config, tools.resolver, tools.locks, selection, arguments.strategy, arguments.locked
+        config, engine.resolver, engine.locks, selection, arguments.strategy, arguments.locked
     )
     cells = [cell for cell in plan.cells if cell.id in red]
     planned = {cell.id for matrix in plan.matrices for cell in matrix.cells}

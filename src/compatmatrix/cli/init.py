@@ -9,7 +9,7 @@ from compatmatrix.cli import shared
 from compatmatrix.errors import ExitCode, UsageError
 from compatmatrix.files import relative_path, write_whole
 from compatmatrix.reports.text import Printer, command
-from compatmatrix.testing._discovery import find_matrix_file
+from compatmatrix.shared.discovery import find_matrix_file
 
 if TYPE_CHECKING:
     from compatmatrix.scaffold.draft import Draft

@@ -4,9 +4,9 @@ import argparse
 import sys
 
 from compatmatrix.cli import shared
-from compatmatrix.envs.planning import make_plan
 from compatmatrix.errors import ExitCode
-from compatmatrix.execute.workspace import Workspace
+from compatmatrix.execute.engine import Engine
+from compatmatrix.locking.planning import make_plan
 from compatmatrix.reports.text import Printer
 
 EXAMPLES = """
@@ -23,9 +23,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> ExitCode:
     config = shared.config(arguments)
-    tools = Workspace(config.root)
+    engine = Engine(config.root)
     plan = make_plan(
-        config, tools.resolver, tools.locks, shared.selection(arguments), arguments.strategy
+        config, engine.resolver, engine.locks, shared.selection(arguments), arguments.strategy
     )
     for warning in plan.warnings:
         Printer(sys.stderr).warning(warning)

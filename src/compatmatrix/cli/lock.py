@@ -5,20 +5,20 @@ from concurrent.futures import ThreadPoolExecutor
 
 from compatmatrix.cli import shared
 from compatmatrix.config.load import Config
-from compatmatrix.envs.lockfile import Lock
-from compatmatrix.envs.locks import Locks, Upgrade
-from compatmatrix.envs.planning import MatrixPlan, Plan, make_plan
 from compatmatrix.errors import CancelledError, ExitCode, NoVerdictError, UsageError, suggestion
+from compatmatrix.execute.engine import Engine
 from compatmatrix.execute.job import blank_result, make_job
-from compatmatrix.execute.workspace import Workspace
 from compatmatrix.files import relative_path
+from compatmatrix.locking.lockfile import Lock
+from compatmatrix.locking.locks import Locks, Upgrade
+from compatmatrix.locking.planning import MatrixPlan, Plan, make_plan
 from compatmatrix.plan.cells import Cell
 from compatmatrix.plan.chosen import Clash, Labels
 from compatmatrix.processes.interrupts import interruptible
 from compatmatrix.reports.layout import first
 from compatmatrix.reports.text import Printer
 from compatmatrix.results.verdicts import Judge
-from compatmatrix.testing._conditions import normalise
+from compatmatrix.shared.conditions import normalise
 
 EXAMPLES = """
   compatmatrix lock                  # write the locks that are missing or out of date
@@ -50,15 +50,15 @@ def execute(arguments: argparse.Namespace) -> ExitCode:
     config, out = shared.config(arguments), shared.printer(arguments)
     selection = shared.selection(arguments)
     upgrade = _upgrade(config, arguments.upgrade)
-    tools = Workspace(config.root, upgrade=upgrade)
+    engine = Engine(config.root, upgrade=upgrade)
     plan = make_plan(
-        config, tools.resolver, tools.locks, selection, arguments.strategy, arguments.check
+        config, engine.resolver, engine.locks, selection, arguments.strategy, arguments.check
     )
-    locks = tools.locks
+    locks = engine.locks
     if arguments.check:
         locks.require(plan.cells)
     _check_upgrade_names(arguments.upgrade or [], config, plan, locks)
-    outcomes = _lock_all(tools, locks, plan.cells)
+    outcomes = _lock_all(engine, locks, plan.cells)
     faults = {name: str(o) for name, o in outcomes.items() if isinstance(o, NoVerdictError)}
     removed: list[str] = []
     if not arguments.check:
@@ -119,11 +119,9 @@ def _check_upgrade_names(names: list[str], config: Config, plan: Plan, locks: Lo
             raise UsageError(f"no lock has {name!r}; {suggestion(name, sorted(known), 'packages')}")
 
 
-def _lock_all(
-    tools: Workspace, locks: Locks, cells: list[Cell]
-) -> dict[str, Lock | NoVerdictError]:
+def _lock_all(engine: Engine, locks: Locks, cells: list[Cell]) -> dict[str, Lock | NoVerdictError]:
     def lock_one(cell: Cell) -> Lock | NoVerdictError:
-        if tools.cancel.is_set():
+        if engine.cancel.is_set():
             raise CancelledError("interrupted")
         try:
             return locks.ensure(cell)
@@ -131,7 +129,7 @@ def _lock_all(
             return error
 
     distinct = {cell.lock_name: cell for cell in cells}
-    with interruptible(tools.cancel), ThreadPoolExecutor(_RESOLVERS) as pool:
+    with interruptible(engine.cancel), ThreadPoolExecutor(_RESOLVERS) as pool:
         return dict(zip(distinct, pool.map(lock_one, distinct.values()), strict=True))
 
 

@@ -10,11 +10,11 @@ from msgspec.structs import replace
 
 from compatmatrix.cli import outputs, shared
 from compatmatrix.errors import ExitCode, NoVerdictError
+from compatmatrix.history.bundle import open_bundle
+from compatmatrix.history.merge import Part, merge
+from compatmatrix.history.store import STATE_FOLDER, RunFolder, RunStore
 from compatmatrix.reports.terminal import print_run
-from compatmatrix.results.bundle import open_bundle
-from compatmatrix.results.merge import Part, merge
 from compatmatrix.results.record import Planned, Run
-from compatmatrix.results.store import STATE_FOLDER, RunFolder, RunStore
 from compatmatrix.results.verdicts import EXIT_CODES
 
 EXAMPLES = """

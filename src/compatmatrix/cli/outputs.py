@@ -9,10 +9,10 @@ from pathlib import Path
 from compatmatrix.cli import shared
 from compatmatrix.errors import NoVerdictError, UsageError
 from compatmatrix.files import write_whole
+from compatmatrix.history.store import RunFolder, RunStore
 from compatmatrix.reports.columns import Column
 from compatmatrix.reports.text import json_line
 from compatmatrix.results.record import Run
-from compatmatrix.results.store import RunFolder, RunStore
 
 _FILES = {
     "bundle": "the run as one portable file",
@@ -43,7 +43,7 @@ def write(arguments: argparse.Namespace, run: Run, folder: RunFolder, store: Run
     for kind, path in _wanted(arguments).items():
         try:
             if kind == "bundle":
-                from compatmatrix.results.bundle import write_bundle
+                from compatmatrix.history.bundle import write_bundle
 
                 write_bundle(folder, path.resolve())
             else:

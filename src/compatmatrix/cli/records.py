@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from compatmatrix.cli import shared
-from compatmatrix.results.store import RunFolder, RunStore
+from compatmatrix.history.store import RunFolder, RunStore
 
 
 @contextlib.contextmanager
@@ -16,7 +16,7 @@ def open_run(
 ) -> Iterator[tuple[RunFolder, RunStore | None]]:
     """The run, and the store that it is in: none for a bundle."""
     if name and (os.path.isfile(name) or name.endswith(".zip") or os.path.dirname(name)):
-        from compatmatrix.results.bundle import open_bundle
+        from compatmatrix.history.bundle import open_bundle
 
         with open_bundle(Path(name)) as folder:
             yield folder, None

@@ -9,13 +9,13 @@ from msgspec.structs import replace
 
 from compatmatrix.cli import outputs, shared
 from compatmatrix.errors import ExitCode, UsageError
+from compatmatrix.history.bundle import open_bundle
+from compatmatrix.history.store import RunStore
 from compatmatrix.plan.selection import Selection, check_matrices, select
 from compatmatrix.reports.columns import Column
 from compatmatrix.reports.text import Printer
-from compatmatrix.results.bundle import open_bundle
 from compatmatrix.results.facts import facts_of
 from compatmatrix.results.record import FORMAT, Run
-from compatmatrix.results.store import RunStore
 from compatmatrix.results.verdicts import run_status
 
 EXAMPLES = """

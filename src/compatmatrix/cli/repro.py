@@ -13,9 +13,9 @@ from compatmatrix.cli.repro_source import Source
 from compatmatrix.config import values
 from compatmatrix.diagnose.repro import reproduced
 from compatmatrix.errors import ExitCode, UsageError
-from compatmatrix.execute.job import Job
+from compatmatrix.execute.engine import Engine
+from compatmatrix.execute.job import CellJob
 from compatmatrix.execute.shell import run_shell
-from compatmatrix.execute.workspace import Workspace
 from compatmatrix.files import relative_path
 from compatmatrix.processes.interrupts import interruptible
 from compatmatrix.reports.cell_view import print_paths
@@ -53,8 +53,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> ExitCode:
     _check(arguments)
     config, out = shared.config(arguments), shared.printer(arguments)
-    tools = Workspace(config.root)
-    source = repro_source.load(arguments, config, tools)
+    engine = Engine(config.root)
+    source = repro_source.load(arguments, config, engine)
     job = replace(source.job, foreground=True)
     out.line((job.cell.id, "bold"))
     about = f"{source.origin}: Python {job.lock.python}, {len(job.lock.lines())} packages"
@@ -65,7 +65,7 @@ def execute(arguments: argparse.Namespace) -> ExitCode:
         out.warning(folded(out, warning, len("warning: ")))
     folder = repro_source.scratch_folder(config, job.cell.id)
     if arguments.shell:
-        code = run_shell(job, tools.runner, folder, lambda: _greet(out, job))
+        code = run_shell(job, engine.runner, folder, lambda: _greet(out, job))
         return ExitCode.FAILED if code else ExitCode.OK
     shutil.rmtree(folder / "files", ignore_errors=True)
 
@@ -73,8 +73,8 @@ def execute(arguments: argparse.Namespace) -> ExitCode:
         if doing in ("installing", "setting up"):
             out.line((f"  {doing}", "dim"))
 
-    with interruptible(tools.cancel), contextlib.redirect_stdout(out.stream):
-        result = tools.runner.run(job, folder, progress)
+    with interruptible(engine.cancel), contextlib.redirect_stdout(out.stream):
+        result = engine.runner.run(job, folder, progress)
     result = strictly(result) if source.strict else result
     again = reproduced(job, source.recorded, result) if source.recorded else None
     _print_result(out, source, result, again)
@@ -101,7 +101,7 @@ def _check(arguments: argparse.Namespace) -> None:
             raise UsageError(f"--python: {error}") from None
 
 
-def _greet(out: Printer, job: Job) -> None:
+def _greet(out: Printer, job: CellJob) -> None:
     tests = shlex.join(["python", "-m", "pytest", *job.cell.tests])
     out.line("  run its tests with ", (tests, "cyan"))
     out.line(("  this environment is a copy, and is removed when you exit", "dim"))

@@ -12,21 +12,21 @@ from compatmatrix.cli.records import open_run
 from compatmatrix.config.load import Config
 from compatmatrix.diagnose import repro
 from compatmatrix.diagnose.recorded import job_from_record
-from compatmatrix.envs.planning import make_plan
 from compatmatrix.errors import UsageError
-from compatmatrix.execute.job import Job, make_job
+from compatmatrix.execute.engine import Engine
+from compatmatrix.execute.job import CellJob, make_job
 from compatmatrix.execute.selecting import selecting
-from compatmatrix.execute.workspace import Workspace
 from compatmatrix.files import write_whole
+from compatmatrix.history.store import RunFolder, RunStore
+from compatmatrix.locking.planning import make_plan
 from compatmatrix.plan.cells import Cell
 from compatmatrix.plan.selection import C, Selection, check_matrices, matching
 from compatmatrix.reports.layout import first
 from compatmatrix.results.record import CellResult, Planned
-from compatmatrix.results.store import RunFolder, RunStore
 
 
 class Source(msgspec.Struct, frozen=True):
-    job: Job
+    job: CellJob
     origin: str
     warnings: list[str]
     recorded: CellResult | None = None
@@ -36,19 +36,19 @@ class Source(msgspec.Struct, frozen=True):
     """What the failing tests left behind in that run."""
 
 
-def load(arguments: argparse.Namespace, config: Config, tools: Workspace) -> Source:
+def load(arguments: argparse.Namespace, config: Config, engine: Engine) -> Source:
     if arguments.matrix:
         check_matrices([arguments.matrix], config.matrices)
     if arguments.freeze:
-        return _from_freeze(arguments, config, tools)
+        return _from_freeze(arguments, config, engine)
     if arguments.source or not arguments.cell:
         with open_run(arguments, arguments.source) as (folder, store):
             cell = _choose(arguments, folder.load().cells)
-            return _from_record(arguments, config, tools, folder, cell, trusted=store is not None)
+            return _from_record(arguments, config, engine, folder, cell, trusted=store is not None)
     if found := _last_result(arguments, RunStore(config.root)):
-        return _from_record(arguments, config, tools, *found, trusted=True)
-    planned = _planned(arguments, config, tools)
-    if (lock := tools.locks.current(planned)) is None:
+        return _from_record(arguments, config, engine, *found, trusted=True)
+    planned = _planned(arguments, config, engine)
+    if (lock := engine.locks.current(planned)) is None:
         raise UsageError(
             f"{planned.id} is in no run recorded here, and has no current lock; run it with "
             "`compatmatrix run`, or name a bundle with --from"
@@ -68,16 +68,16 @@ def scratch_folder(config: Config, cell_id: str) -> Path:
 def _from_record(
     arguments: argparse.Namespace,
     config: Config,
-    tools: Workspace,
+    engine: Engine,
     folder: RunFolder,
     cell: CellResult,
     trusted: bool,
 ) -> Source:
     run = folder.header().record
-    job = replace(job_from_record(config, tools, cell, trusted), audit=run.audit and trusted)
-    job, on_python = repro.on_recorded_python(job, tools, cell)
+    job = replace(job_from_record(config, engine, cell, trusted), audit=run.audit and trusted)
+    job, on_python = repro.on_recorded_python(job, engine, cell)
     job, on_arguments = repro.with_arguments(job, arguments.pytest_args, run, trusted, config.root)
-    warnings = [*repro.differences(job, tools, run, cell), *on_python, *on_arguments]
+    warnings = [*repro.differences(job, engine, run, cell), *on_python, *on_arguments]
     files = folder.cell_folder(cell.id) / "files"
     if files.is_dir() and not trusted:
         copy = scratch_folder(config, cell.id) / "bundle-files"
@@ -87,12 +87,12 @@ def _from_record(
     return Source(job, f"as in run {run.run}", warnings, cell, run.run, run.strict, kept)
 
 
-def _from_freeze(arguments: argparse.Namespace, config: Config, tools: Workspace) -> Source:
+def _from_freeze(arguments: argparse.Namespace, config: Config, engine: Engine) -> Source:
     from compatmatrix.config.freeze import read_freeze
     from compatmatrix.diagnose.freeze_cell import default_python, job_from_freeze
 
     if arguments.cell:
-        cell = _planned(arguments, config, tools)
+        cell = _planned(arguments, config, engine)
         like = Planned(cell.id, cell.matrix, cell.axes)
     elif arguments.matrix or len(config.default) == 1:
         like = Planned("", arguments.matrix or config.default[0], {})
@@ -101,17 +101,17 @@ def _from_freeze(arguments: argparse.Namespace, config: Config, tools: Workspace
             "say whose tests to run on the freeze: name a cell, or with -m one of "
             + ", ".join(config.matrices)
         )
-    python = arguments.python or default_python(config, tools, like)
+    python = arguments.python or default_python(config, engine, like)
     freeze = read_freeze(arguments.freeze, python)
-    job, warnings = job_from_freeze(config, tools, like, freeze, python)
+    job, warnings = job_from_freeze(config, engine, like, freeze, python)
     return Source(
         selecting(job, arguments.pytest_args, config.root), f"from {arguments.freeze}", warnings
     )
 
 
-def _planned(arguments: argparse.Namespace, config: Config, tools: Workspace) -> Cell:
+def _planned(arguments: argparse.Namespace, config: Config, engine: Engine) -> Cell:
     selection = Selection((arguments.cell,), (arguments.matrix,) if arguments.matrix else ())
-    return _only(make_plan(config, tools.resolver, tools.locks, selection).cells)
+    return _only(make_plan(config, engine.resolver, engine.locks, selection).cells)
 
 
 def _last_result(

@@ -8,14 +8,14 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from compatmatrix.cli import debugging, outputs, shared
-from compatmatrix.envs.planning import make_plan
 from compatmatrix.errors import ExitCode, UsageError
+from compatmatrix.execute.engine import Engine
 from compatmatrix.execute.pools import LocalPool, Pool
 from compatmatrix.execute.runner import Options, run_cells
-from compatmatrix.execute.workspace import Workspace
+from compatmatrix.history.store import RunStore
+from compatmatrix.locking.planning import make_plan
 from compatmatrix.reports.progress import Progress
 from compatmatrix.reports.terminal import print_run
-from compatmatrix.results.store import RunStore
 from compatmatrix.results.verdicts import EXIT_CODES
 
 EXAMPLES = """
@@ -66,8 +66,8 @@ def execute(arguments: argparse.Namespace) -> ExitCode:
     if arguments.failed and arguments.shard:
         raise UsageError("--failed differs from machine to machine, so it cannot go with --shard")
     config, out = shared.config(arguments), shared.printer(arguments)
-    tools, store = Workspace(config.root, outputs.paths(arguments)), RunStore(config.root)
-    locks, selection = tools.locks, shared.selection(arguments)
+    engine, store = Engine(config.root, outputs.paths(arguments)), RunStore(config.root)
+    locks, selection = engine.locks, shared.selection(arguments)
     options = Options(
         pytest_args=arguments.pytest_args,
         locked=arguments.locked,
@@ -78,10 +78,10 @@ def execute(arguments: argparse.Namespace) -> ExitCode:
     if arguments.failed:
         from compatmatrix.cli.failed import plan_failed
 
-        plan, options = plan_failed(arguments, config, tools, options)
+        plan, options = plan_failed(arguments, config, engine, options)
     else:
         plan = make_plan(
-            config, tools.resolver, tools.locks, selection, arguments.strategy, arguments.locked
+            config, engine.resolver, engine.locks, selection, arguments.strategy, arguments.locked
         )
     cells, options = plan.cells, replace(options, warnings=(*options.warnings, *plan.warnings))
     if arguments.shard:
@@ -91,12 +91,12 @@ def execute(arguments: argparse.Namespace) -> ExitCode:
     if not arguments.locked:
         plan.save()
     if debugging.is_asked_for(arguments, cells):
-        run, folder = debugging.run_in_foreground(config, tools, locks, cells, options, out)
+        run, folder = debugging.run_in_foreground(config, engine, locks, cells, options, out)
     else:
-        with _pool(arguments, tools) as pool, Progress(out, len(cells)) as progress:
-            run, folder = run_cells(config, tools, locks, cells, pool, options, progress)
+        with _pool(arguments, engine) as pool, Progress(out, len(cells)) as progress:
+            run, folder = run_cells(config, engine, locks, cells, pool, options, progress)
         if debugging.can_reach_breakpoint(arguments, run):
-            run, folder = debugging.run_in_foreground(config, tools, locks, cells, options, out)
+            run, folder = debugging.run_in_foreground(config, engine, locks, cells, options, out)
     outputs.write(arguments, run, folder, store)
     for change in sorted(locks.changes, key=lambda change: change.name):
         if change.old:
@@ -107,12 +107,10 @@ def execute(arguments: argparse.Namespace) -> ExitCode:
     return EXIT_CODES[run.status]
 
 
-def _pool(
-    arguments: argparse.Namespace, tools: Workspace
-) -> contextlib.AbstractContextManager[Pool]:
+def _pool(arguments: argparse.Namespace, engine: Engine) -> contextlib.AbstractContextManager[Pool]:
     use_cache = not arguments.no_cache
     if arguments.scheduler:
         from compatmatrix.execute.cluster import cluster_pool
 
-        return cluster_pool(arguments.scheduler, tools, arguments.jobs, use_cache)
-    return contextlib.nullcontext(LocalPool(tools.runner, arguments.jobs, use_cache))
+        return cluster_pool(arguments.scheduler, engine, arguments.jobs, use_cache)
+    return contextlib.nullcontext(LocalPool(engine.runner, arguments.jobs, use_cache))

@@ -10,18 +10,18 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from compatmatrix.builds import sources
+from compatmatrix.cache import cache_folder
 from compatmatrix.config.load import Config
-from compatmatrix.envs import sources
-from compatmatrix.envs.cache import cache_folder
-from compatmatrix.envs.locks import Locks
-from compatmatrix.envs.planning import Plan
 from compatmatrix.errors import UsageError
 from compatmatrix.execute.cell_sources import PYTEST_FILES
 from compatmatrix.execute.runner import Options
 from compatmatrix.files import digest, relative_path
+from compatmatrix.history.bundle import open_bundle
+from compatmatrix.locking.locks import Locks
+from compatmatrix.locking.planning import Plan
 from compatmatrix.plan.cells import Cell
 from compatmatrix.plan.shards import parse_shard, split
-from compatmatrix.results.bundle import open_bundle
 from compatmatrix.results.record import Planned, Run, Shard
 
 _LONGEST_SECONDS = 1e9
@@ -90,7 +90,7 @@ def _code(config: Config, cells: Sequence[Cell]) -> str:
         return set(map(Path, sources.scan(places, [cache_folder()]).stamps))
 
     named = {test.split("::")[0] for cell in cells for test in cell.tests}
-    named |= {local.path for cell in cells for local in cell.needs.locals}
+    named |= {local.path for cell in cells for local in cell.spec.locals}
     try:
         code = {f for f in files({".", *named}) if f.suffix == ".py" or f.name in PYTEST_FILES}
         code |= files({name for cell in cells for name in config.matrices[cell.matrix].inputs})

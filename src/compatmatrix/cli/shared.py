@@ -11,7 +11,7 @@ from compatmatrix.config.load import Config, find_config, load_config
 from compatmatrix.errors import UsageError
 from compatmatrix.plan.selection import Selection
 from compatmatrix.reports.text import Printer, json_line
-from compatmatrix.testing._discovery import find_matrix_file
+from compatmatrix.shared.discovery import find_matrix_file
 
 _RECENT_RUNS = 10
 
@@ -58,7 +58,7 @@ def _add_cells(parser: argparse.ArgumentParser, dest: str, nargs: str, summary: 
 
 def _recorded_cells(parsed_args: argparse.Namespace, **_: object) -> list[str]:
     """Those of recent runs, since planning may ask the index, which is too slow for a Tab."""
-    from compatmatrix.results.store import RunStore
+    from compatmatrix.history.store import RunStore
 
     found: set[str] = set()
     with contextlib.suppress(UsageError):

@@ -7,13 +7,13 @@ from msgspec.structs import asdict, replace
 from compatmatrix.cli import shared
 from compatmatrix.cli.records import open_run
 from compatmatrix.errors import ExitCode
+from compatmatrix.history.triage import Finding, triage
 from compatmatrix.plan.selection import Selection, check_matrices, select
 from compatmatrix.reports.cell_view import print_cell, print_paths
 from compatmatrix.reports.terminal import print_run
 from compatmatrix.reports.text import command
 from compatmatrix.results.facts import facts_of
 from compatmatrix.results.record import Run
-from compatmatrix.results.triage import Finding, triage
 
 EXAMPLES = """
   compatmatrix show                 # the last run

@@ -13,8 +13,7 @@ from compatmatrix.config.groups import read_group
 from compatmatrix.config.models import AxisTable, Build, Changes, Matrix, MatrixFile
 from compatmatrix.config.shapes import Problems
 from compatmatrix.errors import UsageError, suggestion
-from compatmatrix.testing._conditions import normalise, parse
-from compatmatrix.testing._plain import alias_table
+from compatmatrix.shared.conditions import alias_table, normalise, parse
 
 _SETTINGS = {field.encode_name for field in msgspec.structs.fields(Matrix)} | {"exclude", "when"}
 

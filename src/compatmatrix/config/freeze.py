@@ -11,7 +11,7 @@ from compatmatrix.config.package_lists import requirement_lines
 from compatmatrix.errors import UsageError
 from compatmatrix.files import read_package_list
 from compatmatrix.redaction import without_credentials
-from compatmatrix.testing._conditions import normalise
+from compatmatrix.shared.conditions import normalise
 
 _LOCAL_ADDRESS = re.compile(r"(\w+\+)?file:|[./~]|[A-Za-z]:[/\\]")
 _FROM_A_PLACE = re.compile(r"(?P<name>[\w.-]+) @ |-e .*#egg=(?P<egg>[\w.-]+)")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from compatmatrix.config.toml_file import parse_toml, table_at
 from compatmatrix.errors import UsageError, suggestion
-from compatmatrix.testing._conditions import normalise
+from compatmatrix.shared.conditions import normalise
 
 if TYPE_CHECKING:
     from packaging.dependency_groups import DependencyGroupResolver

@@ -13,8 +13,8 @@ from compatmatrix.config.registry import read_registry
 from compatmatrix.config.requirements import Deps, Local
 from compatmatrix.config.toml_file import read_toml
 from compatmatrix.errors import UsageError
-from compatmatrix.testing._conditions import normalise
-from compatmatrix.testing._discovery import find_matrix_file, registry_files
+from compatmatrix.shared.conditions import normalise
+from compatmatrix.shared.discovery import find_matrix_file, registry_files
 
 
 class Config(msgspec.Struct, frozen=True):

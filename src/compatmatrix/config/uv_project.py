@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from compatmatrix.config.toml_file import parse_toml, table_at
-from compatmatrix.testing._conditions import normalise
+from compatmatrix.shared.conditions import normalise
 
 
 def pyproject_in(folder: Path) -> dict[str, Any]:

@@ -9,7 +9,7 @@ import msgspec
 from compatmatrix.config import uv_project
 from compatmatrix.config.toml_file import table_at
 from compatmatrix.errors import UsageError
-from compatmatrix.testing._conditions import normalise
+from compatmatrix.shared.conditions import normalise
 
 
 class Source(msgspec.Struct, frozen=True):

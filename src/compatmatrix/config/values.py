@@ -7,7 +7,7 @@ import re
 from packaging.version import InvalidVersion, Version
 
 from compatmatrix.errors import suggestion
-from compatmatrix.testing import _conditions
+from compatmatrix.shared import conditions
 
 NONE, LATEST, PRE, RELEASE = "none", "latest", "pre", "release"
 
@@ -96,7 +96,7 @@ def condition(text: str) -> None:
     """Also refuses what parses but would silently hold nowhere, or with != everywhere."""
     import difflib
 
-    parsed = _conditions.parse(text)
+    parsed = conditions.parse(text)
     for wanted in (wanted.lower() for _, wanted in parsed.clauses):
         if series := re.fullmatch(r"([0-9]+(\.[0-9]+)*)\.x", wanted):
             raise ValueError(f"{text!r} has no wildcard; did you mean {series[1]}.*?")

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 import msgspec
 
 from compatmatrix.config.models import Bug
-from compatmatrix.testing._conditions import holds, parse, with_short_names
+from compatmatrix.shared.conditions import holds, parse, with_short_names
 
 
 class Match(msgspec.Struct, frozen=True):

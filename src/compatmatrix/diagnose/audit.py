@@ -22,8 +22,8 @@ from compatmatrix.results.record import (
     Run,
     TestResult,
 )
-from compatmatrix.testing._conditions import holds
-from compatmatrix.testing._coverage import glob_matches, names_test, stage_fits
+from compatmatrix.shared.bug_scope import glob_matches, names_test, stage_fits
+from compatmatrix.shared.conditions import holds
 
 Kind = Literal["stale", "too-wide", "too-narrow", "unmatched"]
 Case = tuple[CellResult, TestResult | None]

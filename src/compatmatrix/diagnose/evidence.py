@@ -10,8 +10,8 @@ from compatmatrix.diagnose.separation import Separation, separate
 from compatmatrix.results.facts import facts_of
 from compatmatrix.results.record import RED_OUTCOMES, CellResult, TestResult
 from compatmatrix.results.verdicts import Judge
-from compatmatrix.testing._conditions import holds, normalise
-from compatmatrix.testing._coverage import names_test
+from compatmatrix.shared.bug_scope import names_test
+from compatmatrix.shared.conditions import holds, normalise
 
 Aliases = Mapping[str, Sequence[str]]
 

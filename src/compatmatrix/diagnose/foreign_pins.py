@@ -8,10 +8,10 @@ from packaging import tags
 from packaging.specifiers import InvalidSpecifier, Specifier
 from packaging.utils import parse_wheel_filename
 
-from compatmatrix.envs.releases import File, Release
 from compatmatrix.errors import NoVerdictError, UnknownPackageError
-from compatmatrix.execute.workspace import Workspace
-from compatmatrix.plan.cells import Needs
+from compatmatrix.execute.engine import Engine
+from compatmatrix.indexes.releases import File, Release
+from compatmatrix.plan.cells import EnvironmentSpec
 from compatmatrix.plan.naming import requirement_name
 
 _REQUESTS_AT_ONCE = 8
@@ -28,14 +28,14 @@ class SortedPins(msgspec.Struct):
     """One sentence for each way in which this differs from the pins that were given."""
 
 
-def sort_pins(tools: Workspace, needs: Needs, pins: Mapping[str, str]) -> SortedPins:
+def sort_pins(engine: Engine, spec: EnvironmentSpec, pins: Mapping[str, str]) -> SortedPins:
     """Decide what to do with each pin. A package that `needs` names is never left out."""
-    named = {want.dist for want in needs.wants}
-    named.update(requirement_name(line) for line in needs.requirements)
-    named.update(name for name, _ in needs.provided)
+    named = {package.dist for package in spec.axis_packages}
+    named.update(requirement_name(line) for line in spec.requirements)
+    named.update(name for name, _ in spec.provided)
     platforms = {"any", *tags.platform_tags()}
     with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as threads:
-        listings = list(threads.map(lambda name: _listing(tools, needs, name), pins))
+        listings = list(threads.map(lambda name: _listing(engine, spec, name), pins))
 
     result = SortedPins()
     foreign = []
@@ -64,15 +64,15 @@ def sort_pins(tools: Workspace, needs: Needs, pins: Mapping[str, str]) -> Sorted
     if result.constraints:
         missing = ", ".join(result.constraints)
         result.notes.append(
-            f"left out unless needed, as the index has no wheel for {tools.platform}: {missing}"
+            f"left out unless needed, as the index has no wheel for {engine.platform}: {missing}"
         )
     return result
 
 
-def _listing(tools: Workspace, needs: Needs, name: str) -> list[Release] | None:
+def _listing(engine: Engine, spec: EnvironmentSpec, name: str) -> list[Release] | None:
     """Return None if the index gives no answer. The pin then stays, and uv has the last word."""
     try:
-        return tools.resolver.releases(needs.index_options).of(name)
+        return engine.resolver.releases(spec.index_options).of(name)
     except UnknownPackageError:
         return []
     except NoVerdictError:

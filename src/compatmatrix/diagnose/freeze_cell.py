@@ -7,26 +7,26 @@ from compatmatrix.config.load import Config
 from compatmatrix.config.models import AxisTable
 from compatmatrix.diagnose.foreign_pins import sort_pins
 from compatmatrix.diagnose.recorded import cell_from_record
-from compatmatrix.execute.job import Job, make_job
-from compatmatrix.execute.workspace import Workspace
+from compatmatrix.execute.engine import Engine
+from compatmatrix.execute.job import CellJob, make_job
 from compatmatrix.plan.axes import label_of
-from compatmatrix.plan.cells import Needs
+from compatmatrix.plan.cells import EnvironmentSpec
 from compatmatrix.plan.naming import requirement_name
 from compatmatrix.results.record import CellResult, Planned
-from compatmatrix.testing._conditions import with_short_names
+from compatmatrix.shared.conditions import with_short_names
 
 
-def default_python(config: Config, tools: Workspace, like: Planned) -> str:
+def default_python(config: Config, engine: Engine, like: Planned) -> str:
     """A freeze does not say. That of the cell, else ours if the matrix has it, else its last."""
-    host = ".".join(tools.interpreters.host().version.split(".")[:2])
+    host = ".".join(engine.interpreters.host().version.split(".")[:2])
     axis = config.matrices[like.matrix].axes.get("python", ())
     listed = [] if isinstance(axis, AxisTable) else [label_of(value) for value in axis]
     return like.axes.get("python") or (host if host in listed or not listed else listed[-1])
 
 
 def job_from_freeze(
-    config: Config, tools: Workspace, like: Planned, freeze: Freeze, python: str
-) -> tuple[Job, list[str]]:
+    config: Config, engine: Engine, like: Planned, freeze: Freeze, python: str
+) -> tuple[CellJob, list[str]]:
     """The job, and where it differs from the freeze. `like` gives the tests and the variables."""
     axes, variables = _axes(config, like, freeze, python)
     described = CellResult(
@@ -38,27 +38,27 @@ def job_from_freeze(
         status="error",
     )
     cell = cell_from_record(config, described, python)
-    ours = {wheel.name for wheel in tools.packages.wheels(cell.needs)}
+    ours = {wheel.name for wheel in engine.packages.wheels(cell.spec)}
     listed = freeze.pins.keys() | freeze.urls.keys()
     notes = [f"{name} is this checkout's, not the freeze's" for name in sorted(ours & listed)]
     ours.add("compatmatrix")
     theirs = {name: version for name, version in freeze.pins.items() if name not in ours}
-    here = sort_pins(tools, cell.needs, theirs)
+    here = sort_pins(engine, cell.spec, theirs)
     lines = {name: f"{name}=={version}" for name, version in here.pins.items()}
     lines |= {name: f"{name} @ {url}" for name, url in freeze.urls.items() if name not in ours}
-    needs = _needs(config, cell.needs, lines)
-    needs = replace(
-        needs,
-        constraints=(*needs.constraints, *here.constraints),
-        excludes=tuple(sorted({*needs.excludes, *here.excludes})),
+    spec = _spec(config, cell.spec, lines)
+    spec = replace(
+        spec,
+        constraints=(*spec.constraints, *here.constraints),
+        excludes=tuple(sorted({*spec.excludes, *here.excludes})),
     )
-    lock = tools.resolver.resolve(needs)
+    lock = engine.resolver.resolve(spec)
     if freeze.skipped:
         notes.append(f"left out of the freeze: {'; '.join(freeze.skipped)}")
     notes += here.notes
     if added := [line for line in lock.lines() if requirement_name(line) not in listed]:
         notes.append(f"not in the freeze, and added for the tests: {', '.join(added)}")
-    cell = replace(cell, id=f"{like.matrix}-freeze", needs=needs)
+    cell = replace(cell, id=f"{like.matrix}-freeze", spec=spec)
     return make_job(config, cell, replace(lock, forced=())), notes
 
 
@@ -77,7 +77,7 @@ def _axes(
     return axes | variables, variables
 
 
-def _needs(config: Config, needs: Needs, lines: dict[str, str]) -> Needs:
+def _spec(config: Config, spec: EnvironmentSpec, lines: dict[str, str]) -> EnvironmentSpec:
     """Every pin is forced: real environments often break what their packages declare."""
     twins = set()
     for dists in config.aliases.values():
@@ -89,12 +89,12 @@ def _needs(config: Config, needs: Needs, lines: dict[str, str]) -> Needs:
         return tuple(line for line in requirements if requirement_name(line) not in settled)
 
     return replace(
-        needs,
-        wants=(),
-        requirements=others(needs.requirements),
-        constraints=others(needs.constraints),
-        force=(*lines.values(), *others(needs.force)),
-        excludes=tuple(sorted((twins | set(needs.excludes)) - set(lines))),
+        spec,
+        axis_packages=(),
+        requirements=others(spec.requirements),
+        constraints=others(spec.constraints),
+        force=(*lines.values(), *others(spec.force)),
+        excludes=tuple(sorted((twins | set(spec.excludes)) - set(lines))),
         as_of=None,
         hashes=False,
     )

@@ -9,11 +9,11 @@ import msgspec
 from compatmatrix.config.load import Config
 from compatmatrix.config.models import Bug
 from compatmatrix.config.registry import WHOLE_CELL_STAGES
-from compatmatrix.envs.lockfile import Lock
 from compatmatrix.execute.job import blank_result, make_job
+from compatmatrix.locking.lockfile import Lock
 from compatmatrix.plan.cells import Cell
 from compatmatrix.results.facts import facts_of
-from compatmatrix.testing._conditions import holds, parse
+from compatmatrix.shared.conditions import holds, parse
 
 
 class Place(msgspec.Struct, frozen=True):
@@ -54,8 +54,10 @@ class Place(msgspec.Struct, frozen=True):
 
 def place_of(config: Config, cell: Cell, lock: Lock | None, platform: str) -> Place:
     if lock is None:
-        exact = {w.dist: w.specifier[2:] for w in cell.needs.wants if not (w.floats or w.url)}
-        lock, complete = Lock(python=cell.needs.python, platform=platform, pins=exact), False
+        exact = {
+            w.dist: w.specifier[2:] for w in cell.spec.axis_packages if not (w.floats or w.url)
+        }
+        lock, complete = Lock(python=cell.spec.python, platform=platform, pins=exact), False
     else:
         complete = not (lock.urls or lock.locals)
     result = blank_result(make_job(config, cell, lock))

@@ -15,11 +15,11 @@ from msgspec.structs import replace
 from compatmatrix.config import values
 from compatmatrix.config.load import Config
 from compatmatrix.config.models import AxisTable, Build, Matrix
-from compatmatrix.envs.lockfile import Lock, parse_lock
 from compatmatrix.errors import NoVerdictError, UsageError, suggestion
-from compatmatrix.execute.job import Job, make_job
+from compatmatrix.execute.engine import Engine
+from compatmatrix.execute.job import CellJob, make_job
 from compatmatrix.execute.selecting import selecting
-from compatmatrix.execute.workspace import Workspace
+from compatmatrix.locking.lockfile import Lock, parse_lock
 from compatmatrix.plan.axes import Exact, Question, Value, label_of
 from compatmatrix.plan.cells import Cell
 from compatmatrix.plan.planner import Host, Planner
@@ -38,20 +38,20 @@ _RUNS_CODE = re.compile(
 
 
 def job_from_record(
-    config: Config, tools: Workspace, recorded: CellResult, trusted: bool = True
-) -> Job:
+    config: Config, engine: Engine, recorded: CellResult, trusted: bool = True
+) -> CellJob:
     """`trusted` is false for a bundle. The job has no pytest arguments, and selects every test."""
     lock = _recorded_lock(recorded)
     cell = cell_from_record(config, recorded, lock.python)
     if not trusted:
-        _check_addresses(tools, cell, lock)
+        _check_addresses(engine, cell, lock)
     job = make_job(config, cell, lock)
     matrix = config.matrices[cell.matrix]
     env = _own_variables(job, recorded) if trusted else _foreign_variables(job, recorded, matrix)
     return replace(job, env=_unmasked(env, job), hash_seed=recorded.hash_seed)
 
 
-def with_recorded_arguments(job: Job, words: Sequence[str], root: Path) -> Job:
+def with_recorded_arguments(job: CellJob, words: Sequence[str], root: Path) -> CellJob:
     """Return the job with a run's pytest arguments, unless a secret was cut out of them."""
     job = selecting(job, words, root)
     if any(HIDDEN in word for word in job.pytest_args):
@@ -130,13 +130,17 @@ def _value(matrix: Matrix, name: str, label: str) -> Value:
     return label
 
 
-def _check_addresses(tools: Workspace, cell: Cell, lock: Lock) -> None:
+def _check_addresses(engine: Engine, cell: Cell, lock: Lock) -> None:
     """A bundle may choose a commit, but not the place that code comes from."""
     if not lock.urls:
         return
-    local, needs = tools.locks.nearest(cell), cell.needs
-    lines = [*needs.requirements, *needs.force, *(want.url for want in needs.wants)]
-    lines += [line for wheel in tools.packages.wheels(needs) for line in wheel.requires]
+    local, spec = engine.locks.nearest(cell), cell.spec
+    lines = [
+        *spec.requirements,
+        *spec.force,
+        *(package.url for package in spec.axis_packages),
+    ]
+    lines += [line for wheel in engine.packages.wheels(spec) for line in wheel.requires]
     lines += local.urls.values() if local else ()
     known = {_place(url) for line in lines for url in re.findall(r"[a-z+]+://[^\s;]+", line)}
     for name, url in lock.urls.items():
@@ -151,7 +155,7 @@ def _place(url: str) -> str:
     return re.sub(r"(?<=\w)(\.git)?(@[^@]*)?$", "", without_credentials(url).partition("#")[0])
 
 
-def _unmasked(env: dict[str, str], job: Job) -> dict[str, str]:
+def _unmasked(env: dict[str, str], job: CellJob) -> dict[str, str]:
     """Return the variables with today's value for each that was recorded with a secret cut out."""
     masked = [name for name, value in env.items() if HIDDEN in value]
     if missing := [name for name in masked if name not in job.env]:
@@ -162,12 +166,12 @@ def _unmasked(env: dict[str, str], job: Job) -> dict[str, str]:
     return env | {name: job.env[name] for name in masked}
 
 
-def _own_variables(job: Job, recorded: CellResult) -> dict[str, str]:
+def _own_variables(job: CellJob, recorded: CellResult) -> dict[str, str]:
     """Secrets were not recorded, so they are today's."""
     return {n: value for n, value in job.env.items() if is_secret(n, value)} | recorded.env
 
 
-def _foreign_variables(job: Job, recorded: CellResult, matrix: Matrix) -> dict[str, str]:
+def _foreign_variables(job: CellJob, recorded: CellResult, matrix: Matrix) -> dict[str, str]:
     for name, label in recorded.axes.items():
         axis = matrix.axes.get(name)
         variable = axis.env if isinstance(axis, AxisTable) else None

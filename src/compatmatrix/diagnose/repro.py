@@ -6,33 +6,35 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from compatmatrix.diagnose.recorded import with_recorded_arguments
-from compatmatrix.execute.job import Job, blank_result
+from compatmatrix.execute.engine import Engine
+from compatmatrix.execute.job import CellJob, blank_result
 from compatmatrix.execute.provenance import commit_of
 from compatmatrix.execute.selecting import selecting
-from compatmatrix.execute.workspace import Workspace
 from compatmatrix.redaction import HIDDEN, is_secret
 from compatmatrix.results.causes import causes
 from compatmatrix.results.record import CellResult, Run
 
 
-def on_recorded_python(job: Job, tools: Workspace, recorded: CellResult) -> tuple[Job, list[str]]:
+def on_recorded_python(
+    job: CellJob, engine: Engine, recorded: CellResult
+) -> tuple[CellJob, list[str]]:
     """With the very patch release if it is installed here, and else with a warning."""
     if job.lock.conflict or not recorded.python.startswith(f"{job.lock.python}."):
         return job, []
-    usual = tools.recipes.of(job.cell, job.lock).python.version
+    usual = engine.recipes.of(job.cell, job.lock).python.version
     if usual == recorded.python:
         return job, []
-    if recorded.python.replace(".", "").isdecimal() and tools.interpreters.find(recorded.python):
+    if recorded.python.replace(".", "").isdecimal() and engine.interpreters.find(recorded.python):
         return replace(job, lock=replace(job.lock, python=recorded.python)), []
     return job, [f"Python was {recorded.python}, and is {usual} here"]
 
 
-def differences(job: Job, tools: Workspace, run: Run, recorded: CellResult) -> list[str]:
+def differences(job: CellJob, engine: Engine, run: Run, recorded: CellResult) -> list[str]:
     """What may make it behave otherwise than it did."""
     found = []
-    if recorded.platform != tools.platform:
-        found.append(f"the platform was {recorded.platform}, and is {tools.platform} here")
-    commit, dirty = commit_of(tools.root)
+    if recorded.platform != engine.platform:
+        found.append(f"the platform was {recorded.platform}, and is {engine.platform} here")
+    commit, dirty = commit_of(engine.root)
     if run.commit and run.commit != commit:
         here = f"is {commit[:12]} here" if commit else "this folder has none"
         found.append(f"the commit was {run.commit[:12]}, and {here}")
@@ -57,8 +59,8 @@ def differences(job: Job, tools: Workspace, run: Run, recorded: CellResult) -> l
 
 
 def with_arguments(
-    job: Job, given: tuple[str, ...], run: Run, trusted: bool, root: Path
-) -> tuple[Job, list[str]]:
+    job: CellJob, given: tuple[str, ...], run: Run, trusted: bool, root: Path
+) -> tuple[CellJob, list[str]]:
     """The user's pytest arguments replace the recorded ones. A bundle's could load any plugin."""
     if given or not run.pytest_args:
         return selecting(job, given, root), []
@@ -70,7 +72,7 @@ def with_arguments(
     ]
 
 
-def reproduced(job: Job, recorded: CellResult, result: CellResult) -> bool | None:
+def reproduced(job: CellJob, recorded: CellResult, result: CellResult) -> bool | None:
     """Whether one of its failures came back. None if it had none, or nothing can be said."""
     before = {cause.key for cause in causes([recorded], job.bugs, job.aliases)}
     now = {cause.key for cause in causes([result], job.bugs, job.aliases)}

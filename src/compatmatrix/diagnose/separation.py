@@ -13,7 +13,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import msgspec
 from packaging.version import InvalidVersion, Version
 
-from compatmatrix.testing._conditions import holds
+from compatmatrix.shared.conditions import holds
 
 Facts = Mapping[str, str]
 

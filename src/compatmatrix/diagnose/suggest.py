@@ -23,7 +23,7 @@ from compatmatrix.diagnose.faults import (
 )
 from compatmatrix.results.causes import each_failure, headline, signature
 from compatmatrix.results.record import PASSING_OUTCOMES, RED_OUTCOMES, CellResult, Run, TestResult
-from compatmatrix.testing._coverage import glob_matches
+from compatmatrix.shared.bug_scope import glob_matches
 
 _TITLE = 100
 _ID_WORDS = 5

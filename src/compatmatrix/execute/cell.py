@@ -9,22 +9,22 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from compatmatrix.envs.cache import Cache
-from compatmatrix.envs.recipe import Recipe, Recipes
-from compatmatrix.envs.store import EnvironmentStore
+from compatmatrix.cache import Cache
+from compatmatrix.environments.recipe import Recipe, Recipes
+from compatmatrix.environments.store import EnvironmentStore
 from compatmatrix.errors import CancelledError, CompatmatrixError, NoVerdictError
 from compatmatrix.execute.cell_sources import CellSources
-from compatmatrix.execute.job import Job, Progress, blank_result
+from compatmatrix.execute.job import CellJob, Progress, blank_result
 from compatmatrix.execute.launch import Launch
 from compatmatrix.execute.output import LOG_BYTES, HeadAndTail
-from compatmatrix.execute.reads import Watch
 from compatmatrix.execute.report_files import (
     ReportCopier,
     collect_reports,
     redirect_reports,
     remove_secret_reports,
 )
-from compatmatrix.execute.result_cache import CacheEntry, ResultCache
+from compatmatrix.execute.result_cache.entries import CacheEntry, ResultCache
+from compatmatrix.execute.result_cache.reads import Watch
 from compatmatrix.execute.temp_folder import temp_folder
 from compatmatrix.files import write_whole
 from compatmatrix.redaction import Redactor
@@ -37,7 +37,7 @@ from compatmatrix.words import abbreviate
 class _Running:
     """A cell that has no cached result."""
 
-    job: Job
+    job: CellJob
     recipe: Recipe
     folder: Path
     log: HeadAndTail
@@ -47,7 +47,7 @@ class _Running:
 
 
 class CellRunner:
-    """Takes a `Job` and returns a `CellResult`. Several threads may use it at once."""
+    """Takes a `CellJob` and returns a `CellResult`. Several threads may use it at once."""
 
     def __init__(
         self,
@@ -66,7 +66,7 @@ class CellRunner:
         self._reports = ReportCopier(files.scanner)
 
     def prepare(
-        self, job: Job, folder: Path, progress: Progress, use_cache: bool
+        self, job: CellJob, folder: Path, progress: Progress, use_cache: bool
     ) -> CellResult | None:
         """Return the cached result, or else build the environment ahead of the cell's turn."""
         # A fault here is met again in `run`, which reports it.
@@ -80,7 +80,7 @@ class CellRunner:
 
     def run(
         self,
-        job: Job,
+        job: CellJob,
         folder: Path,
         progress: Progress,
         use_cache: bool = False,
@@ -107,7 +107,7 @@ class CellRunner:
             return judge.untested("error", "install", hide(str(error)))
 
     @contextlib.contextmanager
-    def private_launch(self, job: Job, folder: Path) -> Iterator[Launch]:
+    def private_launch(self, job: CellJob, folder: Path) -> Iterator[Launch]:
         """Make an environment for the cell alone, in which the user may change anything."""
         recipe = self._recipes.of(job.cell, job.lock)
         with self._launch(job, recipe, folder, private=True) as launch:
@@ -119,7 +119,7 @@ class CellRunner:
 
     def _run(
         self,
-        job: Job,
+        job: CellJob,
         folder: Path,
         log: HeadAndTail,
         progress: Progress,
@@ -163,7 +163,9 @@ class CellRunner:
         return self._in_environment(cell, private=True)
 
     @contextlib.contextmanager
-    def _launch(self, job: Job, recipe: Recipe, folder: Path, private: bool) -> Iterator[Launch]:
+    def _launch(
+        self, job: CellJob, recipe: Recipe, folder: Path, private: bool
+    ) -> Iterator[Launch]:
         with self._environments.lease(recipe, private) as environment, temp_folder() as temp:
             yield Launch(
                 job,
@@ -191,7 +193,7 @@ class CellRunner:
         return _warned(result, warnings)
 
 
-def record_conflict(job: Job, folder: Path) -> CellResult:
+def record_conflict(job: CellJob, folder: Path) -> CellResult:
     """Return the result of a cell whose versions cannot be resolved, and write its log."""
     write_whole(folder / "log.txt", f"{job.lock.derivation}\n")
     judge = Judge(blank_result(job), job.bugs, job.aliases)

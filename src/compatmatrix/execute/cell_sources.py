@@ -4,9 +4,9 @@ import contextlib
 import os
 from pathlib import Path
 
-from compatmatrix.envs import sources
-from compatmatrix.envs.scanner import Scanner
-from compatmatrix.execute.job import Job
+from compatmatrix.builds import sources
+from compatmatrix.builds.scanner import Scanner
+from compatmatrix.execute.job import CellJob
 from compatmatrix.once import Once
 from compatmatrix.shared.test_ids import TestId
 
@@ -29,7 +29,7 @@ class CellSources:
         self.scanner = scanner
         self._once = Once()
 
-    def of(self, job: Job) -> sources.Sources:
+    def of(self, job: CellJob) -> sources.Sources:
         """Return the matrix file's folder, the tests, `inputs`, and pytest's settings above."""
         root = self.scanner.root
         named = [TestId.parse(test).path for test in job.cell.tests]
@@ -44,10 +44,10 @@ class CellSources:
         inputs = [root / name for name in job.inputs]
         return self.scanner.scan(root, *outside, *inputs, *settings)
 
-    def watched(self, job: Job) -> sources.Sources:
+    def watched(self, job: CellJob) -> sources.Sources:
         """Return those files and the project, less the registry, whose entries count singly."""
         root = self.scanner.root
-        projects = [(root / local.path).resolve() for local in job.cell.needs.locals]
+        projects = [(root / local.path).resolve() for local in job.cell.spec.locals]
         outside = [project for project in projects if not project.is_relative_to(root)]
         scans = [self.of(job), *map(self.scanner.scan, outside)]
         names = set(job.registries) - set(job.inputs)
@@ -55,7 +55,7 @@ class CellSources:
         key = ("watched", registries, *map(id, scans))
         return self._once.get(key, lambda: sources.combine(scans, without=registries))
 
-    def drop_stale_bytecode(self, job: Job) -> None:
+    def drop_stale_bytecode(self, job: CellJob) -> None:
         with contextlib.suppress(sources.TooManyFilesError):
             found = self.of(job)
             self._once.get(("bytecode", id(found)), lambda: sources.drop_stale_bytecode(found))

@@ -11,7 +11,7 @@ import msgspec
 from compatmatrix.config import values
 from compatmatrix.config.load import Config
 from compatmatrix.config.models import Bug
-from compatmatrix.envs.lockfile import Lock
+from compatmatrix.locking.lockfile import Lock
 from compatmatrix.plan.cells import Cell
 from compatmatrix.redaction import Redactor, is_secret
 from compatmatrix.results.record import CellResult
@@ -22,7 +22,7 @@ Progress = Callable[[str], None]
 """Told what a cell is doing: "installing", "test 3 of 20"."""
 
 
-class Job(msgspec.Struct, frozen=True, kw_only=True):
+class CellJob(msgspec.Struct, frozen=True, kw_only=True):
     """Paths in it are relative to the matrix file, so it can run on another machine."""
 
     cell: Cell
@@ -51,7 +51,7 @@ class Job(msgspec.Struct, frozen=True, kw_only=True):
     """pytest gets the user's terminal."""
 
 
-def make_job(config: Config, cell: Cell, lock: Lock) -> Job:
+def make_job(config: Config, cell: Cell, lock: Lock) -> CellJob:
     matrix = config.matrices[cell.matrix]
     passed = {
         name: value
@@ -60,7 +60,7 @@ def make_job(config: Config, cell: Cell, lock: Lock) -> Job:
     }
     env = passed | cell.env
     seed = env.pop("PYTHONHASHSEED", "")
-    return Job(
+    return CellJob(
         cell=cell,
         lock=lock,
         env=env,
@@ -77,7 +77,7 @@ def make_job(config: Config, cell: Cell, lock: Lock) -> Job:
     )
 
 
-def blank_result(job: Job) -> CellResult:
+def blank_result(job: CellJob) -> CellResult:
     """What is known of a cell before anything is installed."""
     cell, lock = job.cell, job.lock
     secrets = tuple(name for name, value in job.env.items() if is_secret(name, value))

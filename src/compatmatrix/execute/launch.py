@@ -11,15 +11,15 @@ from pathlib import Path
 import msgspec
 
 import compatmatrix
-from compatmatrix.envs.bytecode import drop_if_cut_short
-from compatmatrix.envs.cache import Cache
-from compatmatrix.envs.recipe import Recipe
-from compatmatrix.envs.store import Environment
-from compatmatrix.execute.job import Job
+from compatmatrix.cache import Cache
+from compatmatrix.environments.bytecode import drop_if_cut_short
+from compatmatrix.environments.recipe import Recipe
+from compatmatrix.environments.store import Environment
+from compatmatrix.execute.job import CellJob
 from compatmatrix.execute.under_test import UnderTest, modules_under_test
 from compatmatrix.files import digest
 from compatmatrix.redaction import Redactor
-from compatmatrix.testing._current import SETTINGS_VARIABLE
+from compatmatrix.shared.protocol import SETTINGS_VARIABLE
 
 # What describes the machine: its programs, locale, certificates, proxies and hardware.
 _INHERITED = re.compile(
@@ -47,7 +47,7 @@ class Launch:
 
     def __init__(
         self,
-        job: Job,
+        job: CellJob,
         recipe: Recipe,
         environment: Environment,
         *,

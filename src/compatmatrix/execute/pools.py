@@ -5,9 +5,9 @@ import os
 from pathlib import Path
 from typing import Protocol
 
-from compatmatrix.execute import cgroups
 from compatmatrix.execute.cell import CellRunner
-from compatmatrix.execute.job import Job, Progress
+from compatmatrix.execute.job import CellJob, Progress
+from compatmatrix.processes import cgroups
 from compatmatrix.results.record import CellResult
 
 
@@ -20,10 +20,10 @@ class Pool(Protocol):
     def is_local(self) -> bool:
         """Whether they share this machine's cores and memory."""
 
-    def prepare(self, job: Job, folder: Path, progress: Progress) -> CellResult | None:
+    def prepare(self, job: CellJob, folder: Path, progress: Progress) -> CellResult | None:
         """Work that needs no slot. A result means that the job need not run."""
 
-    def run(self, job: Job, folder: Path, progress: Progress) -> CellResult: ...
+    def run(self, job: CellJob, folder: Path, progress: Progress) -> CellResult: ...
 
 
 def cores() -> int:
@@ -43,8 +43,8 @@ class LocalPool:
         self._runner = runner
         self._use_cache = use_cache
 
-    def prepare(self, job: Job, folder: Path, progress: Progress) -> CellResult | None:
+    def prepare(self, job: CellJob, folder: Path, progress: Progress) -> CellResult | None:
         return self._runner.prepare(job, folder, progress, self._use_cache)
 
-    def run(self, job: Job, folder: Path, progress: Progress) -> CellResult:
+    def run(self, job: CellJob, folder: Path, progress: Progress) -> CellResult:
         return self._runner.run(job, folder, progress, self._use_cache)

@@ -11,11 +11,11 @@ from pathlib import Path
 
 import msgspec
 
-from compatmatrix.envs import sources
-from compatmatrix.envs.scanner import Scanner
+from compatmatrix.builds import sources
+from compatmatrix.builds.scanner import Scanner
 from compatmatrix.execute.launch import Launch
 from compatmatrix.files import relative_path, write_whole
-from compatmatrix.results.store import COVERAGE_DATA, REPORTS_FOLDER
+from compatmatrix.history.store import COVERAGE_DATA, REPORTS_FOLDER
 
 
 class ReportFiles(msgspec.Struct, frozen=True):

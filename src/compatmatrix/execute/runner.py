@@ -15,23 +15,23 @@ from msgspec.structs import replace
 import compatmatrix
 from compatmatrix.config.checks import missing_tests
 from compatmatrix.config.load import Config
-from compatmatrix.envs.lockfile import Lock
-from compatmatrix.envs.locks import Locks
 from compatmatrix.errors import CancelledError, NoVerdictError, UsageError
 from compatmatrix.execute import schedule
 from compatmatrix.execute.cell import record_conflict
-from compatmatrix.execute.job import Job, blank_result, make_job
-from compatmatrix.execute.memory import free_memory
+from compatmatrix.execute.engine import Engine
+from compatmatrix.execute.job import CellJob, blank_result, make_job
 from compatmatrix.execute.pools import Pool
 from compatmatrix.execute.provenance import commit_of
 from compatmatrix.execute.selecting import selecting, shared_with
-from compatmatrix.execute.workspace import Workspace
 from compatmatrix.files import relative_path, write_whole
+from compatmatrix.history.store import RunFolder, RunStore, unfinished
+from compatmatrix.locking.lockfile import Lock
+from compatmatrix.locking.locks import Locks
 from compatmatrix.plan.cells import Cell
 from compatmatrix.processes.interrupts import interruptible
+from compatmatrix.processes.memory import free_memory
 from compatmatrix.redaction import Redactor
 from compatmatrix.results.record import CellResult, Planned, Run, Shard
-from compatmatrix.results.store import RunFolder, RunStore, unfinished
 from compatmatrix.results.verdicts import Judge, run_status, strictly
 
 _PREPARERS = 4
@@ -61,7 +61,7 @@ class Observer(Protocol):
 
 def run_cells(
     config: Config,
-    tools: Workspace,
+    engine: Engine,
     locks: Locks,
     cells: Sequence[Cell],
     pool: Pool,
@@ -74,10 +74,10 @@ def run_cells(
     started, store = time.monotonic(), RunStore(config.root)
     folder = store.create()
     planned = [Planned(cell.id, cell.matrix, cell.axes) for cell in cells]
-    run = _opening_record(config, tools, options, folder)
+    run = _opening_record(config, engine, options, folder)
     folder.write_header(run, planned)
-    runner = _Runner(config, tools, locks, pool, options, observer, folder)
-    with interruptible(tools.cancel) as interrupted:
+    runner = _Runner(config, engine, locks, pool, options, observer, folder)
+    with interruptible(engine.cancel) as interrupted:
         runner.run(cells, schedule.read_costs(store.state))
         results = tuple(runner.results.get(cell.id) or unfinished(cell) for cell in planned)
         status = run_status(results, interrupted.is_set())
@@ -95,14 +95,14 @@ class _Runner:
     def __init__(
         self,
         config: Config,
-        tools: Workspace,
+        engine: Engine,
         locks: Locks,
         pool: Pool,
         options: Options,
         observer: Observer,
         folder: RunFolder,
     ) -> None:
-        self._config, self._tools, self._locks, self._pool = config, tools, locks, pool
+        self._config, self._engine, self._locks, self._pool = config, engine, locks, pool
         self._options, self._observer, self._folder = options, observer, folder
         self.results: dict[str, CellResult] = {}
 
@@ -126,11 +126,11 @@ class _Runner:
         waiting = None
         try:
             with self._stopping_all():
-                waiting = None if self._tools.cancel.is_set() else self._locked_job(cell)
+                waiting = None if self._engine.cancel.is_set() else self._locked_job(cell)
         finally:
             self._queue.put(rank, waiting)
 
-    def _locked_job(self, cell: Cell) -> Job | None:
+    def _locked_job(self, cell: Cell) -> CellJob | None:
         """None if the cell has its result already."""
         progress = functools.partial(self._observer.progress, cell.id)
         folder = self._folder.cell_folder(cell.id)
@@ -138,7 +138,7 @@ class _Runner:
         try:
             job = self._job(cell, self._locks.ensure(cell))
         except NoVerdictError as error:
-            job = self._job(cell, Lock(python=cell.needs.python, platform=self._tools.platform))
+            job = self._job(cell, Lock(python=cell.spec.python, platform=self._engine.platform))
             write_whole(folder / "log.txt", error.log)
             judge = Judge(blank_result(job), job.bugs, job.aliases)
             self._finish(judge.stopped_by(error, str(error)))
@@ -153,7 +153,7 @@ class _Runner:
         progress("waiting")
         return job
 
-    def _job(self, cell: Cell, lock: Lock) -> Job:
+    def _job(self, cell: Cell, lock: Lock) -> CellJob:
         job = replace(
             make_job(self._config, cell, lock),
             select=self._options.select.get(cell.id, ()),
@@ -168,7 +168,7 @@ class _Runner:
         while job := self._queue.take():
             try:
                 with self._stopping_all():
-                    if not self._tools.cancel.is_set():
+                    if not self._engine.cancel.is_set():
                         progress = functools.partial(self._observer.progress, job.cell.id)
                         folder = self._folder.cell_folder(job.cell.id)
                         self._finish(self._pool.run(job, folder, progress))
@@ -181,7 +181,7 @@ class _Runner:
         self.results[result.id] = result
         self._observer.finished(result)
         if self._options.fail_fast and result.is_red and not result.allowed:
-            self._tools.cancel.set()
+            self._engine.cancel.set()
 
     @contextlib.contextmanager
     def _stopping_all(self) -> Iterator[None]:
@@ -191,7 +191,7 @@ class _Runner:
         except CancelledError:
             return
         except BaseException:
-            self._tools.cancel.set()
+            self._engine.cancel.set()
             raise
 
 
@@ -207,13 +207,13 @@ def _check_tests_exist(config: Config, cells: Sequence[Cell]) -> None:
         raise UsageError("\n".join(lines))
 
 
-def _opening_record(config: Config, tools: Workspace, options: Options, folder: RunFolder) -> Run:
+def _opening_record(config: Config, engine: Engine, options: Options, folder: RunFolder) -> Run:
     commit, dirty = commit_of(config.root)
     return Run(
         run=folder.path.name,
         started=datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
         version=compatmatrix.__version__,
-        platform=tools.platform,
+        platform=engine.platform,
         commit=commit,
         dirty=dirty,
         config=relative_path(config.path),

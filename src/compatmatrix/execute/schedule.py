@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from compatmatrix.execute.job import Job
+from compatmatrix.execute.job import CellJob
 from compatmatrix.files import write_whole
 from compatmatrix.plan.cells import Cell
 from compatmatrix.results.record import CellResult
@@ -57,12 +57,12 @@ class Queue:
 
     def __init__(self, expected: int, costs: Mapping[str, Cost], memory: int | None) -> None:
         self._expected, self._costs, self._memory = expected, costs, memory
-        self._ready: dict[int, Job] = {}
+        self._ready: dict[int, CellJob] = {}
         self._running: dict[str, int] = {}
         self._first_started: dict[str, float] = {}
         self._changed = threading.Condition()
 
-    def put(self, rank: int, job: Job | None) -> None:
+    def put(self, rank: int, job: CellJob | None) -> None:
         """None for a cell that turned out to need no run."""
         with self._changed:
             self._expected -= 1
@@ -70,7 +70,7 @@ class Queue:
                 self._ready[rank] = job
             self._changed.notify_all()
 
-    def take(self) -> Job | None:
+    def take(self) -> CellJob | None:
         """Waits for a job; None when there will be no more."""
         with self._changed:
             while self._ready or self._expected:
@@ -82,7 +82,7 @@ class Queue:
                 self._changed.wait(_PATIENCE / 4)
             return None
 
-    def done(self, job: Job) -> None:
+    def done(self, job: CellJob) -> None:
         with self._changed:
             del self._running[job.cell.id]
             self._first_started[job.cell.lock_name] = -math.inf
@@ -102,7 +102,7 @@ class Queue:
                     second_choice = rank
         return second_choice
 
-    def _need(self, job: Job) -> int:
+    def _need(self, job: CellJob) -> int:
         """What it took last time, else its cap."""
         cost = self._costs.get(job.cell.id)
         return cost.memory if cost else job.memory or 0

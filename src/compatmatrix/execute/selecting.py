@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from compatmatrix.execute.job import Job
+from compatmatrix.execute.job import CellJob
 from compatmatrix.files import relative_path
 from compatmatrix.plan.cells import Cell
 
@@ -16,7 +16,7 @@ _TAKES_A_TEST = re.compile(r"-[a-zA-Z]*[km]|--(deselect|ignore|ignore-glob)")
 _TEST_ID = re.compile(r"\.py::|(^|[/\\])(test_[^/\\*]*|[^/\\*]*_test)\.py$")
 
 
-def selecting(job: Job, words: Sequence[str], root: Path) -> Job:
+def selecting(job: CellJob, words: Sequence[str], root: Path) -> CellJob:
     """Return the job with these arguments. A test id or a test file among them selects it.
 
     pytest itself would add it to the cell's own paths, and so run those too.
@@ -32,7 +32,7 @@ def selecting(job: Job, words: Sequence[str], root: Path) -> Job:
     return replace(job, pytest_args=tuple(arguments), select=select, required=tuple(ids))
 
 
-def shared_with(job: Job, cells: Iterable[Cell]) -> Job:
+def shared_with(job: CellJob, cells: Iterable[Cell]) -> CellJob:
     """Return a job that need not find the ids that belong to other cells of its run."""
     foreign = [test_id for test_id in job.required if not _holds(job.cell, test_id)]
     theirs = {test_id for cell in cells for test_id in foreign if _holds(cell, test_id)}

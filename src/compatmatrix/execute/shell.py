@@ -8,9 +8,9 @@ from pathlib import Path
 
 from compatmatrix.errors import NoVerdictError
 from compatmatrix.execute.cell import CellRunner
-from compatmatrix.execute.foreground import terminal_variables
-from compatmatrix.execute.job import Job
+from compatmatrix.execute.job import CellJob
 from compatmatrix.execute.output import LOG_BYTES, HeadAndTail
+from compatmatrix.execute.pytest_run.foreground import terminal_variables
 from compatmatrix.execute.setup import run_setup
 
 # Start-up files put pyenv, conda or a virtual environment ahead of the cell on PATH.
@@ -18,7 +18,7 @@ _NO_START_UP = {"bash": ["--norc"], "fish": ["--no-config"]}
 _NO_START_UP |= {name: ["-f"] for name in ("zsh", "csh", "tcsh")}
 
 
-def run_shell(job: Job, runner: CellRunner, folder: Path, greet: Callable[[], None]) -> int:
+def run_shell(job: CellJob, runner: CellRunner, folder: Path, greet: Callable[[], None]) -> int:
     """Open a shell, and return its exit code. What the user installs there reaches no cell."""
     if job.lock.conflict:
         raise NoVerdictError(f"{job.cell.id} has no environment: {job.lock.conflict}")

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from compatmatrix.envs.recipe import Recipe
-from compatmatrix.envs.store import Environment
+from compatmatrix.environments.recipe import Recipe
+from compatmatrix.environments.store import Environment
 from compatmatrix.plan.cells import Cell
 
 _NOT_PACKAGES = {"test", "tests", "conftest", "setup"}
@@ -34,8 +34,10 @@ def modules_under_test(
 ) -> UnderTest:
     modules = environment.contents.modules
     own = {name for wheel in recipe.wheels for name in modules(wheel.name)} - _NOT_PACKAGES
-    of_axes = {name for want in cell.needs.wants for name in modules(want.dist)} - _NOT_PACKAGES
-    projects = [root / local.path for local in cell.needs.locals]
+    of_axes = {
+        name for package in cell.spec.axis_packages for name in modules(package.dist)
+    } - _NOT_PACKAGES
+    projects = [root / local.path for local in cell.spec.locals]
     checkouts = {name: path for name in own if (path := _find_source(name, projects))}
     targets = [(root / test.split("::")[0]).resolve() for test in cell.tests or ["."]]
     names = sorted(own | of_axes)

@@ -5,15 +5,15 @@ A new kind of workload is a module with a function of this type, and a line in `
 
 from collections.abc import Callable
 
-from compatmatrix.execute.job import Job, Progress
+from compatmatrix.execute.job import CellJob, Progress
 from compatmatrix.execute.launch import Launch
 from compatmatrix.execute.output import HeadAndTail
-from compatmatrix.execute.suite import run_pytest
+from compatmatrix.execute.pytest_run.suite import run_pytest
 from compatmatrix.results.record import CellResult
 
 Workload = Callable[[Launch, HeadAndTail, Progress], CellResult]
 """It starts its processes with `Launch.start`, writes the cell's log, and returns the result."""
 
 
-def workload_of(job: Job) -> Workload:
+def workload_of(job: CellJob) -> Workload:
     return run_pytest

@@ -10,12 +10,12 @@ from compatmatrix.errors import UsageError
 from compatmatrix.execute.cell_sources import PYTEST_FILES
 from compatmatrix.execute.job import make_job
 from compatmatrix.exports import embedding, suite_files
-from compatmatrix.exports.export import Export, Subject, is_folder
+from compatmatrix.exports.export import Export, ExportedCell, is_folder
 from compatmatrix.exports.pytest_command import pytest_command
 from compatmatrix.files import read_text
 from compatmatrix.redaction import without_credentials
-from compatmatrix.testing._conditions import normalise
-from compatmatrix.testing._current import SETTINGS_VARIABLE
+from compatmatrix.shared.conditions import normalise
+from compatmatrix.shared.protocol import SETTINGS_VARIABLE
 
 # It keeps the image well under Docker's limit on layers.
 MAX_BYTES = 3 * 2**20
@@ -24,31 +24,31 @@ _PIP = "pip install --no-cache-dir"
 _PROCESSORS = {"x86_64": "amd64", "aarch64": "arm64", "armv7l": "arm/v7", "i686": "386"}
 
 
-def dockerfile(subject: Subject) -> Export:
-    export, cell, lock = Export(), subject.cell, subject.lock
+def dockerfile(exported: ExportedCell) -> Export:
+    export, cell, lock = Export(), exported.cell, exported.lock
     if not lock.platform.startswith("linux"):
         export.warnings.append(f"the pins are those of {lock.platform}; some may not suit Linux")
-    suite = suite_files.suite_files(subject)
-    root = subject.config.root
+    suite = suite_files.suite_files(exported)
+    root = exported.config.root
     if elsewhere := [path for path in suite if path.drive != root.drive]:
         raise UsageError(f"{elsewhere[0]} is on another drive than the matrix file; move it there")
     top = Path(os.path.commonpath([root, *suite]))
     tests = {f"/work/{path.relative_to(top).as_posix()}": path for path in suite}
-    packages, to_install = _local_packages(subject)
-    options, linked = _index_options(subject, export.warnings)
+    packages, to_install = _local_packages(exported)
+    options, linked = _index_options(exported, export.warnings)
     _check_files(tests | packages | linked)
 
-    variables, passed = subject.variables(export.warnings)
-    variables["PYTHONHASHSEED"] = str(make_job(subject.config, cell, lock).hash_seed)
+    variables, passed = exported.variables(export.warnings)
+    variables["PYTHONHASHSEED"] = str(make_job(exported.config, cell, lock).hash_seed)
     plugin = {}
-    if suite_files.needs_plugin(subject, suite):
+    if suite_files.needs_plugin(exported, suite):
         plugin = {f"/plugin/{name}": data for name, data in suite_files.plugin().items()}
-        plugin["/plugin/settings.json"] = suite_files.plugin_settings(subject)
+        plugin["/plugin/settings.json"] = suite_files.plugin_settings(exported)
         variables["PYTHONPATH"] = ":".join(filter(None, ["/plugin", variables.get("PYTHONPATH")]))
         variables[SETTINGS_VARIABLE] = "/plugin/settings.json"
 
     minor = ".".join(lock.python.split(".")[:2])
-    pins = "\n".join([*(subject.pins() if lock.urls else lock.lines()), ""]).encode()
+    pins = "\n".join([*(exported.pins() if lock.urls else lock.lines()), ""]).encode()
     install = [f"python{minor} -m venv /venv"]
     if int(minor.split(".")[1]) < 9 and "--no-index" not in options:
         install.append(f"{_PIP} --upgrade pip")  # Theirs may be too old for today's wheel tags.
@@ -102,22 +102,22 @@ def _docker_platform(platform: str) -> str:
     return f"linux/{_PROCESSORS.get(processor, processor)}"
 
 
-def _local_packages(subject: Subject) -> tuple[dict[str, Path], list[str]]:
+def _local_packages(exported: ExportedCell) -> tuple[dict[str, Path], list[str]]:
     """A wheel where it fits any machine; else the sources, to be built in the image."""
     files, to_install = {}, []
-    for wheel in subject.wheels():
+    for wheel in exported.wheels():
         if any(without_credentials(line) != line for line in wheel.requires):
             raise UsageError(f"a requirement of {wheel.name} has credentials; remove them from it")
-        source = (subject.config.root / wheel.local.path).resolve()
+        source = (exported.config.root / wheel.local.path).resolve()
         place = f"/packages/{wheel.name}"
         if wheel.path.name.endswith("-any.whl") or source.is_file():
             source = wheel.path if wheel.path.name.endswith("-any.whl") else source
             place = f"/packages/{source.name}"
             files[place] = source
         else:
-            for path in suite_files.files_in(subject, [source]):
+            for path in suite_files.files_in(exported, [source]):
                 inside = path.relative_to(source)
-                ours = path == subject.config.path and path.name != "pyproject.toml"
+                ours = path == exported.config.path and path.name != "pyproject.toml"
                 built = inside.parts[0] in ("build", "dist") or path.suffix in (".so", ".o")
                 if not (ours or built or path.name.startswith("Dockerfile")):
                     files[f"{place}/{inside.as_posix()}"] = path
@@ -125,14 +125,16 @@ def _local_packages(subject: Subject) -> tuple[dict[str, Path], list[str]]:
     return files, list(dict.fromkeys(to_install))
 
 
-def _index_options(subject: Subject, warnings: list[str]) -> tuple[list[str], dict[str, Path]]:
+def _index_options(
+    exported: ExportedCell, warnings: list[str]
+) -> tuple[list[str], dict[str, Path]]:
     """As shell words; and the locked packages' files from the matrix's own folders."""
-    words, files, root = [], {}, subject.config.root
-    for flag, place in subject.index_options(root, warnings):
+    words, files, root = [], {}, exported.config.root
+    for flag, place in exported.index_options(root, warnings):
         if is_folder(place):
             for path in sorted((root / place).rglob("*")):
                 stem = re.match(r"(.+?)-(\d[^-]*?)(-.*\.whl|\.tar\.gz|\.zip)$", path.name)
-                if stem and subject.lock.pins.get(normalise(stem[1])) == stem[2]:
+                if stem and exported.lock.pins.get(normalise(stem[1])) == stem[2]:
                     files[f"/wheels/{path.name}"] = path
             words += ["--find-links", "/wheels"]
         else:

@@ -8,12 +8,12 @@ from urllib.request import url2pathname
 
 import msgspec
 
+from compatmatrix.builds.wheels import Wheel
 from compatmatrix.config.load import Config
 from compatmatrix.config.requirements import PLACE_OPTIONS
-from compatmatrix.envs.builds import Wheel
-from compatmatrix.envs.lockfile import Lock
-from compatmatrix.execute.workspace import Workspace
+from compatmatrix.execute.engine import Engine
 from compatmatrix.files import relative_path
+from compatmatrix.locking.lockfile import Lock
 from compatmatrix.plan.cells import Cell
 from compatmatrix.redaction import is_secret, without_credentials
 
@@ -25,12 +25,12 @@ class Export(msgspec.Struct):
     warnings: list[str] = []
 
 
-class Subject(msgspec.Struct, frozen=True):
+class ExportedCell(msgspec.Struct, frozen=True):
     """A cell that resolves. Only what its matrix file says is exported, never this machine's index
     settings or the values of passed variables."""
 
     config: Config
-    tools: Workspace
+    engine: Engine
     cell: Cell
     lock: Lock
 
@@ -42,7 +42,7 @@ class Subject(msgspec.Struct, frozen=True):
 
     def wheels(self) -> list[Wheel]:
         """The project and the other local packages, with those that [tool.uv.sources] adds."""
-        return self.tools.packages.wheels(self.cell.needs, self.lock)
+        return self.engine.packages.wheels(self.cell.spec, self.lock)
 
     def pins(self) -> list[str]:
         """The lock's lines, without hashes."""
@@ -50,8 +50,8 @@ class Subject(msgspec.Struct, frozen=True):
 
     def index_options(self, folder: Path, warnings: list[str]) -> list[tuple[str, str]]:
         options = []
-        written_options = [o for o in self.cell.needs.index_options if o[0] in PLACE_OPTIONS]
-        for name, index in self.tools.packages.in_lock(self.cell.needs, self.lock).indexes.items():
+        written_options = [o for o in self.cell.spec.index_options if o[0] in PLACE_OPTIONS]
+        for name, index in self.engine.packages.in_lock(self.cell.spec, self.lock).indexes.items():
             warnings.append(
                 f"{name} must come from the index {index['name']!r} of [tool.uv.sources], which "
                 "this export cannot say; an installer may take a namesake from another index"

@@ -6,31 +6,31 @@ from typing import Any
 
 import tomlkit
 
-from compatmatrix.envs.pylock import locate_files
-from compatmatrix.exports.export import Export, Subject, local_path
+from compatmatrix.exports.export import Export, ExportedCell, local_path
 from compatmatrix.files import relative_path
+from compatmatrix.locking.pylock import locate_files
 from compatmatrix.redaction import without_credentials
 
 
-def requirements(subject: Subject, folder: Path) -> Export:
+def requirements(exported: ExportedCell, folder: Path) -> Export:
     """Installers read a package's path from where they are run, so that must be `folder`."""
-    export, lock = Export(), subject.lock
+    export, lock = Export(), exported.lock
     # Once one line has a hash pip wants one on all, and a git address has none.
     hashed = bool(lock.hashes) and not lock.urls
-    lines = _heading(subject, "pip install --no-deps -r FILE", folder, hashed, export)
-    for flag, value in subject.index_options(folder, export.warnings):
+    lines = _heading(exported, "pip install --no-deps -r FILE", folder, hashed, export)
+    for flag, value in exported.index_options(folder, export.warnings):
         lines.append(f"{flag} {value if '://' in value else _quoted(value)}".strip())
-    lines += lock.lines() if hashed else subject.pins()
+    lines += lock.lines() if hashed else exported.pins()
     if not hashed:
-        lines += [subject.path_from(folder, wheel.local.path) for wheel in subject.wheels()]
+        lines += [exported.path_from(folder, wheel.local.path) for wheel in exported.wheels()]
     export.text = "\n".join([*lines, ""])
     return export
 
 
-def pylock(subject: Subject, folder: Path) -> Export:
-    export, lock = Export(), subject.lock
-    heading = _heading(subject, "pip install --no-deps -r pylock.toml", folder, True, export)
-    text = locate_files(subject.tools.resolver, subject.cell.needs, subject.pins())
+def pylock(exported: ExportedCell, folder: Path) -> Export:
+    export, lock = Export(), exported.lock
+    heading = _heading(exported, "pip install --no-deps -r pylock.toml", folder, True, export)
+    text = locate_files(exported.engine.resolver, exported.cell.spec, exported.pins())
     document: Any = tomlkit.parse(without_credentials(text))
     document["created-by"] = "compatmatrix"
     # The pins hold for the Python that they were resolved for, and say nothing of later ones.
@@ -39,7 +39,7 @@ def pylock(subject: Subject, folder: Path) -> Export:
         if allowed := lock.hashes.get(package["name"]):
             _keep_locked_files(package, allowed)
         paths = _make_paths_relative(package, folder)
-        if not all(path.is_relative_to(subject.config.root) for path in paths):
+        if not all(path.is_relative_to(exported.config.root) for path in paths):
             export.warnings.append(
                 f"{package['name']} comes from {paths[0].parent}, outside the matrix file's "
                 "folder; the export installs only where that folder is copied along with it"
@@ -72,16 +72,18 @@ def _keep_locked_files(package: Any, allowed: tuple[str, ...]) -> None:
         package["wheels"].remove(wheel)
 
 
-def _heading(subject: Subject, how: str, folder: Path, hashed: bool, export: Export) -> list[str]:
-    lock = subject.lock
+def _heading(
+    exported: ExportedCell, how: str, folder: Path, hashed: bool, export: Export
+) -> list[str]:
+    lock = exported.lock
     lines = [
-        f"The packages of {subject.cell.lock_name}, for Python {lock.python} on {lock.platform}.",
+        f"The packages of {exported.cell.lock_name}, for Python {lock.python} on {lock.platform}.",
         f"Install them from this file's folder with `{how}`.",
     ]
     if changed := [*(f"forces {p}" for p in lock.forced), *(f"omits {n}" for n in lock.excluded)]:
         lines.append(f"--no-deps is needed: the cell {', '.join(changed)}.")
-    if hashed and subject.wheels():
-        then = subject.project_command(folder)
+    if hashed and exported.wheels():
+        then = exported.project_command(folder)
         lines.append(f"Then install the project with `{then}`.")
         export.warnings.append(f"pip takes no folder among hashed files; afterwards run `{then}`")
     return [f"# {line}" for line in lines]

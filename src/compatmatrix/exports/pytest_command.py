@@ -4,7 +4,7 @@ import re
 
 from compatmatrix.exports.suite_files import PLUGIN
 from compatmatrix.plan.cells import Cell
-from compatmatrix.testing._current import SETTINGS_VARIABLE
+from compatmatrix.shared.protocol import SETTINGS_VARIABLE
 
 _IGNORES_PYTHONPATH = re.compile(r"-[bBdOPqRsSuvx]*[EI]")
 _DROP_WORKING_FOLDER = "sys.path = list(filter(None, sys.path))"

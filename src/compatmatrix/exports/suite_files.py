@@ -11,11 +11,11 @@ from pathlib import Path
 import msgspec
 
 import compatmatrix
-from compatmatrix.envs.sources import TooManyFilesError
+from compatmatrix.builds.sources import TooManyFilesError
 from compatmatrix.errors import UsageError
 from compatmatrix.execute.cell_sources import PYTEST_FILES
 from compatmatrix.execute.launch import plugin_files
-from compatmatrix.exports.export import Subject
+from compatmatrix.exports.export import ExportedCell
 
 PLUGIN = "compatmatrix.testing.plugin"
 _IMPORT = re.compile(rb"^[ \t]*(?:from[ \t]+\.*(\w+)|import[ \t]+([\w., \t]+))", re.MULTILINE)
@@ -27,17 +27,17 @@ _NAMES_NO_INPUT = re.compile(
 _PYTEST_SETTINGS = re.compile(rb"^\[(tool[.:])?pytest", re.MULTILINE)
 
 
-def suite_files(subject: Subject) -> list[Path]:
+def suite_files(exported: ExportedCell) -> list[Path]:
     """The tests, `inputs`, what `setup` and `pytest-args` name, pytest's own files, and the modules
     of the folder that any of them import. The project is not among them, since it is installed."""
-    root, cell = subject.config.root, subject.cell
+    root, cell = exported.config.root, exported.cell
     tests = [Path(os.path.normpath(root / test.split("::")[0])) for test in cell.tests or ["."]]
-    inputs = subject.config.matrices[cell.matrix].inputs
+    inputs = exported.config.matrices[cell.matrix].inputs
     named = [Path(path) for pattern in inputs for path in glob(str(root / pattern), recursive=True)]
     named += [root / w for words in cell.setup for w in words if os.path.isfile(root / w)]
-    installed = project_modules(subject)
+    installed = project_modules(exported)
     named += _named_in_arguments(cell.pytest_args, root, installed)
-    found = set(files_in(subject, [*tests, *named]))
+    found = set(files_in(exported, [*tests, *named]))
     above = {root, *(p for t in tests for p in t.parents if p.is_relative_to(root))}
     found |= {
         path
@@ -52,7 +52,7 @@ def suite_files(subject: Subject) -> list[Path]:
         path = waiting.pop()
         for name in set(_imports(path)) - installed:
             places = [f / leaf for f in (*folders, path.parent) for leaf in (name, f"{name}.py")]
-            new = set(files_in(subject, filter(Path.exists, places))) - found
+            new = set(files_in(exported, filter(Path.exists, places))) - found
             found |= new
             waiting += new
     return sorted(found)
@@ -73,28 +73,28 @@ def _named_in_arguments(words: Sequence[str], root: Path, installed: set[str]) -
         yield from (root / name for name in names if os.path.exists(root / name))
 
 
-def files_in(subject: Subject, paths: Iterable[Path]) -> Iterator[Path]:
+def files_in(exported: ExportedCell, paths: Iterable[Path]) -> Iterator[Path]:
     """Less hidden files below them, which is where tools keep their credentials."""
     for top in (Path(os.path.normpath(path)) for path in paths):
         try:
-            files = map(Path, subject.tools.scanner.scan(top).stamps)
+            files = map(Path, exported.engine.scanner.scan(top).stamps)
         except TooManyFilesError as error:
             raise UsageError(f"{error}; name the tests more narrowly") from None
         yield from (f for f in files if not any(p[0] == "." for p in f.relative_to(top).parts))
 
 
-def project_modules(subject: Subject) -> set[str]:
+def project_modules(exported: ExportedCell) -> set[str]:
     """The top-level names that the local packages install."""
     names = set()
-    for wheel in subject.wheels():
+    for wheel in exported.wheels():
         with zipfile.ZipFile(wheel.path) as archive:
             names |= {re.split(r"[/.]", name)[0] for name in archive.namelist()}
     return names
 
 
-def needs_plugin(subject: Subject, files: Iterable[Path]) -> bool:
+def needs_plugin(exported: ExportedCell, files: Iterable[Path]) -> bool:
     sources = (path.read_bytes() for path in files if path.suffix == ".py")
-    return bool(subject.config.bugs) or any(map(_USES_PLUGIN.search, sources))
+    return bool(exported.config.bugs) or any(map(_USES_PLUGIN.search, sources))
 
 
 def plugin() -> dict[str, bytes]:
@@ -103,14 +103,14 @@ def plugin() -> dict[str, bytes]:
     return {path.relative_to(top).as_posix(): path.read_bytes() for path in plugin_files()}
 
 
-def plugin_settings(subject: Subject) -> bytes:
+def plugin_settings(exported: ExportedCell) -> bytes:
     """With no cell id, the plugin itself turns known bugs into expected failures."""
-    bugs = subject.config.bugs
+    bugs = exported.config.bugs
     settings = {
         "root": ".",
-        "axes": subject.cell.axes,
-        "variables": subject.cell.variables,
-        "aliases": subject.config.aliases,
+        "axes": exported.cell.axes,
+        "variables": exported.cell.variables,
+        "aliases": exported.config.aliases,
         "bugs": [{"id": name, **msgspec.structs.asdict(bug)} for name, bug in bugs.items()],
         "audit": False,
     }

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from compatmatrix.exports import suite_files
-from compatmatrix.exports.export import Export, Subject, is_folder
+from compatmatrix.exports.export import Export, ExportedCell, is_folder
 from compatmatrix.exports.pytest_command import pytest_command
 from compatmatrix.exports.tox_names import environment_names
-from compatmatrix.testing._current import SETTINGS_VARIABLE
+from compatmatrix.shared.protocol import SETTINGS_VARIABLE
 
 # With a hyphen, so that setuptools never takes it for a package.
 PLUGIN_FOLDER = "compatmatrix-plugin"
@@ -19,16 +19,16 @@ _HEADING = """\
 # --no-deps keeps forced pins as they are and excluded packages out."""
 
 
-def tox_ini(subjects: Sequence[Subject], folder: Path, may_write_beside: bool) -> Export:
+def tox_ini(subjects: Sequence[ExportedCell], folder: Path, may_write_beside: bool) -> Export:
     export = Export()
-    names = environment_names({subject.cell.id: subject.lock.python for subject in subjects})
+    names = environment_names({exported.cell.id: exported.lock.python for exported in subjects})
     core = {"min_version": ["4.4"], "skip_missing_interpreters": ["false"]}
     core["env_list"] = list(names.values())
     sections = [_HEADING, _section("tox", core)]
-    for subject in subjects:
-        with_plugin = suite_files.needs_plugin(subject, suite_files.suite_files(subject))
+    for exported in subjects:
+        with_plugin = suite_files.needs_plugin(exported, suite_files.suite_files(exported))
         if with_plugin and may_write_beside:
-            files = {f"{subject.cell.id}.json": suite_files.plugin_settings(subject)}
+            files = {f"{exported.cell.id}.json": suite_files.plugin_settings(exported)}
             files |= suite_files.plugin()
             export.beside |= {f"{PLUGIN_FOLDER}/{name}": data for name, data in files.items()}
         elif with_plugin:
@@ -36,20 +36,22 @@ def tox_ini(subjects: Sequence[Subject], folder: Path, may_write_beside: bool) -
                 "compatmatrix.testing and the known bugs will be missing under tox: they need a "
                 "folder beside the file, which is written only with `-o tox.ini`"
             )
-        keys = _environment(subject, folder, with_plugin and may_write_beside, export.warnings)
-        name = names[subject.cell.id]
-        if name != subject.cell.id:
-            export.warnings.append(f"tox would misread the name {subject.cell.id}, so it is {name}")
+        keys = _environment(exported, folder, with_plugin and may_write_beside, export.warnings)
+        name = names[exported.cell.id]
+        if name != exported.cell.id:
+            export.warnings.append(
+                f"tox would misread the name {exported.cell.id}, so it is {name}"
+            )
         sections.append(_section(f"testenv:{name}", keys))
     export.text = "\n\n".join(sections) + "\n"
     return export
 
 
 def _environment(
-    subject: Subject, folder: Path, with_plugin: bool, warnings: list[str]
+    exported: ExportedCell, folder: Path, with_plugin: bool, warnings: list[str]
 ) -> dict[str, list[str]]:
-    cell, root = subject.cell, subject.config.root
-    variables, passed = subject.variables(warnings)
+    cell, root = exported.cell, exported.config.root
+    variables, passed = exported.variables(warnings)
     for name, value in list(variables.items()):
         if value != value.strip() or not value.isprintable() or value.endswith("\\"):
             warnings.append(f"a tox.ini cannot hold the value of {name}; set it before running tox")
@@ -64,26 +66,26 @@ def _environment(
         set_env["PYTHONPATH"] = "{:}".join(filter(None, [place, set_env.get("PYTHONPATH")]))
         set_env[SETTINGS_VARIABLE] = f"{place}/{cell.id}.json"
 
-    deps = ["--no-deps", *(_index_line(*o) for o in subject.index_options(folder, warnings))]
-    deps += map(_escaped, subject.pins())
+    deps = ["--no-deps", *(_index_line(*o) for o in exported.index_options(folder, warnings))]
+    deps += map(_escaped, exported.pins())
     before = [list(command) for command in cell.setup]
-    if paths := [subject.path_from(root, wheel.local.path) for wheel in subject.wheels()]:
+    if paths := [exported.path_from(root, wheel.local.path) for wheel in exported.wheels()]:
         # tox's own install of a project would resolve its requirements again.
-        options = [word for option in subject.index_options(root, []) for word in option if word]
+        options = [word for option in exported.index_options(root, []) for word in option if word]
         pip = ["python", "-m", "pip", "install", "--quiet", "--no-deps", "--force-reinstall"]
         before.insert(0, [*pip, "--use-pep517", *options, *paths])
-        deps += [] if "pip" in subject.lock.pins else ["pip"]  # tox-uv installs none.
+        deps += [] if "pip" in exported.lock.pins else ["pip"]  # tox-uv installs none.
         passed.append("PIP_*")
 
     is_flat_layout = any(
         os.path.exists(root / name) or os.path.exists(root / f"{name}.py")
-        for name in suite_files.project_modules(subject)
+        for name in suite_files.project_modules(exported)
     )
     pytest = pytest_command(cell, with_plugin, hide_working_folder=is_flat_layout)
     return {
-        "base_python": [f"python{subject.lock.python}"],
+        "base_python": [f"python{exported.lock.python}"],
         "skip_install": ["true"],
-        "change_dir": [] if folder == root else [_escaped(subject.path_from(folder))],
+        "change_dir": [] if folder == root else [_escaped(exported.path_from(folder))],
         "ignore_outcome": ["true"] * cell.allow_failure,
         "deps": deps,
         "set_env": [f"{name} = {value}" for name, value in set_env.items()],

@@ -5,7 +5,7 @@ import msgspec
 from compatmatrix.config.requirements import Local
 
 
-class Want(msgspec.Struct, frozen=True, order=True):
+class AxisPackage(msgspec.Struct, frozen=True, order=True):
     """One axis package, which the cell must have at the version on its label."""
 
     dist: str
@@ -28,11 +28,11 @@ class Want(msgspec.Struct, frozen=True, order=True):
         return f"{self.dist}{extras}{self.specifier}"
 
 
-class Needs(msgspec.Struct, frozen=True):
+class EnvironmentSpec(msgspec.Struct, frozen=True):
     """All that decides a lock. Cells with equal needs share a lock and an environment."""
 
     python: str
-    wants: tuple[Want, ...] = ()
+    axis_packages: tuple[AxisPackage, ...] = ()
     requirements: tuple[str, ...] = ()
     constraints: tuple[str, ...] = ()
     force: tuple[str, ...] = ()
@@ -58,7 +58,7 @@ class Cell(msgspec.Struct, frozen=True):
     facts: dict[str, str]
     """The names and values that the conditions of rules are held against."""
     lock_name: str
-    needs: Needs
+    spec: EnvironmentSpec
     tests: tuple[str, ...]
     env: dict[str, str]
     setup: tuple[tuple[str, ...], ...]

@@ -20,7 +20,7 @@ def refuse_namesakes(cells: Iterable[Cell], matrix_file: Path) -> None:
             clash = _describe("id", first.id, cell.id)
             raise _refusal(matrix_file, first, cell, clash)
         first = by_lock.setdefault(cell.lock_name.lower(), cell)
-        if first.matrix != cell.matrix or first.needs != cell.needs:
+        if first.matrix != cell.matrix or first.spec != cell.spec:
             clash = _describe("lock name", first.lock_name, cell.lock_name)
             raise _refusal(matrix_file, first, cell, clash)
 

@@ -5,7 +5,7 @@ import re
 
 from compatmatrix.config.load import Config
 from compatmatrix.errors import UsageError
-from compatmatrix.testing._conditions import normalise
+from compatmatrix.shared.conditions import normalise
 
 
 def requirement_name(requirement: str) -> str:

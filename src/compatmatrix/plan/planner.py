@@ -14,9 +14,9 @@ from compatmatrix.config.requirements import Deps
 from compatmatrix.errors import UsageError
 from compatmatrix.plan import ids
 from compatmatrix.plan.axes import Ask, Exact, Question, Value, label_of
-from compatmatrix.plan.cells import Cell, Needs, Want
+from compatmatrix.plan.cells import AxisPackage, Cell, EnvironmentSpec
 from compatmatrix.plan.naming import Naming, requirement_name
-from compatmatrix.testing._conditions import holds, parse
+from compatmatrix.shared.conditions import holds, parse
 
 MAX_CELLS = 100_000
 
@@ -135,7 +135,7 @@ class Planner:
             variables=variables,
             facts=facts,
             lock_name=lock_name,
-            needs=self.needs(point, changes),
+            spec=self.spec(point, changes),
             tests=tests,
             env=env,
             setup=setup,
@@ -176,26 +176,26 @@ class Planner:
                 facts |= dict.fromkeys(names, self._seen_by_rules(name, names, point))
         return facts
 
-    def want(self, name: str, value: Value, python: str) -> Want:
+    def axis_package(self, name: str, value: Value, python: str) -> AxisPackage:
         """Return what one value of a package axis asks to have installed."""
         dist, extras = self.naming.dist(name, python)
         if isinstance(value, Exact):
-            return Want(dist, f"=={value.label}", extras)
+            return AxisPackage(dist, f"=={value.label}", extras)
         if isinstance(value, str):
             specifier = language.axis_specifier(value) or ""
-            return Want(dist, specifier, extras, pre=value == language.PRE)
+            return AxisPackage(dist, specifier, extras, pre=value == language.PRE)
 
         from packaging.requirements import Requirement
 
         build = Requirement(self.naming.requirement(value.requirement, python))
-        return Want(
+        return AxisPackage(
             dist=requirement_name(build.name),
             specifier=str(build.specifier),
             extras=tuple(sorted(build.extras)),
             url=build.url or "",
         )
 
-    def needs(self, point: Point, changes: Sequence[Changes]) -> Needs:
+    def spec(self, point: Point, changes: Sequence[Changes]) -> EnvironmentSpec:
         """Return what the environment at a point must hold, after these rules or explicit cell."""
         python = self.python(point)
         deps = self._deps(changes)
@@ -204,7 +204,7 @@ class Planner:
         if project:
             local_packages.add(project)
 
-        wants = []
+        packages = []
         excludes = set()
         axis_dists = set()
         for name, value in point.items():
@@ -220,14 +220,14 @@ class Planner:
             elif value == language.NONE:
                 excludes.update([dist, *self.names_of(name)])
             else:
-                wants.append(self.want(name, value, python))
+                packages.append(self.axis_package(name, value, python))
 
         def with_dist_names(lines: Iterable[str]) -> set[str]:
             return {self.naming.requirement(line, python) for line in lines}
 
         requirements = with_dist_names(deps.requirements)
         force = with_dist_names(line for change in changes for line in change.force)
-        present = {want.dist for want in wants} | set(map(requirement_name, requirements))
+        present = {package.dist for package in packages} | set(map(requirement_name, requirements))
         if "pytest" not in present:
             requirements.add("pytest")
         providers = self.naming.provided(present | axis_dists, python)
@@ -239,9 +239,9 @@ class Planner:
             if change.as_of:
                 as_of = change.as_of
 
-        return Needs(
+        return EnvironmentSpec(
             python=python,
-            wants=tuple(sorted(wants)),
+            axis_packages=tuple(sorted(packages)),
             requirements=tuple(sorted(requirements)),
             constraints=tuple(sorted(with_dist_names(deps.constraints))),
             force=tuple(sorted(force)),
@@ -320,8 +320,10 @@ class Planner:
         if not is_floating or self._names_in_rules.isdisjoint(names):
             return label_of(value).removesuffix(".*")
         python = self.python(point)
-        want = self.want(name, value, python)
-        question = Question(want.dist, want.specifier, "newest", python=python, pre=want.pre)
+        package = self.axis_package(name, value, python)
+        question = Question(
+            package.dist, package.specifier, "newest", python=python, pre=package.pre
+        )
         newest = self._ask(question)
         return newest[0] if newest else label_of(value)
 

@@ -9,7 +9,7 @@ from typing import Protocol, TypeVar
 import msgspec
 
 from compatmatrix.errors import UsageError, suggestion
-from compatmatrix.testing._conditions import holds, parse
+from compatmatrix.shared.conditions import holds, parse
 from compatmatrix.words import abbreviate
 
 

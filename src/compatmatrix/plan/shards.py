@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Mapping, Sequence
 
 from compatmatrix.errors import UsageError
-from compatmatrix.plan.cells import Cell, Needs
+from compatmatrix.plan.cells import Cell, EnvironmentSpec
 
 MAX_SHARDS = 10_000
 
@@ -24,9 +24,9 @@ def parse_shard(text: str) -> tuple[int, int]:
 
 
 def by_environment(cells: Sequence[Cell]) -> list[list[Cell]]:
-    groups: dict[Needs, list[Cell]] = {}
+    groups: dict[EnvironmentSpec, list[Cell]] = {}
     for cell in cells:
-        groups.setdefault(cell.needs, []).append(cell)
+        groups.setdefault(cell.spec, []).append(cell)
     return list(groups.values())
 
 
@@ -46,12 +46,12 @@ def split(cells: Sequence[Cell], count: int, durations: Mapping[str, float]) -> 
         return -weight(group), min(cell.id for cell in group)
 
     loads = [0] * count
-    shard_of: dict[Needs, int] = {}
+    shard_of: dict[EnvironmentSpec, int] = {}
     for group in sorted(by_environment(cells), key=heaviest_first):
         lightest = loads.index(min(loads))
         loads[lightest] += weight(group)
-        shard_of[group[0].needs] = lightest
+        shard_of[group[0].spec] = lightest
     shards: list[list[Cell]] = [[] for _ in range(count)]
     for cell in cells:
-        shards[shard_of[cell.needs]].append(cell)
+        shards[shard_of[cell.spec]].append(cell)
     return shards

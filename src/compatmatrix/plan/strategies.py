@@ -7,21 +7,21 @@ import msgspec
 from compatmatrix.config.models import Strategy
 from compatmatrix.config.values import NONE, RELEASE
 from compatmatrix.plan.axes import Value, label_of, oldest_first
-from compatmatrix.plan.cells import Needs
+from compatmatrix.plan.cells import EnvironmentSpec
 from compatmatrix.plan.chosen import Chosen, Clash, Labels
 from compatmatrix.plan.constraints import Answer, Constraints, Partial, Row
 from compatmatrix.plan.extremes import UnsureExtremes, extremes
 from compatmatrix.plan.pairwise import pairwise
 from compatmatrix.plan.planner import Planner, Point
-from compatmatrix.testing._conditions import holds, parse
+from compatmatrix.shared.conditions import holds, parse
 
 
 def choose(
     planner: Planner,
     strategy: Strategy,
-    resolves: Callable[[Needs], Answer],
+    resolves: Callable[[EnvironmentSpec], Answer],
     has_file: Callable[[str, str, str], bool],
-    conflict_of: Callable[[Needs], str],
+    conflict_of: Callable[[EnvironmentSpec], str],
     keep: Sequence[Labels] = (),
 ) -> Chosen:
     """Return the rows that a strategy picks. Pairwise keeps those of `keep` that still work.
@@ -47,7 +47,7 @@ def _choose_extremes(space: "_Space") -> Chosen:
 
 
 def _choose_pairwise(
-    space: "_Space", conflict_of: Callable[[Needs], str], keep: Sequence[Labels]
+    space: "_Space", conflict_of: Callable[[EnvironmentSpec], str], keep: Sequence[Labels]
 ) -> Chosen:
     kept = [row for row in map(space.row, keep) if row]
     coverage = pairwise(space.sizes, space.constraints, kept)
@@ -72,7 +72,7 @@ class _Space:
     def __init__(
         self,
         planner: Planner,
-        resolves: Callable[[Needs], Answer],
+        resolves: Callable[[EnvironmentSpec], Answer],
         has_file: Callable[[str, str, str], bool],
     ) -> None:
         self.planner = planner
@@ -101,20 +101,20 @@ class _Space:
             row.append(index)
         return tuple(row)
 
-    def clash(self, refused: Partial, conflict_of: Callable[[Needs], str]) -> Clash:
+    def clash(self, refused: Partial, conflict_of: Callable[[EnvironmentSpec], str]) -> Clash:
         reason = self._objection(refused)
         if not reason:
-            needs = self._loosest_needs(refused)
-            if needs:
-                reason = conflict_of(needs)
+            spec = self._loosest_spec(refused)
+            if spec:
+                reason = conflict_of(spec)
         return Clash(self.partial_labels(refused), reason)
 
     def allowed(self, partial: Partial) -> bool:
         return not self._objection(partial)
 
     def resolves(self, partial: Partial) -> Answer:
-        needs = self._loosest_needs(partial)
-        return self._resolves(needs) if needs else Answer.YES
+        spec = self._loosest_spec(partial)
+        return self._resolves(spec) if spec else Answer.YES
 
     def _objection(self, partial: Partial) -> str:
         """Return what rules a partial row out without the resolver, or the empty string."""
@@ -133,33 +133,33 @@ class _Space:
             return ""
         python = self.planner.python(point)
         present = [name for name in self.packages if point.get(name, NONE) != NONE]
-        wants = [self.planner.want(name, point[name], python) for name in present]
-        for want in wants:
-            if not (want.url or self._has_file(want.dist, want.specifier, python)):
-                return f"{want.requirement()} has no file for Python {python} on this platform"
+        packages = [self.planner.axis_package(name, point[name], python) for name in present]
+        for package in packages:
+            if not (package.url or self._has_file(package.dist, package.specifier, python)):
+                return f"{package.requirement()} has no file for Python {python} on this platform"
         return ""
 
-    def _loosest_needs(self, partial: Partial) -> Needs | None:
+    def _loosest_spec(self, partial: Partial) -> EnvironmentSpec | None:
         """Return needs that are easier to meet than those of any completion, if there are such."""
         point = self._point(partial)
         if not self._is_python_known(point):
             return None
         facts = self.planner.facts(point)
-        needs = self.planner.needs(point, self.planner.rules(facts))
+        spec = self.planner.spec(point, self.planner.rules(facts))
         unset = [name for name in self.names if name not in point]
         if self._may_be_loosened(facts, unset):
             return None
         unset_packages = [name for name in unset if name in self.packages]
         if not unset_packages:
-            return needs
+            return spec
         naming = self.planner.naming
-        dists = {name: naming.dist_name(name, needs.python) for name in unset_packages}
-        may_be_absent = set(naming.provided(set(dists.values()), needs.python))
+        dists = {name: naming.dist_name(name, spec.python) for name in unset_packages}
+        may_be_absent = set(naming.provided(set(dists.values()), spec.python))
         may_be_absent |= {dists[name] for name in dists if NONE in self.planner.axes[name]}
         return msgspec.structs.replace(
-            needs,
-            excludes=tuple(sorted({*needs.excludes, *may_be_absent})),
-            as_of=None if needs.as_of == RELEASE else needs.as_of,
+            spec,
+            excludes=tuple(sorted({*spec.excludes, *may_be_absent})),
+            as_of=None if spec.as_of == RELEASE else spec.as_of,
         )
 
     def _may_be_loosened(self, facts: dict[str, str], unset: list[str]) -> bool:

@@ -3,14 +3,14 @@
 from pathlib import Path
 
 from compatmatrix.files import relative_path
+from compatmatrix.history.store import COVERAGE_DATA, REPORTS_FOLDER, RunStore
+from compatmatrix.history.triage import changes_since_passed
 from compatmatrix.reports.layout import field, folded
 from compatmatrix.reports.progress import in_brackets, notes, status_word
 from compatmatrix.reports.text import STYLES, Printer, Span, command
 from compatmatrix.reports.wording import failure_parts
 from compatmatrix.results.causes import short_headline
 from compatmatrix.results.record import RED_OUTCOMES, CellResult, Run, TestResult
-from compatmatrix.results.store import COVERAGE_DATA, REPORTS_FOLDER, RunStore
-from compatmatrix.results.triage import changes_since_passed
 
 
 def print_cell(

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from compatmatrix.errors import UsageError, suggestion
 from compatmatrix.results.record import CellResult, TestResult
-from compatmatrix.testing._coverage import glob_matches, may_name_file
+from compatmatrix.shared.bug_scope import glob_matches, may_name_file
 
 
 class Column:

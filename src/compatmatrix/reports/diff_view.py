@@ -2,10 +2,10 @@
 
 from collections import Counter
 
+from compatmatrix.history.diff import CellChange, Diff
 from compatmatrix.reports.layout import field, folded
 from compatmatrix.reports.text import STYLES, Printer
 from compatmatrix.results.causes import signature
-from compatmatrix.results.diff import CellChange, Diff
 from compatmatrix.results.verdicts import count_text
 from compatmatrix.words import counted, shortened
 

@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from compatmatrix.history.store import RunStore
+from compatmatrix.history.triage import Finding, triage
 from compatmatrix.reports import wording
 from compatmatrix.reports.markdown import caveat_lines, support_lines, text
 from compatmatrix.reports.text import clipped, printable
 from compatmatrix.results.record import Run, TestResult
-from compatmatrix.results.store import RunStore
-from compatmatrix.results.triage import Finding, triage
 from compatmatrix.shared.test_ids import TestId
 from compatmatrix.words import abbreviate, counted
 

@@ -7,11 +7,11 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from compatmatrix.history.store import RunFolder
 from compatmatrix.reports import wording
 from compatmatrix.reports.text import WORKFLOW_COMMAND, clipped, printable
 from compatmatrix.results.causes import short_headline
 from compatmatrix.results.record import GREEN_STATUSES, RED_OUTCOMES, CellResult, Run, TestResult
-from compatmatrix.results.store import RunFolder
 from compatmatrix.shared.test_ids import TestId
 
 _MAX_MESSAGE = 900

@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 
+from compatmatrix.history.store import RunStore
+from compatmatrix.history.triage import Finding, triage
 from compatmatrix.reports.cell_view import print_changes
 from compatmatrix.reports.grid import print_grids
 from compatmatrix.reports.layout import field, folded, width_of
@@ -10,8 +12,6 @@ from compatmatrix.reports.text import STYLES, Printer, Span, command
 from compatmatrix.reports.wording import bug_of, bugs_met, flaky_tests, test_ids
 from compatmatrix.results.causes import short_headline
 from compatmatrix.results.record import Run
-from compatmatrix.results.store import RunStore
-from compatmatrix.results.triage import Finding, triage
 from compatmatrix.results.verdicts import count_text
 from compatmatrix.words import abbreviate, counted, shortened
 

@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from urllib.parse import quote
 
 from compatmatrix.config.models import Bug
+from compatmatrix.history.triage import Finding
 from compatmatrix.reports.text import command
 from compatmatrix.results.causes import Cause
 from compatmatrix.results.facts import facts_of
 from compatmatrix.results.record import CellResult, Run, RunStatus, TestResult
-from compatmatrix.results.triage import Finding
 from compatmatrix.results.verdicts import count_text
 from compatmatrix.words import abbreviate, counted
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from compatmatrix.results.record import CellResult
-from compatmatrix.testing._conditions import with_short_names
+from compatmatrix.shared.conditions import with_short_names
 
 
 def facts_of(cell: CellResult, aliases: Mapping[str, Sequence[str]]) -> dict[str, str]:

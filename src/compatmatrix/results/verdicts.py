@@ -21,8 +21,8 @@ from compatmatrix.results.record import (
     Status,
     TestResult,
 )
-from compatmatrix.testing._conditions import holds
-from compatmatrix.testing._coverage import BugIndex, stage_fits
+from compatmatrix.shared.bug_scope import BugIndex, stage_fits
+from compatmatrix.shared.conditions import holds
 
 EXIT_CODES: dict[RunStatus, ExitCode] = {
     "passed": ExitCode.OK,

@@ -11,7 +11,7 @@ import msgspec
 from compatmatrix.config.requirements import read_deps
 from compatmatrix.errors import UsageError
 from compatmatrix.scaffold.layout import lookup
-from compatmatrix.testing._conditions import normalise
+from compatmatrix.shared.conditions import normalise
 
 _TEST_NAMES = ("test", "tests", "testing")
 _DEV_NAMES = ("dev", "develop", "development")

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from compatmatrix.errors import NoVerdictError, UsageError
-from compatmatrix.execute.workspace import Workspace
+from compatmatrix.execute.engine import Engine
 from compatmatrix.plan.naming import requirement_name
 from compatmatrix.scaffold import dependencies, layout
 from compatmatrix.scaffold.dependencies import Declared
@@ -16,19 +16,19 @@ from compatmatrix.scaffold.suite_of_hatch import suite_of_hatch
 from compatmatrix.scaffold.suite_of_recipes import suite_of_recipes
 from compatmatrix.scaffold.suite_of_tox import suite_of_tox
 from compatmatrix.scaffold.tox_config import find_tox_file
-from compatmatrix.testing._conditions import normalise
+from compatmatrix.shared.conditions import normalise
 
 _UNITTEST_FILES = "test*.py"
 
 
 def find_suite(
-    tools: Workspace, pyproject: dict[str, Any], declared: Declared, notes: list[str]
+    engine: Engine, pyproject: dict[str, Any], declared: Declared, notes: list[str]
 ) -> Suite:
     """Return how the project's tests are run, and add what was found to `notes`."""
-    root = tools.root
+    root = engine.root
     offered = _offered(pyproject, declared)
     settings = read_pytest_settings(root)
-    suite = _described_suite(tools, pyproject, offered)
+    suite = _described_suite(engine, pyproject, offered)
     if suite.source:
         notes.append(f"Followed {suite.source}.")
     suite.extras = _declared_only(suite.extras, offered.extras, "extra", suite)
@@ -76,14 +76,14 @@ def _offered(pyproject: dict[str, Any], declared: Declared) -> Offered:
     return Offered(declared.extras, groups, [name for name in wanted if name in groups])
 
 
-def _described_suite(tools: Workspace, pyproject: dict[str, Any], offered: Offered) -> Suite:
+def _described_suite(engine: Engine, pyproject: dict[str, Any], offered: Offered) -> Suite:
     """Return the suite of the first tool that runs pytest, or else of the first that has one."""
-    root = tools.root
+    root = engine.root
     found: list[Suite | None] = []
     unread = []
     if file := find_tox_file(root):
         try:
-            found.append(suite_of_tox(tools, offered))
+            found.append(suite_of_tox(engine, offered))
         except (UsageError, NoVerdictError) as error:
             unread.append(f"all of {file}: {error}")
     found += [suite_of_hatch(root, pyproject, offered), suite_of_recipes(root, offered)]

@@ -11,18 +11,18 @@ from compatmatrix.config.load import assemble
 from compatmatrix.config.models import Matrix, MatrixFile
 from compatmatrix.config.shapes import Problems, read
 from compatmatrix.config.values import LATEST
-from compatmatrix.envs.index_options import IndexOptions
-from compatmatrix.envs.planning import make_plan
 from compatmatrix.errors import NoVerdictError, UsageError
-from compatmatrix.execute.workspace import Workspace
+from compatmatrix.execute.engine import Engine
+from compatmatrix.indexes.index_options import IndexOptions
+from compatmatrix.locking.planning import make_plan
 from compatmatrix.plan.selection import Selection
-from compatmatrix.testing._conditions import normalise
+from compatmatrix.shared.conditions import normalise
 
 HOST = f"3.{sys.version_info.minor}"
 _PACKAGES_TRIED = 4
 
 
-def admitted_pythons(tools: Workspace, requires_python: str) -> list[str]:
+def admitted_pythons(engine: Engine, requires_python: str) -> list[str]:
     """The installed ones, oldest first; else one for uv to fetch. A project that does not say
     which it admits gets only ours, since its code may well be too new for the others."""
     if not requires_python:
@@ -33,19 +33,19 @@ def admitted_pythons(tools: Workspace, requires_python: str) -> list[str]:
         raise UsageError(
             f"the project's requires-python, {requires_python!r}, is not valid"
         ) from None
-    known = tools.interpreters.known_versions()
+    known = engine.interpreters.known_versions()
     minors = [m for m in known if wanted.contains(m) or wanted.contains(f"{m}.99")]
-    found = {minor: tools.interpreters.find(minor) for minor in minors}
+    found = {minor: engine.interpreters.find(minor) for minor in minors}
     installed = [m for m, python in found.items() if python and wanted.contains(python.version)]
     return installed or minors[:1] or [HOST]
 
 
 def choose_axes(
-    tools: Workspace, matrix: dict[str, Any], pythons: list[str], requirements: Iterable[str]
+    engine: Engine, matrix: dict[str, Any], pythons: list[str], requirements: Iterable[str]
 ) -> tuple[dict[str, list[str]], list[str]]:
     """The oldest and newest Python that resolve, with two series of one of the requirements;
     and why any Python was passed over."""
-    trial, faults = _Trial(tools, matrix), dict[str, str]()
+    trial, faults = _Trial(engine, matrix), dict[str, str]()
 
     def first_that_resolves(candidates: Iterable[str]) -> list[str]:
         for python in candidates:
@@ -61,7 +61,7 @@ def choose_axes(
         return {"python": [python]}, [f"The cell cannot be resolved yet: {faults[python]}"]
     notes = [f"Left out Python {python}: {fault}" for python, fault in faults.items() if fault]
     for requirement in list(_free(requirements))[:_PACKAGES_TRIED]:
-        if values := _two_series(tools, trial.index_options, requirement, ends):
+        if values := _two_series(engine, trial.index_options, requirement, ends):
             axes = {"python": ends, normalise(requirement.name): values}
             if not trial.fault(axes):
                 return axes, notes
@@ -69,8 +69,8 @@ def choose_axes(
 
 
 class _Trial:
-    def __init__(self, tools: Workspace, matrix: dict[str, Any]) -> None:
-        self._tools, self._matrix = tools, {key: v for key, v in matrix.items() if v}
+    def __init__(self, engine: Engine, matrix: dict[str, Any]) -> None:
+        self._tools, self._matrix = engine, {key: v for key, v in matrix.items() if v}
         self.index_options: IndexOptions = ()
 
     def fault(self, axes: dict[str, list[str]]) -> str:
@@ -84,8 +84,8 @@ class _Trial:
             for cell in make_plan(
                 config, self._tools.resolver, self._tools.locks, Selection((), (), ())
             ).cells:
-                self.index_options = cell.needs.index_options
-                if conflict := self._tools.resolver.resolve(cell.needs).conflict:
+                self.index_options = cell.spec.index_options
+                if conflict := self._tools.resolver.resolve(cell.spec).conflict:
                     return conflict
         except NoVerdictError as error:
             return str(error)
@@ -101,10 +101,10 @@ def _free(lines: Iterable[str]) -> Iterator[Requirement]:
 
 
 def _two_series(
-    tools: Workspace, options: IndexOptions, requirement: Requirement, pythons: list[str]
+    engine: Engine, options: IndexOptions, requirement: Requirement, pythons: list[str]
 ) -> list[str]:
     try:
-        releases = tools.resolver.releases(options).available(
+        releases = engine.resolver.releases(options).available(
             normalise(requirement.name), str(requirement.specifier), None
         )
     except NoVerdictError:

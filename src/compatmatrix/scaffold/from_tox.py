@@ -10,20 +10,20 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from compatmatrix.config.values import LATEST
 from compatmatrix.errors import UsageError
-from compatmatrix.execute.workspace import Workspace
+from compatmatrix.execute.engine import Engine
 from compatmatrix.redaction import without_credentials
 from compatmatrix.scaffold.draft import Draft, matrix_text
 from compatmatrix.scaffold.plain import NO_TESTS
 from compatmatrix.scaffold.tox_config import ask_tox
 from compatmatrix.scaffold.tox_envs import ToxEnv, Translation
-from compatmatrix.testing._conditions import normalise
+from compatmatrix.shared.conditions import normalise
 
 T = TypeVar("T")
 
 
 def draft_from_tox(root: Path) -> Draft:
-    tools = Workspace(root)
-    tox = ask_tox(tools)
+    engine = Engine(root)
+    tox = ask_tox(engine)
     envs, losers = list[ToxEnv](), dict[str, list[str]]()
     for name in tox.envs:
         translation = Translation(tox, name, root)
@@ -47,7 +47,7 @@ def draft_from_tox(root: Path) -> Draft:
     shape = f"the axes {', '.join(matrix['axes'])}" if "axes" in matrix else "explicit cells"
     notes = [f"Asked {tox.asked} about {tox.file}.", f"The matrix has {shape}."]
     pythons = dict.fromkeys(env.python for env in envs)
-    if absent := [python for python in pythons if not tools.interpreters.find(python)]:
+    if absent := [python for python in pythons if not engine.interpreters.find(python)]:
         notes.append(f"Python {', '.join(absent)} is not installed; `run` will ask uv for it.")
     to_do = [] if all(env.tests for env in envs) else [NO_TESTS]
     ending = "".join(f"# {line}\n" for entry in lost for line in entry.splitlines())

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from compatmatrix.plan.naming import requirement_name
-from compatmatrix.testing._conditions import normalise
+from compatmatrix.shared.conditions import normalise
 
 
 def imported_extras(

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import PurePath
 
 from compatmatrix.scaffold.suite import Offered, Suite
-from compatmatrix.testing._conditions import normalise
+from compatmatrix.shared.conditions import normalise
 
 # The options of `pip install` after which a word is something to install.
 _PIP_SWITCHES = {

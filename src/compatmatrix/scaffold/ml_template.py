@@ -9,13 +9,13 @@ import tomlkit
 
 from compatmatrix.config.load import Config, load_config
 from compatmatrix.config.models import Bug
-from compatmatrix.envs.lock_folder import LOCKS_FOLDER
 from compatmatrix.files import read_text
+from compatmatrix.locking.lock_folder import LOCKS_FOLDER
 from compatmatrix.plan.axes import label_of
 from compatmatrix.scaffold.draft import Draft
+from compatmatrix.shared.conditions import holds
+from compatmatrix.shared.discovery import DEFAULT_REGISTRY
 from compatmatrix.shipped_files import shipped_folder
-from compatmatrix.testing._conditions import holds
-from compatmatrix.testing._discovery import DEFAULT_REGISTRY
 
 _MATRIX = "conversion"
 

@@ -6,8 +6,8 @@ from typing import Any
 from compatmatrix.config.requirements import Local, read_deps
 from compatmatrix.config.uv_sources import ProjectSources
 from compatmatrix.errors import NoVerdictError, UsageError
-from compatmatrix.execute.workspace import Workspace
-from compatmatrix.plan.cells import Needs
+from compatmatrix.execute.engine import Engine
+from compatmatrix.plan.cells import EnvironmentSpec
 from compatmatrix.plan.naming import requirement_name
 from compatmatrix.redaction import without_credentials
 from compatmatrix.scaffold import dependencies, first_axes, layout
@@ -34,11 +34,11 @@ _MORE_AXES = """\
 
 
 def draft_for_project(root: Path) -> Draft:
-    tools = Workspace(root)
+    engine = Engine(root)
     pyproject = layout.read_pyproject(root)
     notes: list[str] = []
-    declared, installs = _declared(tools, pyproject, notes)
-    suite = find_suite(tools, pyproject, declared, notes)
+    declared, installs = _declared(engine, pyproject, notes)
+    suite = find_suite(engine, pyproject, declared, notes)
     packages = packages_of(suite, root, pyproject, declared, installs)
 
     own = usable_deps(packages.own, root, suite.not_carried)
@@ -57,12 +57,12 @@ def draft_for_project(root: Path) -> Draft:
         "setup": suite.setup,
     }
 
-    pythons = first_axes.admitted_pythons(tools, declared.requires_python)
+    pythons = first_axes.admitted_pythons(engine, declared.requires_python)
     direct = declared.requirements if installs else []
     candidates = direct or read_deps(own, root).requirements
     with_a_source = ProjectSources(root).entries
     candidates = [line for line in candidates if requirement_name(line) not in with_a_source]
-    axes, left_out = first_axes.choose_axes(tools, matrix, pythons, candidates)
+    axes, left_out = first_axes.choose_axes(engine, matrix, pythons, candidates)
 
     comments = dict.fromkeys(axes, _PACKAGE_AXIS) | _COMMENTS
     if copied := packages.copied_groups:
@@ -100,12 +100,12 @@ def usable_deps(lines: list[str], root: Path, complaints: list[str]) -> list[str
 
 
 def _declared(
-    tools: Workspace, pyproject: dict[str, Any], notes: list[str]
+    engine: Engine, pyproject: dict[str, Any], notes: list[str]
 ) -> tuple[dependencies.Declared, bool]:
     """What the project requires, and whether cells should install it."""
     written = dependencies.from_pyproject(pyproject)
     poetry = layout.lookup(pyproject, "tool", "poetry")
-    is_package = "build-system" in pyproject or (tools.root / "setup.py").is_file()
+    is_package = "build-system" in pyproject or (engine.root / "setup.py").is_file()
     opted_out = (
         layout.lookup(poetry, "package-mode"),
         layout.lookup(pyproject, "tool", "uv", "package"),
@@ -113,7 +113,7 @@ def _declared(
     if False in opted_out or not (is_package or "project" in pyproject):
         return written, False
     try:
-        wheel = tools.packages.wheels(Needs(first_axes.HOST, locals=(Local("."),)))[0]
+        wheel = engine.packages.wheels(EnvironmentSpec(first_axes.HOST, locals=(Local("."),)))[0]
     except NoVerdictError as error:
         # With no build system it is likely an application, which was never meant to be built.
         outcome = "Cells need that to work" if is_package else "Cells will use its files in place"

@@ -12,7 +12,7 @@ from compatmatrix.errors import UsageError
 from compatmatrix.scaffold.pytest_commands import read_pytest_command
 from compatmatrix.scaffold.suite import Offered, Suite
 from compatmatrix.scaffold.suite_reader import SuiteReader
-from compatmatrix.testing._conditions import normalise
+from compatmatrix.shared.conditions import normalise
 
 Environment = dict[str, Any]
 

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from compatmatrix.execute.workspace import Workspace
+from compatmatrix.execute.engine import Engine
 from compatmatrix.plan.naming import requirement_name
 from compatmatrix.scaffold.pytest_commands import read_pytest_command
 from compatmatrix.scaffold.suite import Offered, Suite
 from compatmatrix.scaffold.suite_reader import SuiteReader
 from compatmatrix.scaffold.tox_config import ToxConfig, ask_tox
-from compatmatrix.testing._conditions import normalise
+from compatmatrix.shared.conditions import normalise
 
 Environment = dict[str, Any]
 
@@ -25,14 +25,14 @@ _MOST_ASKED = 16
 _SET_BY_TOX = re.compile(r"TOX_\w+|PYTHON(HASHSEED|IOENCODING)|PIP_\w+|VIRTUAL_ENV|UV_\w+")
 
 
-def suite_of_tox(tools: Workspace, offered: Offered) -> Suite | None:
+def suite_of_tox(engine: Engine, offered: Offered) -> Suite | None:
     """Return the suite of tox's plainest test environment, or None if it has none."""
-    base = ask_tox(tools, [_BASE])
+    base = ask_tox(engine, [_BASE])
     names = [name for name in base.env_list + base.other_envs if _LIKELY_TESTS.search(name)]
     step = math.ceil(len(names) / _MOST_ASKED)
-    tox = ask_tox(tools, [_BASE, *names[::step]]) if names else base
+    tox = ask_tox(engine, [_BASE, *names[::step]]) if names else base
     readable = {name: env for name, env in tox.envs.items() if _is_readable(env)}
-    testing = {name: env for name, env in readable.items() if _runs_pytest(env, tools.root)}
+    testing = {name: env for name, env in readable.items() if _runs_pytest(env, engine.root)}
     testing = testing or {name: env for name, env in readable.items() if env["commands"]}
     if not testing:
         return None
@@ -41,7 +41,7 @@ def suite_of_tox(tools: Workspace, offered: Offered) -> Suite | None:
 
     env = testing[chosen]
     suite = Suite(source=f"{tox.file} (the environment {chosen})")
-    reader = SuiteReader(suite, tools.root, offered, private=tox.work_dir)
+    reader = SuiteReader(suite, engine.root, offered, private=tox.work_dir)
     suite.extras = [normalise(name) for name in _with_shared(env, listed, "extras")]
     suite.groups = [normalise(name) for name in _with_shared(env, listed, "dependency_groups")]
     if "lock" in env.get("runner", "") and not suite.groups:

@@ -15,7 +15,7 @@ from compatmatrix.plan.naming import requirement_name
 from compatmatrix.scaffold import dependencies
 from compatmatrix.scaffold.dependencies import Declared
 from compatmatrix.scaffold.suite import Suite
-from compatmatrix.testing._conditions import normalise
+from compatmatrix.shared.conditions import normalise
 
 _MAIN_FILES = ("requirements.txt", "requirements/base.txt")
 _THIS_FOLDER = re.compile(r"(-e\s*)?\./?(\[.*\])?")

@@ -13,10 +13,10 @@ from typing import Any
 
 import msgspec
 
-from compatmatrix.envs.tool_commands import tool_command
 from compatmatrix.errors import NoVerdictError, UsageError
-from compatmatrix.execute.workspace import Workspace
+from compatmatrix.execute.engine import Engine
 from compatmatrix.files import read_text
+from compatmatrix.indexes.tool_commands import tool_command
 from compatmatrix.processes.tree import run_to_end
 from compatmatrix.redaction import Redactor
 
@@ -50,9 +50,9 @@ def find_tox_file(root: Path) -> str | None:
     return next((name for name in present if _FILES[name] in read_text(root / name)), None)
 
 
-def ask_tox(tools: Workspace, names: Sequence[str] = ()) -> ToxConfig:
+def ask_tox(engine: Engine, names: Sequence[str] = ()) -> ToxConfig:
     """Ask about the named environments, or else about those that plain `tox` runs."""
-    root = tools.root
+    root = engine.root
     file = find_tox_file(root)
     if file is None:
         raise UsageError(
@@ -73,10 +73,10 @@ def ask_tox(tools: Workspace, names: Sequence[str] = ()) -> ToxConfig:
         def ask(argv: list[str], env: dict[str, str], *options: str) -> tuple[Any, str]:
             answer.unlink(missing_ok=True)
             env = {n: value for n, value in env.items() if n not in hidden}
-            output = run_to_end([*argv, *question, *options], root, env, tools.cancel)[1]
+            output = run_to_end([*argv, *question, *options], root, env, engine.cancel)[1]
             return json.loads(read_text(answer) or "null") if answer.is_file() else None, output
 
-        for asked, argv, env in _toxes(tools):  # noqa: B007 - the last one is named below
+        for asked, argv, env in _toxes(engine):  # noqa: B007 - the last one is named below
             found, output = ask(argv, env, "-k", *_KEYS)
             # A tox from before `--format` is passed over; any other complaint is the file's.
             if found or "unrecognized arguments" not in output:
@@ -102,9 +102,9 @@ def ask_tox(tools: Workspace, names: Sequence[str] = ()) -> ToxConfig:
     )
 
 
-def _toxes(tools: Workspace) -> Iterator[tuple[str, list[str], dict[str, str]]]:
+def _toxes(engine: Engine) -> Iterator[tuple[str, list[str], dict[str, str]]]:
     if program := shutil.which("tox"):
         yield f"the tox on PATH ({program})", [program], dict(os.environ)
     if importlib.util.find_spec("tox"):
         yield "the tox beside compatmatrix", [sys.executable, "-m", "tox"], dict(os.environ)
-    yield "the newest tox, run through uv", *tool_command(tools.indexes.uv(), "tox")
+    yield "the newest tox, run through uv", *tool_command(engine.indexes.uv(), "tox")

@@ -14,7 +14,7 @@ from compatmatrix.scaffold import dependencies, layout
 from compatmatrix.scaffold.first_axes import HOST
 from compatmatrix.scaffold.plain import usable_deps
 from compatmatrix.scaffold.tox_config import ToxConfig
-from compatmatrix.testing._conditions import normalise
+from compatmatrix.shared.conditions import normalise
 
 _SET_BY_TOX = re.compile(
     r"TOX_\w+|PYTHON(HASHSEED|IOENCODING)|PIP_(DISABLE_PIP_VERSION_CHECK|USER)"

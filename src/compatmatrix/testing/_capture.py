@@ -11,10 +11,7 @@ import os
 import sys
 from typing import Any, List
 
-# pytest reads a whole phase's output into memory, so the middle of a flood is cut out first.
-HEAD_BYTES = 2**19
-TAIL_BYTES = 2**19
-FLOOD_BYTES = 8 * 2**20
+from ..shared.protocol import FLOOD_BYTES, HEAD_BYTES, TAIL_BYTES
 
 
 class KeptCapture:

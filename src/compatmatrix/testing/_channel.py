@@ -12,7 +12,7 @@ import sys
 import time
 from typing import Any, Dict
 
-ORDERS_VARIABLE = "COMPATMATRIX_ATTEMPT"
+from ..shared.protocol import ORDERS_VARIABLE
 
 
 class Channel:

@@ -2,7 +2,7 @@
 
 from typing import Any, Union
 
-from ._conditions import prefix_condition
+from ..shared.conditions import prefix_condition
 from ._current import cell
 from ._guards import Versions, guard, skip_versions, version_list
 

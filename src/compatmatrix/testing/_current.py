@@ -6,9 +6,8 @@ import platform
 import sys
 from typing import Any, Dict, Optional
 
-from ._conditions import holds, normalise, with_short_names
-
-SETTINGS_VARIABLE = "COMPATMATRIX_SETTINGS"
+from ..shared.conditions import holds, normalise, with_short_names
+from ..shared.protocol import SETTINGS_VARIABLE
 
 
 class Cell:
@@ -33,7 +32,7 @@ class Cell:
     def packages(self) -> Dict[str, str]:
         """Every installed distribution, by normalised name, with its version."""
         if self._packages is None:
-            from ._installed import installed
+            from ..shared.installed import installed
 
             # A stale egg-info in the checkout says nothing of what is installed.
             self._packages = installed(p for p in sys.path if p != os.getcwd())

@@ -14,8 +14,8 @@ from typing import Any, Dict, Generator, Iterator, List, Optional, Set
 
 import pytest
 
+from ..shared.bug_scope import BugIndex, stage_fits
 from . import _items
-from ._coverage import BugIndex, stage_fits
 from ._failures import Failure
 from ._reports import OriginalReport, captured_output, collection_failures
 

@@ -3,7 +3,7 @@
 import sys
 from typing import Any, List, Optional, Sequence, Union
 
-from ._conditions import parse, prefix_condition
+from ..shared.conditions import parse, prefix_condition
 from ._current import cell
 from ._paths import from_root
 

@@ -5,8 +5,8 @@ import os
 import sys
 from typing import Any, Dict, List, Sequence
 
-from ._conditions import normalise
-from ._discovery import find_matrix_file, registry_files
+from ..shared.conditions import alias_table, normalise
+from ..shared.discovery import find_matrix_file, registry_files
 
 
 def settings_from_files(search_from: Sequence[str]) -> Dict[str, Any]:
@@ -41,13 +41,6 @@ def settings_from_files(search_from: Sequence[str]) -> Dict[str, Any]:
         "bugs": bugs,
         "audit": False,
     }
-
-
-def alias_table(short: str, dists: Sequence[str], provides: Sequence[str]) -> Dict[str, List[str]]:
-    """Each name that a condition may use for a package, with the distributions it stands for."""
-    names = [normalise(dist.split(";")[0].split("[")[0].strip()) for dist in dists]
-    names += [normalise(name) for name in provides]
-    return {normalise(name): names for name in [short, *provides]}
 
 
 def _aliases(packages: Dict[str, Any]) -> Dict[str, List[str]]:

@@ -1,4 +1,6 @@
-"""Logs what a Python process uses outside its environment. `execute.reads` judges the log.
+"""Logs what a Python process uses outside its environment.
+
+`execute.result_cache.reads` judges the log.
 
 It runs before anything else in each process of a cell, on Python 3.8 and later, and must not
 change what a test sees. So it imports next to nothing, and calls no function that a test could

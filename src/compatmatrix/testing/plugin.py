@@ -6,9 +6,9 @@ from typing import Any, List
 
 import pytest
 
+from ..shared.bug_scope import BugIndex
+from ..shared.conditions import holds
 from . import _items
-from ._conditions import holds
-from ._coverage import BugIndex
 from ._current import cell
 from ._excuses import Bug, Excuses, StaleKnownBugWarning, describe
 

@@ -7,8 +7,8 @@ from packaging.version import Version
 
 from compatmatrix.config import values
 from compatmatrix.diagnose.bisect.drift import ABSENT
-from compatmatrix.envs.releases import Release
 from compatmatrix.errors import UsageError, suggestion
+from compatmatrix.indexes.releases import Release
 
 
 class Catalogue:

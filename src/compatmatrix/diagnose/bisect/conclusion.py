@@ -4,32 +4,32 @@ from msgspec.structs import replace
 from packaging.version import Version
 
 from compatmatrix.diagnose.bisect.answer import Answer, Culprit
-from compatmatrix.diagnose.bisect.bench import FORBIDDEN, CellBench
 from compatmatrix.diagnose.bisect.drafts import draft_text
 from compatmatrix.diagnose.bisect.drift import ABSENT, Explanation, Finding, changed, installed
+from compatmatrix.diagnose.bisect.prober import FORBIDDEN, CellProber
 from compatmatrix.results.causes import short_headline
 
 
-def unanswered(bench: CellBench, message: str) -> Answer:
+def unanswered(prober: CellProber, message: str) -> Answer:
     return Answer(
         status="inconclusive",
         message=message,
-        cell=bench.job.cell.id,
-        as_of=bench.as_of,
-        tests=bench.symptom.tests,
-        probes=tuple(bench.probes),
-        confirmations=tuple(bench.confirmations),
+        cell=prober.job.cell.id,
+        as_of=prober.as_of,
+        tests=prober.symptom.tests,
+        probes=tuple(prober.probes),
+        confirmations=tuple(prober.confirmations),
     )
 
 
-def conclude(bench: CellBench, explanation: Explanation, over_drift: bool = False) -> Answer:
+def conclude(prober: CellProber, explanation: Explanation, over_drift: bool = False) -> Answer:
     """Drift has its answer once the packages are named; one package, only at an exact release."""
     findings = explanation.findings
     cured = explanation.cured
-    culprits = tuple(_culprit(bench, found, over_drift) for found in findings)
+    culprits = tuple(_culprit(prober, found, over_drift) for found in findings)
     cure = {}
     if cured is not None:
-        names = [*explanation.held, *changed(bench.job.lock.pins, cured)]
+        names = [*explanation.held, *changed(prober.job.lock.pins, cured)]
         cure = {name: cured[name] for name in names if name in cured}
     pins = [f"{name}=={version}" for name, version in cure.items() if version != ABSENT]
     gaps = [
@@ -48,26 +48,26 @@ def conclude(bench: CellBench, explanation: Explanation, over_drift: bool = Fals
     if cured is None:
         gaps.append("the tests were not seen to pass with these held back, so there may be more")
     return replace(
-        unanswered(bench, "; ".join([*gaps, *bench.caveats])),
+        unanswered(prober, "; ".join([*gaps, *prober.caveats])),
         status="found" if answered else "inconclusive",
         culprits=culprits,
         workaround=tuple(pins),
         uninstall=tuple(name for name, version in cure.items() if version == ABSENT),
-        draft=draft_text(bench, findings, pins),
+        draft=draft_text(prober, findings, pins),
     )
 
 
-def _culprit(bench: CellBench, found: Finding, over_drift: bool) -> Culprit:
-    package, catalogue = found.package, bench.catalogue(found.package)
+def _culprit(prober: CellProber, found: Finding, over_drift: bool) -> Culprit:
+    package, catalogue = found.package, prober.catalogue(found.package)
     good, bad = found.good[package], found.bad[package]
-    reasons = {v: bench.reasons.get((package, v), "not tried") for v in found.undecided}
+    reasons = {v: prober.reasons.get((package, v), "not tried") for v in found.undecided}
     # A release that the cell can never get does not blur its boundary.
     forbidden = {v: reason for v, reason in reasons.items() if reason.startswith(FORBIDDEN)}
     others = sorted({*found.good, *found.bad} - {package})
     with_good = installed(found.good)
     with_bad = installed(found.bad)
     sides = {name: (with_good.get(name), with_bad.get(name)) for name in others}
-    failure = bench.symptom.failures(bench.result(found.bad))[0]
+    failure = prober.symptom.failures(prober.result(found.bad))[0]
     culprit = Culprit(
         package=package,
         dates={version: catalogue.date(version) for version in (good, bad)},

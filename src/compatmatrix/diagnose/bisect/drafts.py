@@ -6,26 +6,26 @@ from collections.abc import Collection, Iterator, Sequence
 from packaging.version import Version
 
 from compatmatrix.config.models import Bug
-from compatmatrix.diagnose.bisect.bench import CellBench
 from compatmatrix.diagnose.bisect.boundary import Verdict
 from compatmatrix.diagnose.bisect.drift import ABSENT, Finding
+from compatmatrix.diagnose.bisect.prober import CellProber
 from compatmatrix.diagnose.bisect.start import sibling_results
 from compatmatrix.diagnose.entries import entry_text
 from compatmatrix.diagnose.error_tokens import without_varying
 from compatmatrix.diagnose.faults import WHOLE_CELL, Seen, by_pattern, glob_for, shared_stage
 from compatmatrix.diagnose.same_fault import same_fault
-from compatmatrix.execute.job import Job
+from compatmatrix.execute.job import CellJob
+from compatmatrix.history.store import RunStore
 from compatmatrix.plan.naming import requirement_name
 from compatmatrix.results.causes import short_headline
 from compatmatrix.results.record import CellResult, TestResult
-from compatmatrix.results.store import RunStore
 
 _TITLE = 160
 
 
-def draft_text(bench: CellBench, findings: Sequence[Finding], workaround: Sequence[str]) -> str:
+def draft_text(prober: CellProber, findings: Sequence[Finding], workaround: Sequence[str]) -> str:
     """Return registry text. Packages that break only together share their entries."""
-    taken = set(bench.job.bugs)
+    taken = set(prober.job.bugs)
     drafted: set[str] = set()
     texts = []
     for found in findings:
@@ -34,8 +34,8 @@ def draft_text(bench: CellBench, findings: Sequence[Finding], workaround: Sequen
         if found.package in drafted or any(one.bad[one.package] == ABSENT for one in guilty):
             continue
         drafted.update(one.package for one in guilty)
-        name = f"{_short(bench.job, found.package)}-{found.bad[found.package]}"
-        for bug in _bugs(bench, found, guilty, workaround):
+        name = f"{_short(prober.job, found.package)}-{found.bad[found.package]}"
+        for bug in _bugs(prober, found, guilty, workaround):
             bug_id = _free_id(re.sub(r"[^a-z0-9]+", "-", name), taken)
             taken.add(bug_id)
             texts.append(entry_text(bug_id, bug))
@@ -43,12 +43,12 @@ def draft_text(bench: CellBench, findings: Sequence[Finding], workaround: Sequen
 
 
 def _bugs(
-    bench: CellBench, found: Finding, guilty: Sequence[Finding], workaround: Sequence[str]
+    prober: CellProber, found: Finding, guilty: Sequence[Finding], workaround: Sequence[str]
 ) -> Iterator[Bug]:
-    job = bench.job
+    job = prober.job
     culprit = f"{_short(job, found.package)} {found.bad[found.package]}"
-    conditions = [_condition(bench, one) for one in guilty]
-    for pattern, failures in _faults(bench, found):
+    conditions = [_condition(prober, one) for one in guilty]
+    for pattern, failures in _faults(prober, found):
         victims = [
             f"{_short(job, name)}=={found.bad[name]}"
             for name in _victims(job, failures[0])
@@ -67,16 +67,16 @@ def _bugs(
         )
 
 
-def _faults(bench: CellBench, found: Finding) -> Iterator[tuple[str | None, list[TestResult]]]:
+def _faults(prober: CellProber, found: Finding) -> Iterator[tuple[str | None, list[TestResult]]]:
     """Yield each error pattern of the bad side with its failures, and None with its crashes."""
-    boundary = bench.result(found.bad)
-    failures = bench.symptom.failures(boundary)
+    boundary = prober.result(found.bad)
+    failures = prober.symptom.failures(boundary)
     raised = [test for test in failures if test.failures]
-    others = [*bench.all_results(), *_recorded(bench, found.package)]
+    others = [*prober.all_results(), *_recorded(prober, found.package)]
     results = [boundary, *(result for result in others if result is not boundary)]
     seen = [Seen(0, test) for test in raised]
     for number, result in enumerate(results[1:], 1):
-        for test in bench.symptom.failures(result):
+        for test in prober.symptom.failures(result):
             if any(test.id == own.id and same_fault(test, own) for own in raised):
                 seen.append(Seen(number, test))
     for pattern, sightings in by_pattern(seen, results).items():
@@ -87,63 +87,63 @@ def _faults(bench: CellBench, found: Finding) -> Iterator[tuple[str | None, list
         yield None, deaths
 
 
-def _condition(bench: CellBench, found: Finding) -> str:
+def _condition(prober: CellProber, found: Finding) -> str:
     """Return the range of releases from the boundary into the bad side."""
     package = found.package
-    name = _short(bench.job, package)
+    name = _short(prober.job, package)
     bad = Version(found.bad[package])
     if found.good[package] == ABSENT:
         return f"{name}=={bad.public}"
-    passing, failing = _releases_seen(bench, found)
+    passing, failing = _releases_seen(prober, found)
     if bad > Version(found.good[package]):
         fixed = min((version for version in passing if version > bad), default=None)
         return f"{name}>={bad.public}" + (f",<{fixed.public}" if fixed else "")
     # Before a fix there were as a rule releases that worked, so the range ends with the evidence.
     earlier = max((version for version in passing if version < bad), default=None)
     oldest = min(version for version in {bad, *failing} if earlier is None or version > earlier)
-    if bench.catalogue(package).is_first(str(oldest)):
+    if prober.catalogue(package).is_first(str(oldest)):
         return f"{name}<={bad.public}"
     return f"{name}=={bad.public}" if oldest == bad else f"{name}>={oldest.public},<={bad.public}"
 
 
-def _releases_seen(bench: CellBench, found: Finding) -> tuple[set[Version], set[Version]]:
+def _releases_seen(prober: CellProber, found: Finding) -> tuple[set[Version], set[Version]]:
     """Return the releases that passed in recorded runs, and those that were seen to fail so."""
     package = found.package
-    like = bench.result(found.bad)
-    recorded = _recorded(bench, package)
+    like = prober.result(found.bad)
+    recorded = _recorded(prober, package)
 
     def releases(results: Sequence[CellResult], verdict: Verdict) -> set[Version]:
         return {
             Version(result.packages[package])
             for result in results
-            if package in result.packages and bench.symptom.verdict(result, like) == verdict
+            if package in result.packages and prober.symptom.verdict(result, like) == verdict
         }
 
-    return releases(recorded, "good"), releases([*bench.all_results(), *recorded], "bad")
+    return releases(recorded, "good"), releases([*prober.all_results(), *recorded], "bad")
 
 
-def _recorded(bench: CellBench, package: str) -> list[CellResult]:
+def _recorded(prober: CellProber, package: str) -> list[CellResult]:
     """Return the latest recorded verdict on each release that the search did not run itself."""
-    tried = {result.packages.get(package) for result in bench.all_results()}
+    tried = {result.packages.get(package) for result in prober.all_results()}
     latest: dict[str, CellResult] = {}
-    for result in sibling_results(RunStore(bench.tools.root), bench.job, package):
+    for result in sibling_results(RunStore(prober.engine.root), prober.job, package):
         if result.packages[package] not in tried and result.status not in ("error", "cancelled"):
             latest.setdefault(result.packages[package], result)
     return list(latest.values())
 
 
-def _victims(job: Job, failure: TestResult) -> list[str]:
+def _victims(job: CellJob, failure: TestResult) -> list[str]:
     """Return what the cell asks for and the traceback passes through, or else the cell's axes."""
-    needs = job.cell.needs
-    axes = [want.dist for want in needs.wants]
-    asked = dict.fromkeys([*axes, *map(requirement_name, needs.requirements)])
+    spec = job.cell.spec
+    axes = [package.dist for package in spec.axis_packages]
+    asked = dict.fromkeys([*axes, *map(requirement_name, spec.requirements)])
     text = "\n".join([failure.output, *(f"{f.error}\n{f.details}" for f in failure.failures)])
     folders = {name.lower() for name in re.findall(r"site-packages[/\\](\w+)", text)} - {"pytest"}
     met = [d for d in asked if folders & {d.replace("-", "_"), _short(job, d).replace("-", "_")}]
     return met or axes
 
 
-def _short(job: Job, dist: str) -> str:
+def _short(job: CellJob, dist: str) -> str:
     return next((name for name in job.cell.axes if dist in job.aliases.get(name, ())), dist)
 
 

@@ -18,7 +18,7 @@ ABSENT = "absent"
 """The version of a package that is not installed, where being installed is what is in question."""
 
 
-class Bench(Protocol):
+class Prober(Protocol):
     def settle(self, fixed: Pins, near: Pins, far: Pins) -> Pins | None:
         """The lock with `fixed` that is most like `near`; what must move goes to `far` if it can.
 
@@ -66,57 +66,57 @@ def changed(one: Pins, other: Pins) -> list[str]:
     return sorted(name for name in one.keys() & other.keys() if one[name] != other[name])
 
 
-def narrow(bench: Bench, package: str, good: Pins, bad: Pins, near: Pins) -> Finding:
+def narrow(prober: Prober, package: str, good: Pins, bad: Pins, near: Pins) -> Finding:
     """One package's releases between two locks that were run, with the rest held at `near`."""
-    row = [good[package], *bench.between(package, good[package], bad[package]), bad[package]]
+    row = [good[package], *prober.between(package, good[package], bad[package]), bad[package]]
     locks = {0: good, len(row) - 1: bad}
 
     def probe(at: int) -> Verdict:
-        pins = bench.move(package, row[at], near, good)
+        pins = prober.move(package, row[at], near, good)
         if pins is None:
             return "untestable"
         locks[at] = pins
-        return bench.probe(pins, bad)
+        return prober.probe(pins, bad)
 
     found = find_boundary(len(row), probe)
     undecided = tuple(row[found.good + 1 : found.bad])
     return Finding(package, locks[found.good], locks[found.bad], undecided)
 
 
-def explain(bench: Bench, good: Pins, bad: Pins) -> Explanation:
+def explain(prober: Prober, good: Pins, bad: Pins) -> Explanation:
     """`good` is known to pass and `bad` to fail."""
     rounds: list[tuple[list[Finding], Pins]] = []
     seen: list[Pins] = []
     failing: Pins | None = bad
     while failing is not None and failing not in seen and changed(good, failing):
         seen.append(failing)
-        rounds.append(_round(bench, good, failing))
-        failing = bench.settle(_held(rounds), bad, good)
-        verdict = "untestable" if failing is None else bench.probe(failing, failing)
+        rounds.append(_round(prober, good, failing))
+        failing = prober.settle(_held(rounds), bad, good)
+        verdict = "untestable" if failing is None else prober.probe(failing, failing)
         if failing is not None and verdict == "good":
-            return _fewest(bench, rounds, good, bad, failing)
+            return _fewest(prober, rounds, good, bad, failing)
         if verdict == "untestable":
             break
     return Explanation(_findings(rounds), _held(rounds), None)
 
 
-def _round(bench: Bench, good: Pins, failing: Pins) -> tuple[list[Finding], Pins]:
+def _round(prober: Prober, good: Pins, failing: Pins) -> tuple[list[Finding], Pins]:
     """The packages behind one error, and the pins that should avoid it."""
-    pairs = [_isolate(bench, good, failing)]
+    pairs = [_isolate(prober, good, failing)]
     names = changed(*pairs[0])
     # If what was found passes on its own, it has a partner among the rest.
     while True:
         smallest = pairs[-1][1]
-        alone = bench.settle({n: smallest[n] for n in names if n in smallest}, good, smallest)
-        if alone is None or bench.probe(alone, failing) != "good":
+        alone = prober.settle({n: smallest[n] for n in names if n in smallest}, good, smallest)
+        if alone is None or prober.probe(alone, failing) != "good":
             break
-        pair = _isolate(bench, alone, smallest)
+        pair = _isolate(prober, alone, smallest)
         if not (more := [name for name in changed(*pair) if name not in names]):
             break
         pairs.append(pair)
         names += more
-    bench.suspect(names)
-    groups = [_narrow_all(bench, passes, fails) for passes, fails in pairs]
+    prober.suspect(names)
+    groups = [_narrow_all(prober, passes, fails) for passes, fails in pairs]
     guilty = {found.package: found for group in groups for found in group}
     findings = [
         msgspec.structs.replace(found, partners=tuple(sorted(guilty.keys() - {name})))
@@ -127,18 +127,18 @@ def _round(bench: Bench, good: Pins, failing: Pins) -> tuple[list[Finding], Pins
     return findings, {f.package: passing[f.package] for f in groups[0] if f.package in passing}
 
 
-def _narrow_all(bench: Bench, passes: Pins, fails: Pins) -> list[Finding]:
+def _narrow_all(prober: Prober, passes: Pins, fails: Pins) -> list[Finding]:
     """Packages that two locks cannot part may yet be parted by a release between the locks."""
     findings = []
     for name in changed(passes, fails):
-        found = narrow(bench, name, passes, fails, fails)
+        found = narrow(prober, name, passes, fails, fails)
         if changed(found.good, found.bad) == [name] and not found.undecided:
             return [found]
         findings.append(found)
     return findings
 
 
-def _isolate(bench: Bench, passes: Pins, fails: Pins) -> tuple[Pins, Pins]:
+def _isolate(prober: Prober, passes: Pins, fails: Pins) -> tuple[Pins, Pins]:
     """Moves two locks towards each other until no lock between them is good or bad.
 
     This is the isolating form of delta debugging (Zeller and Hildebrandt, 2002). Where every lock
@@ -146,8 +146,8 @@ def _isolate(bench: Bench, passes: Pins, fails: Pins) -> tuple[Pins, Pins]:
     """
     like = fails
     while True:
-        for pins in _locks_between(bench, passes, fails):
-            verdict = bench.probe(pins, like)
+        for pins in _locks_between(prober, passes, fails):
+            verdict = prober.probe(pins, like)
             if verdict in ("good", "bad"):
                 passes, fails = (pins, fails) if verdict == "good" else (passes, pins)
                 break
@@ -155,7 +155,7 @@ def _isolate(bench: Bench, passes: Pins, fails: Pins) -> tuple[Pins, Pins]:
             return passes, fails
 
 
-def _locks_between(bench: Bench, passes: Pins, fails: Pins) -> Iterator[Pins]:
+def _locks_between(prober: Prober, passes: Pins, fails: Pins) -> Iterator[Pins]:
     """Halves first, then ever smaller parts: moved on from one lock, or back from the other."""
     names, parts = changed(passes, fails), 1
     while parts < len(names):
@@ -163,7 +163,7 @@ def _locks_between(bench: Bench, passes: Pins, fails: Pins) -> Iterator[Pins]:
         for n in range(parts):
             part = names[n * len(names) // parts : (n + 1) * len(names) // parts]
             for near, far in ((passes, fails), (fails, passes)):
-                pins = bench.settle({name: far[name] for name in part}, near, far)
+                pins = prober.settle({name: far[name] for name in part}, near, far)
                 if pins is not None and all(
                     0 < len(changed(pins, end)) < len(names) for end in (passes, fails)
                 ):
@@ -171,13 +171,13 @@ def _locks_between(bench: Bench, passes: Pins, fails: Pins) -> Iterator[Pins]:
 
 
 def _fewest(
-    bench: Bench, rounds: list[tuple[list[Finding], Pins]], good: Pins, bad: Pins, cured: Pins
+    prober: Prober, rounds: list[tuple[list[Finding], Pins]], good: Pins, bad: Pins, cured: Pins
 ) -> Explanation:
     """Drops each earlier round whose pins the later ones make needless."""
     for earlier in rounds[:-1]:
         others = [one for one in rounds if one is not earlier]
-        pins = bench.settle(_held(others), bad, good)
-        if pins is not None and bench.probe(pins, bad) == "good":
+        pins = prober.settle(_held(others), bad, good)
+        if pins is not None and prober.probe(pins, bad) == "good":
             rounds, cured = others, pins
     return Explanation(_findings(rounds), _held(rounds), cured)
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import msgspec
 from msgspec.structs import replace
 
-from compatmatrix.diagnose.bisect.bench import CellBench
 from compatmatrix.diagnose.bisect.confirmation import Confirmer
 from compatmatrix.diagnose.bisect.drift import Explanation, Pins
+from compatmatrix.diagnose.bisect.prober import CellProber
 from compatmatrix.diagnose.bisect.symptom import Symptom, hidden_tests, symptom_of
 from compatmatrix.errors import NoVerdictError
 from compatmatrix.results.record import CellResult
@@ -28,78 +28,78 @@ class Ends(msgspec.Struct, frozen=True):
     """What to advise in each case."""
 
 
-def between_ends(bench: CellBench, ends: Ends, search: Callable[[], Explanation]) -> Explanation:
+def between_ends(prober: CellProber, ends: Ends, search: Callable[[], Explanation]) -> Explanation:
     """Return the confirmed answer of a search.
 
     Raises NoVerdictError unless the good end passes and the bad end fails.
     """
-    confirmer = Confirmer(bench, [ends.good.pins, ends.bad.pins])
-    bad = _run_bad_end(bench, ends)
-    ran = bench.select
-    bench.run_only(bench.symptom.select)
-    _confirm_good_end(bench, ends, bad, confirmer)
-    bench.run_only(bench.symptom.select)
+    confirmer = Confirmer(prober, [ends.good.pins, ends.bad.pins])
+    bad = _run_bad_end(prober, ends)
+    ran = prober.select
+    prober.run_only(prober.symptom.select)
+    _confirm_good_end(prober, ends, bad, confirmer)
+    prober.run_only(prober.symptom.select)
     # Where every test failed there is nothing to leave out, and no need to run the end again.
-    nothing_left_out = {test.id for test in bad.tests} <= set(bench.symptom.tests)
+    nothing_left_out = {test.id for test in bad.tests} <= set(prober.symptom.tests)
 
     def with_enough_tests() -> Explanation:
         found = search()
-        if nothing_left_out or bench.select == ran or bench.has_failed_alone(bad):
+        if nothing_left_out or prober.select == ran or prober.has_failed_alone(bad):
             return found
-        if bench.probe(ends.bad.pins, ends.bad.pins) == "bad":
+        if prober.probe(ends.bad.pins, ends.bad.pins) == "bad":
             return found
-        bench.observer.note("the failing tests pass on their own; searching again with the others")
-        bench.select = ran
-        bench.run(ends.bad.pins)
-        _confirm_good_end(bench, ends, bad, confirmer)
+        prober.observer.note("the failing tests pass on their own; searching again with the others")
+        prober.select = ran
+        prober.run(ends.bad.pins)
+        _confirm_good_end(prober, ends, bad, confirmer)
         return search()
 
-    explanation = confirmer.confirmed(lambda: _without_yanked(bench, ends, with_enough_tests()))
+    explanation = confirmer.confirmed(lambda: _without_yanked(prober, ends, with_enough_tests()))
     if confirmer.note:
-        bench.caveats.append(confirmer.note)
+        prober.caveats.append(confirmer.note)
     return explanation
 
 
-def _without_yanked(bench: CellBench, ends: Ends, explanation: Explanation) -> Explanation:
+def _without_yanked(prober: CellProber, ends: Ends, explanation: Explanation) -> Explanation:
     """Move each pin of the workaround that is yanked to the next release, if that passes too."""
     for package, version in explanation.held.items():
-        catalogue = bench.catalogue(package)
+        catalogue = prober.catalogue(package)
         if explanation.cured is None or not catalogue.is_yanked(version):
             continue
         end = ends.good.pins.get(package, version)
         row = [*catalogue.between(version, end), end]
         if offered := next((one for one in row if not catalogue.is_yanked(one)), None):
-            pins = bench.move(package, offered, explanation.cured, ends.good.pins)
-            if pins is not None and bench.probe(pins, ends.bad.pins) == "good":
+            pins = prober.move(package, offered, explanation.cured, ends.good.pins)
+            if pins is not None and prober.probe(pins, ends.bad.pins) == "good":
                 held = {**explanation.held, package: offered}
                 explanation = replace(explanation, held=held, cured=pins)
     return explanation
 
 
-def _run_bad_end(bench: CellBench, ends: Ends) -> CellResult:
+def _run_bad_end(prober: CellProber, ends: Ends) -> CellResult:
     pins = ends.bad.pins
-    result = bench.run(pins)
-    if bench.select != bench.job.select and not symptom_of(result) and result.stage == "test":
+    result = prober.run(pins)
+    if prober.select != prober.job.select and not symptom_of(result) and result.stage == "test":
         # The recorded tests may have been renamed, or may fail only after others.
-        bench.report(pins, result, "untestable" if result.status == "error" else "good")
-        bench.select = bench.job.select
-        result = bench.run(pins)
+        prober.report(pins, result, "untestable" if result.status == "error" else "good")
+        prober.select = prober.job.select
+        result = prober.run(pins)
     if not symptom_of(result) and (hidden := hidden_tests(result)):
-        bench.report(pins, result, "untestable")
-        bench.observer.note("running the tests that known bugs skip")
-        bench.job, bench.select = replace(bench.job, audit=True), hidden
-        result = bench.run(pins)
+        prober.report(pins, result, "untestable")
+        prober.observer.note("running the tests that known bugs skip")
+        prober.job, prober.select = replace(prober.job, audit=True), hidden
+        result = prober.run(pins)
     if symptom := symptom_of(result):
-        bench.symptom = symptom
-        bench.report(pins, result, "bad")
+        prober.symptom = symptom
+        prober.report(pins, result, "bad")
         return result
     if result.status != "passed":
-        bench.report(pins, result, "untestable")
+        prober.report(pins, result, "untestable")
         raise NoVerdictError(f"the bad end, {ends.bad.name}, could not be tested: {result.message}")
-    bench.report(pins, result, "good")
-    other = bench.run(ends.good.pins)
+    prober.report(pins, result, "good")
+    other = prober.run(ends.good.pins)
     passes, fails = other.status == "passed", symptom_of(other) is not None
-    bench.report(ends.good.pins, other, "good" if passes else "bad" if fails else "untestable")
+    prober.report(ends.good.pins, other, "good" if passes else "bad" if fails else "untestable")
     if passes:
         raise NoVerdictError(
             f"both ends pass, {ends.good.name} and {ends.bad.name}, so there is no boundary to "
@@ -107,27 +107,29 @@ def _run_bad_end(bench: CellBench, ends: Ends) -> CellResult:
         )
     raise NoVerdictError(
         f"the bad end, {ends.bad.name}, passes, and the good end, {ends.good.name}, "
-        f"{'fails' if fails else 'could not be tested'}: {bench.message(other)}"
+        f"{'fails' if fails else 'could not be tested'}: {prober.message(other)}"
         + f"\n{ends.if_swapped}"
         * fails
     )
 
 
-def _confirm_good_end(bench: CellBench, ends: Ends, bad: CellResult, confirmer: Confirmer) -> None:
-    result = bench.run(ends.good.pins)
-    symptom: Symptom | None = bench.symptom.against(result, bad)
-    verdict = "good" if symptom else bench.symptom.verdict(result, bad)
-    bench.report(ends.good.pins, result, verdict)
+def _confirm_good_end(
+    prober: CellProber, ends: Ends, bad: CellResult, confirmer: Confirmer
+) -> None:
+    result = prober.run(ends.good.pins)
+    symptom: Symptom | None = prober.symptom.against(result, bad)
+    verdict = "good" if symptom else prober.symptom.verdict(result, bad)
+    prober.report(ends.good.pins, result, verdict)
     if verdict in ("bad", "different-error") and confirmer.failed_by_chance(ends.good.pins):
-        symptom = bench.symptom.against(bench.result(ends.good.pins), bad)
+        symptom = prober.symptom.against(prober.result(ends.good.pins), bad)
     if symptom is None:
         how = {"bad": "fails too", "different-error": "fails with a different error"}
         raise NoVerdictError(
             f"the good end, {ends.good.name}, {how.get(verdict, 'could not be tested')}: "
-            f"{bench.message(result)}" + f"\n{ends.if_both_fail}" * (verdict in how)
+            f"{prober.message(result)}" + f"\n{ends.if_both_fail}" * (verdict in how)
         )
-    if dropped := [test for test in bench.symptom.tests if test not in symptom.tests]:
-        bench.observer.note(
+    if dropped := [test for test in prober.symptom.tests if test not in symptom.tests]:
+        prober.observer.note(
             f"left out, as not passing at the good end either: {', '.join(dropped)}"
         )
-    bench.symptom = symptom
+    prober.symptom = symptom

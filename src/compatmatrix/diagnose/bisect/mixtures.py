@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from compatmatrix.diagnose.bisect.drift import ABSENT, Pins, installed
 from compatmatrix.diagnose.bisect.nearby import Nearby, any_version
-from compatmatrix.envs.lockfile import Lock
-from compatmatrix.execute.workspace import Workspace
-from compatmatrix.plan.cells import Needs
+from compatmatrix.execute.engine import Engine
+from compatmatrix.locking.lockfile import Lock
+from compatmatrix.plan.cells import EnvironmentSpec
 from compatmatrix.plan.naming import requirement_name
 
 
@@ -19,9 +19,9 @@ class Mixtures(Nearby):
     """
 
     def __init__(
-        self, tools: Workspace, needs: Needs, lock: Lock, listed: Pins, force: bool
+        self, engine: Engine, spec: EnvironmentSpec, lock: Lock, listed: Pins, force: bool
     ) -> None:
-        super().__init__(tools, needs, lock, listed)
+        super().__init__(engine, spec, lock, listed)
         self._listed = listed
         self._force = force
 
@@ -30,20 +30,20 @@ class Mixtures(Nearby):
         present = {n: v for n, v in installed(versions).items() if n in self._listed}
         held = present if self._force else installed(fixed)
         pins = [f"{name}=={version}" for name, version in held.items()]
-        needs = self._needs
+        spec = self._spec
         own = [
             any_version(line) if requirement_name(line) in self._listed else line
-            for line in needs.requirements
+            for line in spec.requirements
         ]
         mixed = replace(
-            needs,
+            spec,
             requirements=(*own, *present),
-            constraints=(*_without(needs.constraints, self._listed), *pins),
-            force=(*_without(needs.force, self._listed), *(pins if self._force else ())),
-            excludes=_without(needs.excludes, present),
+            constraints=(*_without(spec.constraints, self._listed), *pins),
+            force=(*_without(spec.force, self._listed), *(pins if self._force else ())),
+            excludes=_without(spec.excludes, present),
         )
         kept = {n: v for n, v in {**self._listed, **present}.items() if n not in held}
-        lock = self._tools.resolver.resolve(mixed, kept, commits=self._lock.urls)
+        lock = self._engine.resolver.resolve(mixed, kept, commits=self._lock.urls)
         if lock.conflict:
             return lock
         if needed := [name for name in lock.pins if fixed.get(name) == ABSENT]:

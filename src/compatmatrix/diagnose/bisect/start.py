@@ -10,18 +10,18 @@ from compatmatrix.config import values
 from compatmatrix.config.load import Config
 from compatmatrix.diagnose.bisect.symptom import symptom_of
 from compatmatrix.diagnose.recorded import job_from_record
-from compatmatrix.envs.planning import make_plan
 from compatmatrix.errors import UsageError
-from compatmatrix.execute.job import Job, make_job
-from compatmatrix.execute.workspace import Workspace
+from compatmatrix.execute.engine import Engine
+from compatmatrix.execute.job import CellJob, make_job
+from compatmatrix.history.store import RunStore
+from compatmatrix.locking.planning import make_plan
 from compatmatrix.plan.cells import Cell
 from compatmatrix.plan.selection import Selection
 from compatmatrix.results.record import CellResult
-from compatmatrix.results.store import RunStore
 
 
 class Start(msgspec.Struct, frozen=True):
-    job: Job
+    job: CellJob
     run: str | None = None
     """The run whose lock it has."""
     words: tuple[str, ...] = ()
@@ -31,7 +31,7 @@ class Start(msgspec.Struct, frozen=True):
 
 
 def choose_cell(
-    config: Config, tools: Workspace, selection: Selection, axis: str | None, bad: str | None
+    config: Config, engine: Engine, selection: Selection, axis: str | None, bad: str | None
 ) -> Cell:
     """`axis` is the package to search over; cells that differ in nothing else are as one."""
     last = next(RunStore(config.root).newest_first(), None)
@@ -40,7 +40,7 @@ def choose_cell(
     if not selection.ids and not selection.matrices:
         with_red = tuple(name for name in config.matrices if any(c.matrix == name for c in red))
         selection = replace(selection, matrices=with_red)
-    cells = make_plan(config, tools.resolver, tools.locks, selection).cells
+    cells = make_plan(config, engine.resolver, engine.locks, selection).cells
     cells = [cell for cell in cells if cell.id in {one.id for one in red}] or cells
     names = {n for n in cells[0].axes if axis in (n, *config.aliases.get(n, ()))}
     if len(cells) == 1 or (names and len({_apart_from(cell, names) for cell in cells}) == 1):
@@ -52,29 +52,29 @@ def choose_cell(
     )
 
 
-def starting_point(config: Config, tools: Workspace, cell: Cell) -> Start:
+def starting_point(config: Config, engine: Engine, cell: Cell) -> Start:
     """The lock that the cell last failed with; else the one on disk; else a new one."""
     for folder in RunStore(config.root).newest_first():
         if (result := folder.cell(cell.id)) is None or result.status == "cancelled":
             continue
         if result.lock and (symptom := symptom_of(result)):
-            job = job_from_record(config, tools, result)
-            if job.lock.inputs == tools.resolver.lock_inputs(cell.needs, job.lock):
+            job = job_from_record(config, engine, result)
+            if job.lock.inputs == engine.resolver.lock_inputs(cell.spec, job.lock):
                 env = job.env | {n: v for n, v in cell.env.items() if n != "PYTHONHASHSEED"}
                 words = folder.header().record.pytest_args
                 return Start(replace(job, env=env), folder.path.name, words, symptom.select)
         break
-    locks = tools.locks
+    locks = engine.locks
     if (lock := locks.current(cell)) is None:
         old = locks.nearest(cell)
-        if old and cell.needs.as_of in (old.as_of, values.RELEASE):
-            lock = tools.resolver.resolve(cell.needs, old.pins, commits=old.urls)
+        if old and cell.spec.as_of in (old.as_of, values.RELEASE):
+            lock = engine.resolver.resolve(cell.spec, old.pins, commits=old.urls)
         else:
-            lock = tools.resolver.resolve(cell.needs)
+            lock = engine.resolver.resolve(cell.spec)
     return Start(make_job(config, cell, lock))
 
 
-def known_good(store: RunStore, job: Job, package: str, bad: str) -> str | None:
+def known_good(store: RunStore, job: CellJob, package: str, bad: str) -> str | None:
     """The release nearest to `bad` that passed in this cell, or in one that differs only in it."""
     passed = {
         Version(result.packages[package])
@@ -86,7 +86,7 @@ def known_good(store: RunStore, job: Job, package: str, bad: str) -> str | None:
     return str(max(older)) if older else str(min(newer)) if newer else None
 
 
-def sibling_results(store: RunStore, job: Job, package: str) -> Iterator[CellResult]:
+def sibling_results(store: RunStore, job: CellJob, package: str) -> Iterator[CellResult]:
     """Yield the recorded results of a cell, and of those that differ from it only in `package`.
 
     The newest come first. Results that lack the package are left out.

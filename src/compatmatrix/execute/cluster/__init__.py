@@ -3,7 +3,7 @@
 pool.py          the client: which worker gets which cell, and again if that worker is lost
 connection.py    the client: the scheduler, and which of its workers are there and fit
 shipment.py      the files that travel, and a job as a worker must see it
-visit.py         a worker: one run's files and cells
+worker_run.py    a worker: one run's files and cells
 """
 
 import asyncio
@@ -14,13 +14,13 @@ import threading
 from collections.abc import Iterator
 
 from compatmatrix.errors import UsageError
+from compatmatrix.execute.engine import Engine
 from compatmatrix.execute.pools import Pool
-from compatmatrix.execute.workspace import Workspace
 
 
 @contextlib.contextmanager
 def cluster_pool(
-    address: str, tools: Workspace, slots: int | None, use_cache: bool
+    address: str, engine: Engine, slots: int | None, use_cache: bool
 ) -> Iterator[Pool]:
     if importlib.util.find_spec("distributed") is None:
         raise UsageError(
@@ -36,10 +36,10 @@ def cluster_pool(
     # Dask's blocking calls cannot be given up when their worker dies; coroutines can.
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, daemon=True).start()
-    connection = Connection(address, tools.platform, use_cache)
+    connection = Connection(address, engine.platform, use_cache)
     try:
         asyncio.run_coroutine_threadsafe(connection.open(), loop).result()
-        yield ClusterPool(connection, loop, tools, slots)
+        yield ClusterPool(connection, loop, engine, slots)
     finally:
         asyncio.run_coroutine_threadsafe(connection.close(), loop).result()
         loop.call_soon_threadsafe(loop.stop)

@@ -13,10 +13,10 @@ from distributed.comm.addressing import get_address_host_port
 
 import compatmatrix
 from compatmatrix.errors import NoVerdictError, UsageError
-from compatmatrix.execute.cluster import visit
+from compatmatrix.execute.cluster import worker_run
 from compatmatrix.execute.cluster.shipment import Name
 from compatmatrix.machine import platform_name
-from compatmatrix.plan.cells import Needs
+from compatmatrix.plan.cells import EnvironmentSpec
 
 CONNECT_SECONDS = 8
 _SILENCE_SECONDS = 60
@@ -32,12 +32,12 @@ class Worker:
 
     def __init__(self, address: str, threads: int) -> None:
         self.address, self.threads, self.busy = address, threads, 0
-        self.visit = os.urandom(8).hex()
+        self.worker_run = os.urandom(8).hex()
         self.fit, self.objection = False, ""
         """Neither is set while it is being checked."""
         self.opened = False
         self.files: set[Name] = set()
-        self.environments: set[Needs] = set()
+        self.environments: set[EnvironmentSpec] = set()
         self.shipping, self.gone = asyncio.Lock(), asyncio.Event()
 
 
@@ -76,10 +76,12 @@ class Connection:
     async def ask(self, worker: Worker, request: str, *arguments: object) -> Any:
         """Calls a method of the worker's `Visit`, and raises what that raised."""
         try:
-            reply = await self._call(worker, visit.answer, worker.visit, request, *arguments)
+            reply = await self._call(
+                worker, worker_run.answer, worker.worker_run, request, *arguments
+            )
         except (OSError, RuntimeError) as error:  # The latter from a client or pool that is closed.
             raise WorkerLostError from error
-        if isinstance(reply, visit.UnknownVisitError):
+        if isinstance(reply, worker_run.UnknownRunError):
             raise WorkerLostError
         if isinstance(reply, Exception):
             raise reply
@@ -90,7 +92,7 @@ class Connection:
         if self.workers.get(worker.address) is worker:
             del self.workers[worker.address]
             if worker.opened and still_listed:
-                arguments = visit.answer, worker.visit, "close"
+                arguments = worker_run.answer, worker.worker_run, "close"
                 self.in_background(_briefly(self.client.run(*arguments, workers=[worker.address])))
         worker.gone.set()
 

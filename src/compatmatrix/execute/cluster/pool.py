@@ -17,13 +17,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from compatmatrix.envs.sources import TooManyFilesError
+from compatmatrix.builds.sources import TooManyFilesError
 from compatmatrix.errors import CancelledError, NoVerdictError
-from compatmatrix.execute.cluster import visit
+from compatmatrix.execute.cluster import worker_run
 from compatmatrix.execute.cluster.connection import Connection, Worker, WorkerLostError
 from compatmatrix.execute.cluster.shipment import Name, name_of, pack, read_batches, write_batch
-from compatmatrix.execute.job import Job, Progress, blank_result
-from compatmatrix.execute.workspace import Workspace
+from compatmatrix.execute.engine import Engine
+from compatmatrix.execute.job import CellJob, Progress, blank_result
 from compatmatrix.files import write_whole
 from compatmatrix.once import Once
 from compatmatrix.redaction import Redactor
@@ -44,20 +44,20 @@ class ClusterPool:
         self,
         connection: Connection,
         loop: asyncio.AbstractEventLoop,
-        tools: Workspace,
+        engine: Engine,
         slots: int | None,
     ) -> None:
-        self._connection, self._loop, self._tools = connection, loop, tools
+        self._connection, self._loop, self._engine = connection, loop, engine
         self.slots = slots or _MOST_CELLS
         self._turn = asyncio.Lock()
         self._listings = Once()
 
-    def prepare(self, job: Job, folder: Path, progress: Progress) -> CellResult | None:
+    def prepare(self, job: CellJob, folder: Path, progress: Progress) -> CellResult | None:
         return None
 
-    def run(self, job: Job, folder: Path, progress: Progress) -> CellResult:
+    def run(self, job: CellJob, folder: Path, progress: Progress) -> CellResult:
         try:
-            job, files = pack(job, self._tools, self._listings)
+            job, files = pack(job, self._engine, self._listings)
             work = self._until_cancelled(job, files, folder, progress)
             return asyncio.run_coroutine_threadsafe(work, self._loop).result()
         except TooManyFilesError as error:
@@ -69,11 +69,11 @@ class ClusterPool:
         return replace(blank_result(job), stage="install", message=message, allowed=False)
 
     async def _until_cancelled(
-        self, job: Job, files: Mapping[Name, Path], folder: Path, progress: Progress
+        self, job: CellJob, files: Mapping[Name, Path], folder: Path, progress: Progress
     ) -> CellResult:
         """After Ctrl-C a worker gets a while to end the cell's processes and say what finished."""
         work = asyncio.ensure_future(self._anywhere(job, files, folder, progress))
-        while not work.done() and not self._tools.cancel.is_set():
+        while not work.done() and not self._engine.cancel.is_set():
             await asyncio.wait([work], timeout=0.2)
         try:
             return await asyncio.wait_for(work, _STOP_SECONDS)
@@ -81,7 +81,7 @@ class ClusterPool:
             raise CancelledError("interrupted") from None
 
     async def _anywhere(
-        self, job: Job, files: Mapping[Name, Path], folder: Path, progress: Progress
+        self, job: CellJob, files: Mapping[Name, Path], folder: Path, progress: Progress
     ) -> CellResult:
         lost: list[str] = []
         while len(lost) < _MOST_LOSSES:
@@ -113,21 +113,19 @@ class ClusterPool:
             "see their logs, and set `memory` if the cell can exhaust a machine"
         )
 
-    async def _take_worker(self, job: Job) -> Worker:
+    async def _take_worker(self, job: CellJob) -> Worker:
         """A free one: that which has the cell's environment, else the least busy."""
-        connection, needs = self._connection, job.cell.needs
+        connection, spec = self._connection, job.cell.spec
         async with self._turn:
             deadline = time.monotonic() + _RETURN_SECONDS
-            while not self._tools.cancel.is_set():
+            while not self._engine.cancel.is_set():
                 if connection.fault:
                     raise NoVerdictError(connection.fault)
                 fit = [worker for worker in connection.workers.values() if worker.fit]
                 if free := [worker for worker in fit if worker.busy < worker.threads]:
-                    best = min(
-                        free, key=lambda w: (needs not in w.environments, w.busy / w.threads)
-                    )
+                    best = min(free, key=lambda w: (spec not in w.environments, w.busy / w.threads))
                     best.busy += 1
-                    best.environments.add(needs)
+                    best.environments.add(spec)
                     return best
                 if fit:
                     deadline = time.monotonic() + _RETURN_SECONDS
@@ -143,20 +141,20 @@ class ClusterPool:
         async with worker.shipping:
             if not worker.opened:
                 await connection.ask(
-                    worker, "open", name_of(self._tools.root), connection.use_cache
+                    worker, "open", name_of(self._engine.root), connection.use_cache
                 )
                 worker.opened = True
             new = {name: path for name, path in files.items() if name not in worker.files}
             batches = read_batches(new)
             while batch := await asyncio.to_thread(next, batches, None):
-                if self._tools.cancel.is_set():
+                if self._engine.cancel.is_set():
                     raise CancelledError("interrupted")
                 progress("sending")
                 await connection.ask(worker, "receive", batch)
             worker.files.update(new)
 
     async def _run_on(
-        self, worker: Worker, job: Job, folder: Path, progress: Progress
+        self, worker: Worker, job: CellJob, folder: Path, progress: Progress
     ) -> CellResult:
         ask, ticket = self._connection.ask, os.urandom(8).hex()
         await ask(worker, "accept", ticket, job)
@@ -173,21 +171,21 @@ class ClusterPool:
             finally:
                 stopper.cancel()
         result: CellResult = news
-        if result.status == "cancelled" and not self._tools.cancel.is_set():
+        if result.status == "cancelled" and not self._engine.cancel.is_set():
             raise WorkerLostError  # It is shutting down.
         while batch := await ask(worker, "fetch", ticket):
             await asyncio.to_thread(write_batch, batch, folder)
         return result
 
     @contextlib.contextmanager
-    def _task(self, worker: Worker, job: Job, ticket: str) -> Iterator[Any]:
-        client, key = self._connection.client, visit.task_key(job, ticket)
+    def _task(self, worker: Worker, job: CellJob, ticket: str) -> Iterator[Any]:
+        client, key = self._connection.client, worker_run.task_key(job, ticket)
         if client.status != "running":
             raise WorkerLostError
         placed = {"workers": [worker.address], "allow_other_workers": False, "pure": False}
         # The scheduler unpickles each task. Named like this, it needs no compatmatrix of its own.
-        occupy = client.submit(pkgutil.resolve_name, f"{visit.__name__}:occupy", **placed)
-        task = client.submit(operator.call, occupy, worker.visit, ticket, key=key, **placed)
+        occupy = client.submit(pkgutil.resolve_name, f"{worker_run.__name__}:occupy", **placed)
+        task = client.submit(operator.call, occupy, worker.worker_run, ticket, key=key, **placed)
         try:
             yield task
         finally:
@@ -195,7 +193,7 @@ class ClusterPool:
             occupy.release()
 
     async def _pass_on_cancel(self, worker: Worker) -> None:
-        while not self._tools.cancel.is_set():
+        while not self._engine.cancel.is_set():
             await asyncio.sleep(_POLL_SECONDS)
         with contextlib.suppress(WorkerLostError):
             await self._connection.ask(worker, "cancel")

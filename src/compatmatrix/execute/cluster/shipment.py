@@ -12,13 +12,13 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from compatmatrix.builds.wheels import Wheel
 from compatmatrix.config.requirements import Local
 from compatmatrix.config.uv_project import workspace_root
-from compatmatrix.envs.builds import Wheel
-from compatmatrix.envs.index_options import SOURCES_OF, index_in
-from compatmatrix.execute.job import Job
-from compatmatrix.execute.workspace import Workspace
+from compatmatrix.execute.engine import Engine
+from compatmatrix.execute.job import CellJob
 from compatmatrix.files import relative_path
+from compatmatrix.indexes.index_options import SOURCES_OF, index_in
 from compatmatrix.once import Once
 
 BATCH_BYTES = 8 * 2**20
@@ -39,9 +39,9 @@ def name_of(path: Path) -> Name:
     return path.parts[bool(path.anchor) :]
 
 
-def pack(job: Job, tools: Workspace, listings: Once) -> tuple[Job, dict[Name, Path]]:
+def pack(job: CellJob, engine: Engine, listings: Once) -> tuple[CellJob, dict[Name, Path]]:
     """The job with no path that holds only on this machine, and the files that it needs."""
-    root, needs = tools.root, job.cell.needs
+    root, spec = engine.root, job.cell.spec
 
     def relative(place: str | Path) -> str:
         return relative_path(root / place, root)
@@ -50,18 +50,18 @@ def pack(job: Job, tools: Workspace, listings: Once) -> tuple[Job, dict[Name, Pa
         path, mark, test = place.partition("::")
         return relative(path) + mark + test if os.path.isabs(path) else place
 
-    uv = tools.indexes.uv(needs.index_options)
+    uv = engine.indexes.uv(spec.index_options)
     folders = [relative(index.path) for index in uv.index.find_links if index.path]
-    options = [(f, v) for f, v in needs.index_options if f != "--find-links" or "://" in v]
+    options = [(f, v) for f, v in spec.index_options if f != "--find-links" or "://" in v]
     options += [("--find-links", folder) for folder in folders]
-    wheels = tools.packages.wheels(needs, job.lock)
+    wheels = engine.packages.wheels(spec, job.lock)
     options += [(SOURCES_OF, wheel.local.path) for wheel in wheels]
     built = tuple(_portable_local(wheel, relative(wheel.path)) for wheel in wheels)
     places = [*folders, *(wheel.local.path for wheel in wheels), *(local.path for local in built)]
-    places += map(relative, _files_for_uv(job, tools))
+    places += map(relative, _files_for_uv(job, engine))
     scans = [
-        tools.cell_sources.of(job),
-        *(tools.scanner.scan(Path(os.path.normpath(root / p))) for p in places),
+        engine.cell_sources.of(job),
+        *(engine.scanner.scan(Path(os.path.normpath(root / p))) for p in places),
     ]
 
     def listing() -> dict[Name, Path]:
@@ -70,8 +70,8 @@ def pack(job: Job, tools: Workspace, listings: Once) -> tuple[Job, dict[Name, Pa
 
     # One listing for all the cells that wait for a worker, of which there may be a thousand.
     files = listings.get(("shipment", *map(id, scans)), listing)
-    needs = replace(needs, locals=built, index_options=tuple(options))
-    cell = replace(job.cell, needs=needs, tests=tuple(map(portable, job.cell.tests)))
+    spec = replace(spec, locals=built, index_options=tuple(options))
+    cell = replace(job.cell, spec=spec, tests=tuple(map(portable, job.cell.tests)))
     env = dict(job.env)
     if "PYTHONPATH" in env:
         env["PYTHONPATH"] = os.pathsep.join(map(portable, env["PYTHONPATH"].split(os.pathsep)))
@@ -85,14 +85,14 @@ def _portable_local(wheel: Wheel, path: str) -> Local:
     return Local(path, wheel.local.extras) if wheel.path.stem.endswith("-any") else wheel.local
 
 
-def _files_for_uv(job: Job, tools: Workspace) -> list[Path]:
+def _files_for_uv(job: CellJob, engine: Engine) -> list[Path]:
     """Return the files of the project's uv settings and workspace, and the folders they name."""
-    needs = job.cell.needs
-    uv = tools.indexes.uv(needs.index_options)
-    own = tools.packages.in_lock(needs, job.lock)
+    spec = job.cell.spec
+    uv = engine.indexes.uv(spec.index_options)
+    own = engine.packages.in_lock(spec, job.lock)
     sourced = [index_in(table) for table in own.indexes.values() if "url" in table]
     flat = [index.path for index in (*uv.index.indexes, *sourced) if index.flat]
-    folders = [Path(os.path.normpath(tools.root / wheel.local.path)) for wheel in own.wheels]
+    folders = [Path(os.path.normpath(engine.root / wheel.local.path)) for wheel in own.wheels]
     workspaces = [workspace_root(folder) / "pyproject.toml" for folder in folders]
     return [path for path in (uv.project.file, *workspaces, *flat) if path and path.exists()]
 

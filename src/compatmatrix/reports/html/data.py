@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from compatmatrix.history.store import RunFolder, RunStore
+from compatmatrix.history.triage import changes_since_passed
 from compatmatrix.reports import wording
 from compatmatrix.reports.text import clipped
 from compatmatrix.results.causes import short_headline
 from compatmatrix.results.record import RED_OUTCOMES, CellResult, Run, TestResult
-from compatmatrix.results.store import RunFolder, RunStore
-from compatmatrix.results.triage import changes_since_passed
 
 _MOST_TESTS = 120_000
 # These three are for the whole page.

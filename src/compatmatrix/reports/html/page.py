@@ -13,12 +13,12 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
+from compatmatrix.history.store import RunFolder, RunStore
+from compatmatrix.history.triage import Finding, triage
 from compatmatrix.reports import wording
 from compatmatrix.reports.html.data import page_data
 from compatmatrix.reports.text import clipped, json_line
 from compatmatrix.results.record import Run
-from compatmatrix.results.store import RunFolder, RunStore
-from compatmatrix.results.triage import Finding, triage
 from compatmatrix.words import counted
 
 _CAUSES_LISTED = 100

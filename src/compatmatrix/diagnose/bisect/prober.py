@@ -1,0 +1,237 @@
+"""Where the pure searches meet the resolver and the tests. It keeps the list of probes."""
+
+import tempfile
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Protocol
+
+from msgspec.structs import replace
+
+from compatmatrix.diagnose.bisect.answer import Probe
+from compatmatrix.diagnose.bisect.boundary import Verdict
+from compatmatrix.diagnose.bisect.catalogue import Catalogue
+from compatmatrix.diagnose.bisect.drift import Pins, installed
+from compatmatrix.diagnose.bisect.nearby import Nearby
+from compatmatrix.diagnose.bisect.symptom import Symptom, symptom_of
+from compatmatrix.errors import CancelledError, NoVerdictError
+from compatmatrix.execute.engine import Engine
+from compatmatrix.execute.job import CellJob
+from compatmatrix.locking.lockfile import Lock
+from compatmatrix.results.causes import short_headline
+from compatmatrix.results.record import CellResult
+
+FORBIDDEN = "forbidden by the cell's other requirements"
+
+_Key = frozenset[tuple[str, str]]
+_RunKey = tuple[_Key, tuple[str, ...], bool]
+
+
+class Observer(Protocol):
+    def note(self, text: str) -> None: ...
+    def doing(self, text: str) -> None: ...
+    def probed(self, number: int, probe: Probe) -> None: ...
+    def repeated(self, probe: Probe) -> None: ...
+
+
+class CellProber:
+    def __init__(self, job: CellJob, engine: Engine, observer: Observer, recall: bool) -> None:
+        self.job, self.engine, self.observer, self._recall = job, engine, observer, recall
+        self.symptom = Symptom(())
+        self.select = job.select
+        """The tests that probes run. The job's own selection is the user's, and the widest."""
+        self.probes: list[Probe] = []
+        self.confirmations: list[Probe] = []
+        self.caveats: list[str] = []
+        self.reasons: dict[tuple[str, str], str] = {}
+        """By package and release, why it was last found neither good nor bad."""
+        self._locks = {_key(job.lock.pins): job.lock}
+        self._results: dict[_RunKey, CellResult] = {}
+        self._runs: dict[_RunKey, list[tuple[Verdict, CellResult]]] = {}
+        self._latest: dict[_Key, CellResult] = {}
+        self._unlisted: list[CellResult] = []
+        self._under_test: set[tuple[str, str]] = set()
+        self.free(())
+
+    def free(self, packages: Collection[str]) -> None:
+        self._nearby = Nearby(self.engine, self.job.cell.spec, self.job.lock, packages)
+
+    def mix(self, nearby: Nearby, lock: Lock) -> None:
+        """Resolve with `nearby` from now on, and take `lock` as the cell's own."""
+        self._nearby = nearby
+        self.job = replace(self.job, lock=lock)
+
+    def run_only(self, tests: Sequence[str]) -> None:
+        """Run only these tests or files from now on, as far as the user selected them."""
+        chosen = []
+        for test in tests:
+            chosen += [one for one in self.job.select if one.startswith(f"{test}::")] or [test]
+        self.select = tuple(chosen) or self.job.select
+
+    @property
+    def as_of(self) -> str | None:
+        return self._nearby.as_of
+
+    def catalogue(self, package: str) -> Catalogue:
+        releases = self.engine.resolver.releases(self.job.cell.spec.index_options).of(package)
+        return Catalogue(package, releases, self.job.lock.python, self.as_of)
+
+    def between(self, package: str, good: str, bad: str) -> Sequence[str]:
+        return self.catalogue(package).between(good, bad)
+
+    def suspect(self, packages: Sequence[str]) -> None:
+        self.observer.note(f"suspects left: {', '.join(packages)}")
+
+    def settle(self, fixed: Pins, near: Pins, far: Pins) -> Pins | None:
+        return self._settle(fixed, near, far)[0]
+
+    def move(self, package: str, version: str, near: Pins, far: Pins) -> Pins | None:
+        self._under_test = {one for one in self._under_test if one[0] == package}
+        self._under_test.add((package, version))
+        pins, reason = self._settle({package: version}, near, far)
+        if pins is not None and package not in pins:
+            pins, reason = None, f"nothing in the cell requires {package} then"
+        if pins is None:
+            self.reasons[package, version] = reason
+            changes: dict[str, str | None] = {package: version}
+            self._list(Probe(changes=changes, packages={}, verdict="untestable", message=reason))
+        return pins
+
+    def probe(self, pins: Pins, like: Pins) -> Verdict:
+        reference = self._latest.get(_key(like))
+        result = self.run(pins)
+        verdict = self.symptom.verdict(result, reference or result)
+        self.report(pins, result, verdict)
+        return verdict
+
+    def run(self, pins: Pins) -> CellResult:
+        """Without a verdict, for the ends, which are what later verdicts are measured by."""
+        key = self._run_key(pins)
+        if key not in self._results:
+            self._results[key] = self._execute(pins, self._recall)
+            self._unlisted.append(self._results[key])
+        self._latest[key[0]] = self._results[key]
+        return self._results[key]
+
+    def result(self, pins: Pins) -> CellResult:
+        return self._latest[_key(pins)]
+
+    def all_results(self) -> list[CellResult]:
+        repeats = [result for runs in self._runs.values() for _, result in runs[1:]]
+        return [*self._results.values(), *repeats]
+
+    def has_failed_alone(self, like: CellResult) -> bool:
+        """Tell whether the fault of `like` has been seen with only `select` running."""
+        results = [r for (_, select, _), r in self._results.items() if select == self.select]
+        return any(self.symptom.verdict(result, like) == "bad" for result in results)
+
+    def verdicts(self, pins: Pins, runs: int) -> list[Verdict]:
+        """Return the verdict of each run of a probed lock, which is run until there are `runs`."""
+        first = self.result(pins)
+        history = self._runs.setdefault(
+            self._run_key(pins), [(self.symptom.verdict(first, first), first)]
+        )
+        while len(history) < runs:
+            result = self._execute(pins, recall=False)
+            # With the same lock, an error that reads otherwise only has a random part.
+            verdict = self.symptom.verdict(result, result)
+            history.append((verdict, result))
+            self.confirmations.append(self._as_probe(pins, result, verdict))
+            self.observer.repeated(self.confirmations[-1])
+        return [verdict for verdict, _ in history]
+
+    def overrule(self, pins: Pins, verdict: Verdict) -> None:
+        """From now on, answer for this lock with a run that had this verdict."""
+        key = self._run_key(pins)
+        result = next(result for its, result in self._runs[key] if its == verdict)
+        self._results[key] = result
+        self._latest[_key(pins)] = result
+
+    def describe(self, pins: Pins) -> str:
+        changes = self._changes(pins).items()
+        return (
+            ", ".join(f"{n} {version or 'absent'}" for n, version in changes) or "the cell's lock"
+        )
+
+    def report(self, pins: Pins, result: CellResult, verdict: Verdict) -> None:
+        """Lists a run as a probe, the first time that it is judged."""
+        if verdict in ("different-error", "untestable"):
+            how = "fails with a different error: " if verdict == "different-error" else ""
+            self.reasons |= dict.fromkeys(pins.items(), how + self.message(result))
+        if any(result is other for other in self._unlisted):
+            self._unlisted = [other for other in self._unlisted if other is not result]
+            self._list(self._as_probe(pins, result, verdict))
+
+    def message(self, result: CellResult) -> str:
+        own = symptom_of(result)
+        failures = self.symptom.failures(result) or (own.failures(result) if own else [])
+        if failures:
+            return short_headline(failures[0])
+        if result.status == "error":
+            return result.message
+        return f"not every failing test ran ({result.message})"
+
+    def _as_probe(self, pins: Pins, result: CellResult, verdict: Verdict) -> Probe:
+        return Probe(
+            changes=self._changes(pins),
+            packages=installed(pins),
+            verdict=verdict,
+            message="" if verdict == "good" else self.message(result),
+            cached=result.cached,
+            duration=result.duration,
+        )
+
+    def _changes(self, pins: Pins) -> dict[str, str | None]:
+        own = installed(self.job.lock.pins)
+        new = installed(pins)
+        # The release under test comes first, even where it is the locked one.
+        changes: dict[str, str | None] = {n: v for n, v in self._under_test if new.get(n) == v}
+        return changes | {n: new.get(n) for n in sorted({*own, *new}) if own.get(n) != new.get(n)}
+
+    def _run_key(self, pins: Pins) -> _RunKey:
+        return _key(pins), self.select, self.job.audit
+
+    def _execute(self, pins: Pins, recall: bool) -> CellResult:
+        def progress(step: str) -> None:
+            self.observer.doing(f"probe {len(self.probes) + 1}: {step}")
+
+        job = self._job_for(pins)
+        with tempfile.TemporaryDirectory(prefix="cm-probe-", ignore_cleanup_errors=True) as folder:
+            result = self.engine.runner.run(job, Path(folder), progress, recall, probe=True)
+        if result.status == "cancelled" or self.engine.cancel.is_set():
+            raise CancelledError("interrupted")
+        return result
+
+    def _list(self, probe: Probe) -> None:
+        self.probes.append(probe)
+        self.observer.probed(len(self.probes), probe)
+
+    def _settle(self, fixed: Pins, near: Pins, far: Pins) -> tuple[Pins | None, str]:
+        self.observer.doing("resolving")
+        try:
+            lock = self._nearby.settle(fixed, near, far)
+        except NoVerdictError as error:
+            # A release that does not build or download is untestable. A dead index fails the
+            # cell's own pins too, and that ends the search.
+            self._nearby.settle({}, self.job.lock.pins, {})
+            return None, str(error)
+        if lock.conflict:
+            return None, f"{FORBIDDEN}: {lock.conflict}"
+        self._locks.setdefault(_key(lock.pins), lock)
+        return lock.pins, ""
+
+    def _job_for(self, pins: Pins) -> CellJob:
+        cell, own = self.job.cell, self.job.lock.pins
+        lock = replace(self._locks[_key(pins)], pins=installed(pins))
+        # Tests can read their axes, which must not name a version that is not installed.
+        labels = {
+            name: pins[dist]
+            for name in cell.axes.keys() - cell.variables.keys()
+            for dist in self.job.aliases.get(name, [name])
+            if dist in lock.pins and pins[dist] != own.get(dist)
+        }
+        cell = replace(cell, axes=cell.axes | labels)
+        return replace(self.job, cell=cell, lock=lock, select=self.select)
+
+
+def _key(pins: Pins) -> _Key:
+    return frozenset(pins.items())

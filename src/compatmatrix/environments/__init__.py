@@ -1,0 +1,1 @@
+"""Installing a lock, and the store in which cells share environments."""

@@ -1,0 +1,96 @@
+"""Compiled modules, shared between environments.
+
+Most of a new environment's cost is compiling the same sources again. What a cell's imports compile
+is kept under the source's own hash, one folder an interpreter, and linked into later environments.
+Python still checks each file against its source's size and time, and corrects the path in it. Only
+whole files are ever linked, so concurrent runs need no lock.
+"""
+
+import base64
+import contextlib
+import hashlib
+import os
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+
+from compatmatrix.builds.interpreters import Interpreter
+from compatmatrix.environments.contents import Contents, InstalledFile
+from compatmatrix.files import write_whole
+
+
+def drop_if_cut_short(compiled: str | Path) -> bool:
+    """On a full disk Python can leave bytecode that ends with a block, and then fails on it at
+    every import. The odd whole file of such a size is merely compiled again."""
+    with contextlib.suppress(OSError):
+        if os.stat(compiled).st_size % 1024 == 0:
+            os.unlink(compiled)
+            return True
+    return False
+
+
+class Bytecode:
+    def __init__(self, cache: Path, python: Interpreter, contents: Contents) -> None:
+        self._store, self._contents = f"{cache}/bytecode/{python.identity}", contents
+        major, minor = python.version.split(".")[:2]
+        self._suffix = f".cpython-{major}{minor}.pyc"
+        # Python 3.7 put a word of flags between the magic number and the source's time and size.
+        self._stamp_at = 4 if minor == "6" else 8
+
+    def seed(self) -> None:
+        made: set[str] = set()
+        for file, compiled in self._sources():
+            stored = f"{self._store}/{file.sha256}"
+            if os.access(stored, os.F_OK) and not os.access(compiled, os.F_OK):
+                with contextlib.suppress(OSError):
+                    if (folder := compiled.rpartition("/")[0]) not in made:
+                        made.add(folder)
+                        with contextlib.suppress(FileExistsError):
+                            os.mkdir(folder)
+                    self._place(stored, compiled, file)
+
+    def _place(self, stored: str, compiled: str, file: InstalledFile) -> None:
+        with open(stored, "rb", buffering=0) as original:
+            head = original.read(self._stamp_at + 8)
+            if head[self._stamp_at :] == _stamp(file):
+                os.link(stored, compiled)
+                return
+            # The same source in another release or copy, so with another time.
+            content = head[: self._stamp_at] + _stamp(file) + original.read()
+        write_whole(Path(compiled), content)
+
+    def mend(self) -> None:
+        for _, compiled in self._sources():
+            drop_if_cut_short(compiled)
+
+    def harvest(self) -> None:
+        """Call it only on an environment that is unchanged."""
+        os.makedirs(self._store, exist_ok=True)
+        os.utime(self._store)  # Pruning goes by last use.
+        for file, compiled in self._sources():
+            stored = f"{self._store}/{file.sha256}"
+            if os.access(compiled, os.F_OK) and not os.access(stored, os.F_OK):
+                with contextlib.suppress(OSError):
+                    if not drop_if_cut_short(compiled) and self._is_of(compiled, file):
+                        os.link(compiled, stored)
+
+    def _is_of(self, compiled: str, file: InstalledFile) -> bool:
+        """Another distribution may have overwritten the file, and a RECORD may be wrong."""
+        with (
+            open(compiled, "rb") as bytecode,
+            open(f"{self._contents.site}/{file.path}", "rb") as source,
+        ):
+            checksum = base64.urlsafe_b64encode(hashlib.sha256(source.read()).digest()).rstrip(b"=")
+            stamp = bytecode.read(self._stamp_at + 8)[self._stamp_at :]
+        return stamp == _stamp(file) and checksum.decode() == file.sha256
+
+    def _sources(self) -> Iterator[tuple[InstalledFile, str]]:
+        for files in self._contents.files.values():
+            for file in files:
+                if file.path.endswith(".py") and file.sha256 and "/" not in file.sha256:
+                    folder, _, name = f"{self._contents.site}/{file.path}".rpartition("/")
+                    yield file, f"{folder}/__pycache__/{name[:-3]}{self._suffix}"
+
+
+def _stamp(file: InstalledFile) -> bytes:
+    return struct.pack("<II", file.mtime_ns // 10**9 & 0xFFFFFFFF, file.size & 0xFFFFFFFF)

@@ -1,0 +1,125 @@
+"""Puts a lock's packages, and nothing else, in a new virtual environment."""
+
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from compatmatrix.builds.interpreters import Interpreter
+from compatmatrix.builds.wheels import Wheel, last_error
+from compatmatrix.config import values
+from compatmatrix.errors import NoVerdictError, PackageError
+from compatmatrix.files import write_whole
+from compatmatrix.indexes.index_options import IndexTable
+from compatmatrix.indexes.uv import Reply, Uv
+from compatmatrix.locking.lockfile import Lock
+from compatmatrix.locking.pinned_inputs import pinned_inputs
+from compatmatrix.redaction import without_credentials
+
+_NOT_LISTED = re.compile(r"was not found in the|there (is no version|are no versions) of")
+
+
+def python_in(venv: Path) -> Path:
+    return venv / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+
+
+def site_packages(venv: Path) -> Path:
+    return next(
+        venv.glob("Lib/site-packages" if sys.platform == "win32" else "lib/*/site-packages")
+    )
+
+
+def install_lock(
+    uv: Uv,
+    python: Interpreter,
+    lock: Lock,
+    venv: Path,
+    built: Path,
+    addresses: Sequence[str],
+    indexes: dict[str, IndexTable],
+    on_disk: Collection[str],
+) -> None:
+    """Make the environment and install the lock's pins.
+
+    `built` keeps the wheels that uv builds from sdists, which its own cache forgets whenever it
+    resolves them again. `addresses` are the lock's direct ones, with their credentials. `indexes`
+    has the packages with an index of their own, and `on_disk` those with a file on this machine.
+    """
+    _check(uv.run(["venv", "--no-project", "--python", python.path, venv]))
+    lines = [_with_credentials(line, addresses) for line in lock.lines()]
+    links = [built] if built.is_dir() and not lock.hashes else []
+    with tempfile.TemporaryDirectory(prefix="compatmatrix-") as folder:
+        inputs = pinned_inputs(uv, lines, indexes, Path(folder))
+        command = [*_install_into(venv), *inputs.options]
+        command += [f"--requirements={file}" for file in inputs.files]
+        command += ["--require-hashes"] if lock.hashes and not lock.urls else []
+        # uv knows a cached wheel by its name alone, and one on disk may have been built again.
+        command += [f"--reinstall-package={name}" for name in on_disk]
+        # Offline first: a lock whose files are cached needs nothing from the index.
+        reply = uv.pip([*command, "--offline"], links)
+        if not reply.ok:
+            reply = uv.pip(command, links)
+        if lock.as_of and reply.is_build_fault:
+            # An old sdist may need the build tools of its own time.
+            aged = f"--exclude-newer={values.cut_off(lock.as_of).isoformat()}"
+            second = uv.pip([*command, aged], links)
+            reply = second if second.ok else reply
+    _check(reply)
+    _keep_built_wheels(uv, reply, python, built)
+
+
+def install_wheels(uv: Uv, wheels: Sequence[Wheel], venv: Path) -> None:
+    if wheels:
+        options = ["--reinstall", "--offline", "--no-cache", "--link-mode=copy", "--no-config"]
+        paths = dict.fromkeys(wheel.path for wheel in wheels)
+        _check(uv.run(["pip", *_install_into(venv), *options, *paths]))
+
+
+def install_editable(uv: Uv, name: str, folder: Path, venv: Path) -> str | None:
+    """Put a link to the folder in its wheel's place. Return a warning if the wheel must stay."""
+    if name in uv.index.overridden:
+        reason = "uv's override-dependencies names it"
+    else:
+        reply = uv.pip([*_install_into(venv), "--reinstall", "--editable", folder.as_uri()])
+        if reply.ok:
+            return None
+        if reply.is_outside_fault:
+            _check(reply)
+        reason = last_error(reply)[1:-1] or reply.error
+    return f"{name} could not be installed as editable ({reason}), so its wheel was tested"
+
+
+def _with_credentials(line: str, addresses: Sequence[str]) -> str:
+    for address in addresses:
+        if host := re.match(r"[^/]*//[^/]*/", address):
+            line = line.replace(without_credentials(host[0]), host[0])
+    return line
+
+
+def _install_into(venv: Path) -> list[str | Path]:
+    return ["install", "--no-deps", "--no-compile-bytecode", "--python", python_in(venv)]
+
+
+def _check(reply: Reply) -> None:
+    if not reply.ok:
+        message = f"could not install: {reply.error} {last_error(reply)}".strip()
+        # The lock resolved once, so a release that is not there now is the index's doing too.
+        gone = reply.error.startswith("No solution found") and _NOT_LISTED.search(reply.error)
+        kind = NoVerdictError if gone or reply.is_outside_fault else PackageError
+        raise kind(message, "install", reply.output)
+
+
+def _keep_built_wheels(uv: Uv, reply: Reply, python: Interpreter, built: Path) -> None:
+    if pins := re.findall(r"^\s*Built ([\w.-]+)==(\S+)$", reply.output, re.MULTILINE):
+        from compatmatrix.indexes.wheel_tags import fits_python
+
+        cache = Path(uv.run(["cache", "dir"]).output.splitlines()[-1])
+        for name, version in pins:
+            places = [f"sdists-*/{source}/{name}/{version}/*/*.whl" for source in ("*", "index/*")]
+            found = [
+                w for p in places for w in cache.glob(p) if fits_python(w.name, python.version)
+            ]
+            if wheel := max(found, key=os.path.getmtime, default=None):
+                write_whole(built / wheel.name, wheel.read_bytes())

@@ -1,0 +1,206 @@
+"""Environments in the cache, shared by every cell and run with the same lock and interpreter.
+
+    envs/KEY.lock              held to build, choose or remove a copy
+    envs/KEY/COPY/venv/
+    envs/KEY/COPY/ready        written last; a copy without it is rubble, or spoilt by a test
+    envs/KEY/COPY/leases/*     one held by each cell that is using the copy
+
+A key has a second copy only while the first is in use and no longer fit.
+"""
+
+import contextlib
+import os
+import shutil
+import threading
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import msgspec
+
+from compatmatrix.cache import Cache, exclusive, live_leases
+from compatmatrix.environments import install
+from compatmatrix.environments.bytecode import Bytecode
+from compatmatrix.environments.contents import Contents, take_stock
+from compatmatrix.environments.recipe import Recipe
+from compatmatrix.errors import NoVerdictError
+from compatmatrix.files import digest, write_whole
+from compatmatrix.plan.cells import EnvironmentSpec
+
+
+class _Ready(msgspec.Struct, frozen=True):
+    locals: list[str]
+    contents: Contents
+    warnings: list[str] = []
+
+
+class Environment:
+    """A leased copy."""
+
+    def __init__(self, folder: Path, ready: _Ready, alone: bool) -> None:
+        self.folder, self.venv, self.contents = folder, folder / "venv", ready.contents
+        self.warnings = ready.warnings
+        """Where it is not quite what the cell asked for."""
+        self.python = install.python_in(self.venv)
+        self._alone, self._visits = alone, self._count_visits()
+
+    def was_shared(self) -> bool:
+        """Whether another cell has had it at any time during this lease."""
+        return not self._alone or self._count_visits() != self._visits
+
+    def _count_visits(self) -> int:
+        return (self.folder / "visits").stat().st_size
+
+
+class EnvironmentStore:
+    def __init__(self, root: Path, cache: Cache) -> None:
+        self._root = root
+        self._cache = cache
+        self._failed: dict[str, NoVerdictError] = {}
+        """By key, so that the cells which share an environment do not each wait for it to fail."""
+
+    @contextlib.contextmanager
+    def lease(self, recipe: Recipe, private: bool = False) -> Iterator[Environment]:
+        """A ready environment. A `private` one is new, and removed afterwards."""
+        home = self._cache.path / "envs" / recipe.key
+        self._cache.hold()
+        with contextlib.ExitStack() as stack:
+            with self._cache.exclusive(home.with_suffix(".lock")):
+                found = None if private else self._reuse(recipe, home)
+                folder, ready = found or self._build(recipe, home, private)
+                alone = not in_use(folder)
+                held = folder / "leases" / os.urandom(8).hex()
+                if private:
+                    stack.callback(shutil.rmtree, folder, ignore_errors=True)
+                stack.enter_context(self._cache.exclusive(held))
+                with (folder / "visits").open("ab") as visits:
+                    visits.write(b".")
+                environment = Environment(folder, ready, alone)
+            yield environment
+
+    def prepare(self, recipe: Recipe) -> None:
+        """Builds it ahead of its cell, if there is none."""
+        home = self._cache.path / "envs" / recipe.key
+        if not any(home.glob("*/ready")):
+            self._cache.hold()
+            with self._cache.exclusive(home.with_suffix(".lock")):
+                if self._reuse(recipe, home) is None:
+                    self._build(recipe, home, private=False)
+
+    def settle(self, recipe: Recipe, environment: Environment) -> list[str] | None:
+        """Return None if a cell left the environment as it was, else the paths known to differ."""
+        contents = environment.contents
+        changed = contents.changed()
+        if not changed and not contents.touched():
+            Bytecode(self._cache.path, recipe.python, contents).harvest()
+            return None
+        _retire(recipe, environment.folder, contents)
+        return changed
+
+    def _reuse(self, recipe: Recipe, home: Path) -> tuple[Path, _Ready] | None:
+        fit: list[tuple[Path, _Ready]] = []
+        for copy in sorted(home.glob("*")):
+            ready = _read_ready(copy)
+            if ready and (ready.contents.touched() or ready.contents.changed()):
+                _retire(recipe, copy, ready.contents)
+            elif ready and ready.contents.site.startswith(str(copy)):  # A cache can be moved.
+                Bytecode(self._cache.path, recipe.python, ready.contents).mend()
+                fit.append((copy, ready))
+                continue
+            if not in_use(copy):
+                _remove(copy)
+        for copy, ready in sorted(fit, key=lambda pair: pair[1].locals != recipe.locals):
+            if ready.locals == recipe.locals:
+                if (
+                    copy / "visits"
+                ).stat().st_size < 3:  # Others may have compiled since it was built.
+                    Bytecode(self._cache.path, recipe.python, ready.contents).seed()
+                return copy, ready
+            if not in_use(copy):
+                (copy / "ready").unlink()
+                return copy, self._finish(recipe, copy, private=False)
+        return None
+
+    def _build(self, recipe: Recipe, home: Path, private: bool) -> tuple[Path, _Ready]:
+        if failure := self._failed.get(recipe.key):
+            raise failure
+        copy = home / os.urandom(3).hex()
+        copy.mkdir(parents=True)
+        (copy / "visits").touch()
+        try:
+            built = self._cache.path / "wheels" / recipe.origin
+            install.install_lock(
+                recipe.uv,
+                recipe.python,
+                recipe.lock,
+                copy / "venv",
+                built,
+                addresses=[*_addresses(recipe.spec), *recipe.own.urls.values()],
+                indexes=recipe.own.indexes,
+                on_disk=recipe.on_disk,
+            )
+            return copy, self._finish(recipe, copy, private)
+        except BaseException as error:
+            shutil.rmtree(copy, ignore_errors=True)
+            if isinstance(error, NoVerdictError):
+                self._failed[recipe.key] = error
+            raise
+
+    def _finish(self, recipe: Recipe, copy: Path, private: bool) -> _Ready:
+        install.install_wheels(recipe.uv, recipe.wheels, copy / "venv")
+        warnings = list(self._make_editable(recipe, copy / "venv"))
+        ready = _Ready(recipe.locals, take_stock(install.site_packages(copy / "venv")), warnings)
+        Bytecode(self._cache.path, recipe.python, ready.contents).seed()
+        if not private:
+            write_whole(copy / "ready", msgspec.msgpack.encode(ready))
+        return ready
+
+    def _make_editable(self, recipe: Recipe, venv: Path) -> Iterator[str]:
+        """Yield a warning for each package that should be editable and cannot."""
+        for wheel in recipe.wheels:
+            folder = (self._root / wheel.local.path).resolve()
+            if wheel.local.editable and folder.is_dir():
+                # Such a build writes in the folder itself, so no two may run at once.
+                with self._cache.exclusive(
+                    self._cache.path / "builds" / f"{digest(str(folder))}.lock"
+                ):
+                    warning = install.install_editable(recipe.uv, wheel.name, folder, venv)
+                if warning:
+                    yield warning
+
+
+def in_use(copy: Path) -> bool:
+    """Ask while holding the key's lock."""
+    return live_leases(copy / "leases")
+
+
+def remove_idle(home: Path, cancel: threading.Event) -> None:
+    """Removes the copies of one key that no cell is using."""
+    with exclusive(home.with_suffix(".lock"), cancel):
+        for copy in home.glob("*"):
+            if not in_use(copy):
+                _remove(copy)
+        with contextlib.suppress(OSError):
+            home.rmdir()
+
+
+def _addresses(spec: EnvironmentSpec) -> Sequence[str]:
+    direct = [line.split(" @ ")[1].split()[0] for line in spec.requirements if " @ " in line]
+    return [*direct, *(package.url for package in spec.axis_packages if package.url)]
+
+
+def _read_ready(copy: Path) -> _Ready | None:
+    try:
+        return msgspec.msgpack.decode((copy / "ready").read_bytes(), type=_Ready)
+    except (OSError, msgspec.DecodeError):
+        return None
+
+
+def _retire(recipe: Recipe, copy: Path, contents: Contents) -> None:
+    if spoilt := contents.edited_in_place() & set(recipe.lock.pins):
+        recipe.uv.run(["cache", "clean", *sorted(spoilt)])
+    (copy / "ready").unlink(missing_ok=True)
+
+
+def _remove(copy: Path) -> None:
+    (copy / "ready").unlink(missing_ok=True)
+    shutil.rmtree(copy, ignore_errors=True)

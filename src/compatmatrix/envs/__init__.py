@@ -1,1 +1,0 @@
-"""Indexes, interpreters, locks and environments. The only place that knows uv."""

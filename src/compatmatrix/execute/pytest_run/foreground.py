@@ -1,0 +1,126 @@
+"""pytest with the user's keyboard and screen, so that a debugger works."""
+
+import codecs
+import contextlib
+import dataclasses
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import IO
+
+from compatmatrix.execute.launch import Launch
+from compatmatrix.execute.output import HeadAndTail, Output
+from compatmatrix.execute.pytest_run.attempt import Attempt, Inspect
+from compatmatrix.execute.pytest_run.ending import Ending, PytestExit, read_ending
+from compatmatrix.processes.tree import Tree
+from compatmatrix.redaction import Redactor
+
+_TERMINAL_VARIABLES = ("TERM", "TERMINFO", "COLORTERM", "NO_COLOR", "COLUMNS", "LINES")
+_PROMPT = re.compile(rb"\(Pdb\+*\) |ipdb> ")
+_TWICE_SECONDS = 2
+
+
+def terminal_variables() -> dict[str, str]:
+    return {name: os.environ[name] for name in _TERMINAL_VARIABLES if name in os.environ}
+
+
+def asks_for_debugger(pytest_args: Sequence[str]) -> bool:
+    return "--pdb" in pytest_args or "--trace" in pytest_args
+
+
+class ForegroundAttempt(Attempt):
+    """Its output still passes through here, because known bugs and crashes are read from it."""
+
+    def __init__(self, launch: Launch, number: int, log: HeadAndTail, deadline: float) -> None:
+        super().__init__(launch, number, log, deadline)
+        self._echo = _Echo(log, launch.redact)
+        self.output = Output(self._echo)
+        self._interrupted_at = -float("inf")
+
+    def _watch(self, tree: Tree, events: IO[bytes], inspect: Inspect) -> bool:
+        if not os.isatty(0):
+            return super()._watch(tree, events, inspect)
+        earlier = signal.signal(signal.SIGINT, self._interrupt)
+        try:
+            return super()._watch(tree, events, inspect)
+        finally:
+            signal.signal(signal.SIGINT, earlier)
+
+    def _interrupt(self, *_: object) -> None:
+        """Ctrl-C is for pytest or the debugger. A second one ends a test that does not listen."""
+        if time.monotonic() - self._interrupted_at < _TWICE_SECONDS:
+            self._launch.cancel.set()
+        self._interrupted_at = time.monotonic()
+
+    def _breaks_a_limit(self, usage: dict[int, int]) -> bool:
+        is_debugging = self._echo.saw_prompt or self.session.opened_debugger
+        if is_debugging or asks_for_debugger(self._launch.job.pytest_args):
+            return False
+        return super()._breaks_a_limit(usage)
+
+    def _start(self, argv: list[str], env: dict[str, str]) -> Tree:
+        return _AttachedTree(argv, self._launch.root, terminal_variables() | env, self.output.feed)
+
+    def _read_ending(self, code: int) -> Ending:
+        session = self.session
+        if code == PytestExit.INTERRUPTED and session.goodbye and session.open:
+            # The user left the debugger or pressed Ctrl-C: no crash, and no reason to start again.
+            failed = [step for step in session.open.values() if step.failures]
+            for step in failed:
+                session.close(step)
+            if failed:
+                return Ending(trouble=("failed", "stopped in the debugger"))
+            return Ending(trouble=("cancelled", "stopped"))
+        ending = read_ending(session, code, self.output.whole())
+        if session.opened_debugger and ending.red_tests_explain_it:
+            # Under --pdb a known bug stays a failure for pytest, so that the debugger opens.
+            return dataclasses.replace(ending, complaint=None)
+        return ending
+
+
+class _Echo(HeadAndTail):
+    """Stands in for the log, and shows what goes into it."""
+
+    def __init__(self, log: HeadAndTail, redact: Redactor) -> None:
+        self._log, self._redact, self.saw_prompt = log, redact, False
+        self._decode = codecs.getincrementaldecoder("utf-8")("replace").decode
+
+    def write(self, data: bytes) -> None:
+        self._log.write(data)
+        self.saw_prompt |= bool(_PROMPT.search(data))
+        with contextlib.suppress(OSError):  # With nobody reading, the tests still finish.
+            sys.stdout.write(self._redact(self._decode(data)))
+            sys.stdout.flush()
+
+
+class _AttachedTree(Tree):
+    """Stays in our session and process group: only there may it read the terminal."""
+
+    def _spawn(
+        self, argv: Sequence[str], cwd: Path, env: Mapping[str, str]
+    ) -> subprocess.Popen[bytes]:
+        ours, theirs = _screen()
+        try:
+            process = subprocess.Popen(argv, cwd=cwd, env=env, stdout=theirs, stderr=theirs)
+        finally:
+            os.close(theirs)
+        process.stdout = os.fdopen(ours, "rb")
+        return process
+
+
+def _screen() -> tuple[int, int]:
+    """A pseudo-terminal where we have a terminal, for colours and line editing; else a pipe."""
+    if sys.platform == "win32" or not sys.stdout.isatty():
+        return os.pipe()
+    import termios
+    import tty
+
+    ours, theirs = os.openpty()
+    tty.setraw(theirs)
+    termios.tcsetwinsize(theirs, termios.tcgetwinsize(sys.stdout))
+    return ours, theirs

@@ -1,0 +1,207 @@
+"""Passes that may be used again. docs/cache.md states the rule.
+
+An entry's key is made of what is known before a cell runs. The entry itself holds what the cell
+was then seen to use, which is checked each time that it is loaded.
+"""
+
+import contextlib
+import functools
+import os
+import platform
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+import compatmatrix
+from compatmatrix.builds import sources
+from compatmatrix.builds.scanner import Scanner
+from compatmatrix.config.models import Bug
+from compatmatrix.environments.recipe import Recipe
+from compatmatrix.execute.cell_sources import CellSources
+from compatmatrix.execute.job import CellJob
+from compatmatrix.execute.launch import Launch, inherited_variables
+from compatmatrix.execute.report_files import ReportFiles, restore_reports
+from compatmatrix.execute.result_cache.doubts import DoubtError, check_for_doubts
+from compatmatrix.execute.result_cache.observed import Observed, Observer
+from compatmatrix.execute.result_cache.reads import NewSettings, Watch
+from compatmatrix.execute.result_cache.rejudging import under_new_registry
+from compatmatrix.files import digest, write_whole
+from compatmatrix.once import Once
+from compatmatrix.results.facts import facts_of
+from compatmatrix.results.record import GREEN_STATUSES, CellResult
+from compatmatrix.shared.conditions import holds
+
+
+class _Stored(msgspec.Struct, frozen=True):
+    result: CellResult
+    log: str
+    reports: ReportFiles
+    observed: Observed
+    bugs: dict[str, Bug]
+    """The registry that the result was judged by."""
+    mentioned: set[str]
+    """The entries that tests name in marks and decorators."""
+
+
+class ResultCache:
+    def __init__(self, folder: Path, files: CellSources) -> None:
+        self._folder = folder
+        self._files = files
+        self._new_settings = NewSettings()
+        self._digests = Once()
+
+    def entry(self, job: CellJob, recipe: Recipe, probe: bool = False) -> "CacheEntry":
+        """A bisect `probe` is kept apart, and kept when it fails too, so that a search resumes."""
+        paths = []
+        try:
+            watched = self._files.watched(job)
+        except sources.TooManyFilesError:
+            watched = sources.combine([], without=frozenset())
+        else:
+            key = self._key(job, recipe, watched)
+            folder = self._folder / ("probes" if probe else "results")
+            paths = [folder / key, folder / f"{key}-{'audit' if job.audit else 'run'}"]
+        return CacheEntry(job, paths, watched, self._files.scanner, self._new_settings, probe)
+
+    def _key(self, job: CellJob, recipe: Recipe, watched: sources.Sources) -> str:
+        content = self._digests.get(id(watched), watched.fingerprint)
+        # A wheel counts by what it holds, since an edit to the registry has it built again.
+        wheels = [
+            self._digests.get(wheel.path, functools.partial(_members, wheel.path))
+            for wheel in recipe.wheels
+        ]
+        plain = replace(job, retries=0, audit=False, bugs={})
+        inputs = ascii((plain, sorted(inherited_variables().items()), platform.release()))
+        return digest(_own_code(), inputs, recipe.key, wheels, content)
+
+
+class CacheEntry:
+    def __init__(
+        self,
+        job: CellJob,
+        paths: list[Path],
+        watched: sources.Sources,
+        scanner: Scanner,
+        new_settings: NewSettings,
+        probe: bool,
+    ) -> None:
+        """`paths` are for a result that an audit and a run can share, and for one they cannot."""
+        self._job = job
+        self._paths = paths
+        self._sources = watched
+        self._scanner = scanner
+        self._new_settings = new_settings
+        self._probe = probe
+
+    def load(self, folder: Path) -> tuple[CellResult, ReportFiles] | None:
+        """Return the cached result if it still holds, and put its files in `folder`."""
+        for path in self._paths:
+            stored = _read(path)
+            result = stored and self._if_it_holds(stored)
+            if stored and result:
+                with contextlib.suppress(OSError):
+                    os.utime(path)  # Pruning goes by last use.
+                write_whole(folder / "log.txt", stored.log)
+                restore_reports(stored.reports, folder)
+                return replace(result, cached=True), stored.reports
+        return None
+
+    def _if_it_holds(self, stored: _Stored) -> CellResult | None:
+        if changed := stored.observed.changes(self._scanner.not_sources):
+            modules = [Path(path) for path in changed if path.endswith(".py")]
+            sources.drop_stale_bytecode(sources.scan(modules))
+            return None
+        if not stored.mentioned <= self._job.bugs.keys():
+            return None
+        return under_new_registry(stored.result, stored.bugs, self._job.bugs, self._job.aliases)
+
+    @contextlib.contextmanager
+    def watching(self, launch: Launch) -> Iterator[Watch]:
+        """Log what the launch's processes use. Call `save` inside this block."""
+        watch = Watch(launch)
+        with self._new_settings.following(watch):
+            yield watch
+
+    def save(self, result: CellResult, log: str, reports: ReportFiles, watch: Watch) -> CellResult:
+        """Keep the result if the rule allows. A green one that is not kept is told why."""
+        is_green = result.status in GREEN_STATUSES
+        if not (is_green or (self._probe and result.status == "failed")):
+            return result
+        try:
+            stored = self._to_store(result, log, reports, watch)
+            path = self._paths[_hides_tests(self._job, result)]
+            write_whole(path, msgspec.msgpack.encode(stored))
+            return result
+        except DoubtError as doubt:
+            reason = str(doubt)
+        except OSError as error:
+            reason = f"the result cache could not be written: {error.strerror}: {error.filename}"
+            result = replace(result, warnings=(*result.warnings, _as_text(reason)))
+        return replace(result, not_cached=watch.launch.redact(_as_text(reason)) if is_green else "")
+
+    def _to_store(
+        self, result: CellResult, log: str, reports: ReportFiles, watch: Watch
+    ) -> _Stored:
+        if not self._paths:
+            raise DoubtError(f"there are more than {sources.MAX_FILES:,} source files to watch")
+        for test in result.tests:
+            if test.outcome in ("flaky", "timeout"):
+                raise DoubtError(f"the outcome of {test.id} was {test.outcome}")
+        if any(map(watch.launch.redact.finds_any, reports.contents.values())):
+            raise DoubtError("one of its reports holds a secret")
+        if edited := self._sources.first_change():
+            shown = edited.removeprefix(os.path.join(self._scanner.root, ""))
+            raise DoubtError(f"{shown} changed during the run")
+        records = watch.records()
+        if records is None:
+            raise DoubtError("what it read could not all be recorded")
+        check_for_doubts(watch, records)
+        observed = Observer(
+            watch, self._sources, self._new_settings, self._scanner.not_sources
+        ).observe(records)
+        mentioned = {record.subject for record in records if record.kind == "bug"}
+        return _Stored(result, log, reports, observed, self._job.bugs, mentioned)
+
+    def forget(self) -> None:
+        """Remove a pass that a later run with the same inputs has put in doubt."""
+        for path in self._paths:
+            with contextlib.suppress(OSError):
+                path.unlink()
+
+
+def _members(wheel: Path) -> str:
+    with zipfile.ZipFile(wheel) as archive:
+        return digest(
+            sorted((item.filename, item.file_size, item.CRC) for item in archive.filelist)
+        )
+
+
+def _read(path: Path) -> _Stored | None:
+    try:
+        return msgspec.msgpack.decode(path.read_bytes(), type=_Stored)
+    except (OSError, msgspec.DecodeError):
+        return None
+
+
+def _as_text(message: str) -> str:
+    """A file's name need not be valid Unicode, but a record must be."""
+    return message.encode(errors="replace").decode()
+
+
+def _hides_tests(job: CellJob, result: CellResult) -> bool:
+    """Whether anything here skips a test that an audit runs."""
+    facts = facts_of(result, job.aliases)
+    skips = any(bug.action == "skip" and holds(bug.when, facts) for bug in job.bugs.values())
+    return skips or any(g.fires and not g.unless for test in result.tests for g in test.guards)
+
+
+@functools.cache
+def _own_code() -> str:
+    """The version alone would miss an edit to a checkout."""
+    package = Path(compatmatrix.__file__).parent
+    parts = ("shared", "testing", "execute", "processes", "results")
+    files = sorted(file for part in parts for file in (package / part).rglob("*.py"))
+    return digest(compatmatrix.__version__, [file.read_bytes() for file in files])

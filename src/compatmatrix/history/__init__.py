@@ -1,0 +1,1 @@
+"""Recorded runs: storing, finding, comparing, merging and pruning them."""

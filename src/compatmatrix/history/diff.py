@@ -1,0 +1,138 @@
+"""What changed between two runs. Pure."""
+
+from typing import Literal
+
+import msgspec
+
+from compatmatrix.history.triage import versions_moved
+from compatmatrix.results.causes import each_failure, short_headline, signature
+from compatmatrix.results.record import (
+    FORMAT,
+    GREEN_STATUSES,
+    RED_OUTCOMES,
+    CellResult,
+    Outcome,
+    Run,
+    Status,
+    TestResult,
+)
+
+Kind = Literal["newly-red", "newly-green", "changed", "added", "gone"]
+
+
+class Move(msgspec.Struct, frozen=True):
+    """None where it is absent."""
+
+    old: str | None
+    new: str | None
+
+
+class TestChange(msgspec.Struct, frozen=True):
+    __test__ = False
+
+    id: str
+    old: Outcome | None
+    new: Outcome | None
+    message: str
+    """The error, where it is red now."""
+
+
+class CellChange(msgspec.Struct, frozen=True):
+    id: str
+    change: Kind
+    old: Status | None
+    new: Status | None
+    partial: bool = False
+    """One of the runs had only some of its tests, so only those are compared."""
+    message: str = ""
+    packages: dict[str, Move] = {}
+    tests: tuple[TestChange, ...] = ()
+
+
+class Diff(msgspec.Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    old: str
+    new: str
+    context: dict[str, Move]
+    """The commit, platform or pytest arguments, where they differ."""
+    cells: list[CellChange]
+    unchanged: int
+
+
+def diff(old: Run, new: Run) -> Diff:
+    before, after = ({cell.id: cell for cell in run.cells} for run in (old, new))
+    changes = [_cell(before.get(cell.id), cell) for cell in new.cells]
+    gone = [CellChange(c.id, "gone", c.status, None) for c in old.cells if c.id not in after]
+    context = {
+        "commit": Move(old.commit, new.commit),
+        "platform": Move(old.platform, new.platform),
+        "pytest_args": Move(*(" ".join(run.pytest_args) or None for run in (old, new))),
+    }
+    return Diff(
+        old=old.run,
+        new=new.run,
+        context={name: move for name, move in context.items() if move.old != move.new},
+        cells=[*filter(None, changes), *gone],
+        unchanged=changes.count(None),
+    )
+
+
+def _cell(old: CellResult | None, new: CellResult) -> CellChange | None:
+    message = new.message if new.is_red else ""
+    if old is None:
+        return CellChange(new.id, "added", None, new.status, new.partial, message)
+    tests = _tests(old, new)
+    packages = {name: Move(*pair) for name, pair in versions_moved(old, new).items()}
+    same_message = bool(old.tests) or signature(old.message) == signature(new.message)
+    kind: Kind = "changed"
+    if new.is_red and old.status in GREEN_STATUSES:
+        kind = "newly-red"
+    elif old.is_red and new.status in GREEN_STATUSES and _were_repeated(old, new):
+        kind = "newly-green"
+    elif old.status == new.status and same_message and not (tests or packages):
+        return None
+    partial = old.partial or new.partial
+    return CellChange(new.id, kind, old.status, new.status, partial, message, packages, tests)
+
+
+def _were_repeated(old: CellResult, new: CellResult) -> bool:
+    """Leaving out a red test does not turn a cell green."""
+    ran = {test.id for test in new.tests} | {test.id.partition("::")[0] for test in new.tests}
+    return not new.partial or all(t.id in ran for t in old.tests if t.outcome in RED_OUTCOMES)
+
+
+def _tests(old: CellResult, new: CellResult) -> tuple[TestChange, ...]:
+    before, after = ({test.id: test for test in cell.tests} for cell in (old, new))
+    complete = all(
+        not cell.partial
+        and cell.status != "cancelled"
+        and any(not t.collection for t in cell.tests)
+        for cell in (old, new)
+    )
+    found = []
+    for test_id in after | before:
+        one, other = before.get(test_id), after.get(test_id)
+        # A test that one run did not get to has not changed, but a failure is news anyhow.
+        if ((one and other) or complete or _errors(other)) and _state(one) != _state(other):
+            outcomes = one.outcome if one else None, other.outcome if other else None
+            found.append(TestChange(test_id, *outcomes, _news(one, other)))
+    return tuple(sorted(found, key=lambda change: not change.message))
+
+
+def _errors(test: TestResult | None) -> dict[str, str]:
+    """Return the headline of each failure of a red test, by its signature."""
+    failures = each_failure(test) if test and test.outcome in RED_OUTCOMES else []
+    return {signature(line): line for line in map(short_headline, failures)}
+
+
+def _news(old: TestResult | None, new: TestResult | None) -> str:
+    """Return an error that the test did not have before, or else the one that makes it red."""
+    if new is None or new.outcome not in RED_OUTCOMES:
+        return ""
+    before = _errors(old)
+    added = [line for key, line in _errors(new).items() if key not in before]
+    return added[0] if before and added else short_headline(new)
+
+
+def _state(test: TestResult | None) -> tuple[str, str | None, set[str]] | None:
+    return (test.outcome, test.bug, set(_errors(test))) if test else None

@@ -1,0 +1,134 @@
+"""For each cause of a red run: what its cells share, whether it is new, and what to do next."""
+
+import functools
+from collections.abc import Sequence
+
+import msgspec
+
+from compatmatrix.history.novelty import novelty
+from compatmatrix.history.store import RunStore
+from compatmatrix.results.causes import Cause, causes
+from compatmatrix.results.record import GREEN_STATUSES, PASSING_OUTCOMES, CellResult, Run
+from compatmatrix.results.shared_traits import in_common
+
+_CELLS_TRACED = 8
+"""Of one cause. A cell that never passed costs a look into every recorded run."""
+
+
+class Finding(msgspec.Struct, frozen=True, kw_only=True):
+    cause: Cause
+    common: tuple[str, ...]
+    """True of all its cells and, taken together, of no green one: "numpy>=2.0.0", "no tvm"."""
+    new: bool | None
+    """None where no earlier run could have shown it."""
+    compared_with: str | None
+    """The earlier run that `new` speaks of."""
+    cell: str
+    """The cell that the remaining fields speak of."""
+    last_passed: str | None
+    """The run in which that cell last passed."""
+    changes: tuple[str, ...]
+    """Since that run: "numpy 1.26.4 -> 2.0.0"."""
+    command: tuple[str, ...]
+    """What to do next, as words for `reports.text.command(run.config, *words)`."""
+
+
+def triage(run: Run, store: RunStore | None, bundle: str | None = None) -> list[Finding]:
+    """The commonest first. Without a store, nothing is known of earlier runs.
+
+    `bundle` is the file that the run was read from, for the commands to name.
+    """
+    found = causes(run.cells, run.bugs, run.aliases)
+    history = _History(run, store if found else None)
+    return [_finding(run, cause, history, bundle) for cause in found]
+
+
+def changes_since_passed(
+    run: Run, cell: CellResult, store: RunStore | None
+) -> tuple[str, list[str]] | None:
+    """The last run before this one in which the cell passed, and what has moved since."""
+    passed = _quiet(store).last_passed(cell.id, run.run) if store and cell.packages else None
+    return passed and (passed[0], moved(passed[1], cell))
+
+
+def moved(old: CellResult, new: CellResult) -> list[str]:
+    pairs = versions_moved(old, new).items()
+    return [f"{name} {was or 'absent'} -> {now or 'absent'}" for name, (was, now) in pairs]
+
+
+def versions_moved(old: CellResult, new: CellResult) -> dict[str, tuple[str | None, str | None]]:
+    """Python first, then packages. A cell that was not resolved has none to compare."""
+    if not (old.packages and new.packages):
+        return {}
+    # A cell that never started knows only its Python's minor version.
+    shorter, longer = sorted([f"{old.python}.", f"{new.python}."], key=len)
+    pairs: dict[str, tuple[str | None, str | None]] = {}
+    if not longer.startswith(shorter):
+        pairs["python"] = old.python, new.python
+    for name in sorted(old.packages.keys() | new.packages.keys()):
+        if old.packages.get(name) != new.packages.get(name):
+            pairs[name] = old.packages.get(name), new.packages.get(name)
+    return pairs
+
+
+def _quiet(store: RunStore) -> RunStore:
+    """History only adds leads to a report, so a damaged record is not worth a warning in each."""
+    return RunStore(store.root, warn=lambda _: None)
+
+
+class _History:
+    def __init__(self, run: Run, store: RunStore | None) -> None:
+        folders = list(_quiet(store).newest_first()) if store else []
+        self.earlier = [folder for folder in folders if folder.path.name < run.run]
+        self._later = [folder for folder in folders if folder.path.name > run.run]
+        self.cells = {cell.id: cell for cell in run.cells}
+        self.since_passed = functools.cache(
+            lambda cell_id: changes_since_passed(run, self.cells[cell_id], store)
+        )
+
+    def is_superseded(self, cell_id: str) -> bool:
+        """Whether a command that names no run would take a later result of this cell."""
+        return any(folder.cell_folder(cell_id).is_dir() for folder in self._later)
+
+
+def _finding(run: Run, cause: Cause, history: _History, bundle: str | None) -> Finding:
+    red = [history.cells[cell_id] for cell_id in cause.cells]
+    traced = [(cell, history.since_passed(cell.id)) for cell in red[:_CELLS_TRACED]]
+    # The fewest changes are the best lead, and none at all clears the packages.
+    cell, since = min(traced, key=lambda pair: (pair[1] is None, len(pair[1][1]) if pair[1] else 0))
+    last_passed, changes = since or (None, [])
+    new, compared_with = novelty(cause, history.earlier)
+    source = bundle or (run.run if history.is_superseded(cell.id) else None)
+    return Finding(
+        cause=cause,
+        common=in_common(red, _green(run, cause, red), run.aliases, cause.headline),
+        new=new,
+        compared_with=compared_with,
+        cell=cell.id,
+        last_passed=last_passed,
+        changes=tuple(changes),
+        command=_command(cell, changes, source),
+    )
+
+
+def _green(run: Run, cause: Cause, red: Sequence[CellResult]) -> list[CellResult]:
+    """Where the same tests passed, if they did anywhere: a cell that skipped them shows nothing."""
+    matrices = {cell.matrix for cell in red}
+    failing = {test.id for tests in cause.cells.values() for test in tests}
+    others = [c for c in run.cells if c.matrix in matrices and c.id not in cause.cells]
+    passing = [
+        cell
+        for cell in others
+        if any(test.id in failing and test.outcome in PASSING_OUTCOMES for test in cell.tests)
+        and not any(test.id in failing and test.failures for test in cell.tests)
+    ]
+    return passing or [cell for cell in others if cell.status in GREEN_STATUSES]
+
+
+def _command(cell: CellResult, changes: list[str], source: str | None) -> tuple[str, ...]:
+    if not cell.tests:
+        return "show", cell.id, "--log", *(("--run", source) if source else ())
+    if source:
+        return "repro", cell.id, "--from", source
+    drifted = any(not change.startswith("python ") for change in changes)
+    return "bisect" if drifted and cell.status == "failed" else "repro", cell.id

@@ -1,0 +1,50 @@
+"""A release, and the files that an index has of it."""
+
+import datetime
+
+import msgspec
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.version import Version
+
+from compatmatrix.indexes.wheel_tags import fits_python
+
+
+class File(msgspec.Struct, frozen=True):
+    name: str
+    uploaded: datetime.datetime | None = None
+    yanked: bool = False
+    requires_python: str | None = None
+    flat: bool = False
+    """From find-links, which has no dates and which a cut-off does not touch."""
+
+    def suits(self, python: str) -> bool:
+        try:
+            # A bare "3.11" may turn out to be any patch release.
+            required = SpecifierSet(self.requires_python or "")
+            admitted = any(required.contains(v) for v in (python, f"{python}.99"))
+        except InvalidSpecifier:
+            admitted = True
+        return admitted and (not self.name.endswith(".whl") or fits_python(self.name, python))
+
+
+class Release(msgspec.Struct, frozen=True):
+    version: Version
+    files: tuple[File, ...]
+
+    @property
+    def uploaded(self) -> datetime.datetime | None:
+        return min((file.uploaded for file in self.files if file.uploaded), default=None)
+
+    @property
+    def yanked(self) -> bool:
+        """A plain folder of copies knows neither dates nor yanks, so it has no say."""
+        dated = [file for file in self.files if file.uploaded]
+        return all(file.yanked for file in dated or self.files)
+
+    def suits(self, python: str) -> bool:
+        return any(file.suits(python) for file in self.files)
+
+    def existed_at(self, cut_off: datetime.datetime | None) -> bool:
+        if cut_off is None or any(file.flat for file in self.files):
+            return True
+        return self.uploaded is not None and self.uploaded <= cut_off

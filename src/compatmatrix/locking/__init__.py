@@ -1,0 +1,1 @@
+"""Resolving what a cell asks for, and the lock files that keep the answer."""

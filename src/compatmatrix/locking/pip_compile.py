@@ -1,0 +1,253 @@
+"""The calls to `uv pip compile` behind one lock."""
+
+import re
+import tempfile
+import zipfile
+from collections.abc import Callable, Collection, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from compatmatrix.builds.interpreters import Interpreters
+from compatmatrix.config import values
+from compatmatrix.errors import NoVerdictError, PackageError
+from compatmatrix.indexes.uv import Reply, Uv
+from compatmatrix.locking import conflicts
+from compatmatrix.locking.lockfile import parse_pins
+from compatmatrix.locking.own_packages import OwnPackages, refuse_overrides, write_index_sources
+from compatmatrix.once import Once
+from compatmatrix.plan.cells import AxisPackage, EnvironmentSpec
+from compatmatrix.plan.naming import requirement_name
+from compatmatrix.shared.conditions import normalise
+
+if TYPE_CHECKING:
+    from compatmatrix.indexes.releases import Releases
+
+_UNDATED = re.compile(r"`([\w.]+)-([^-`]+)(?:-\S+\.whl|\.tar\.gz)` is missing an upload date")
+# Each of these undoes a setting of [tool.uv.pip] that would put more than pins in the output.
+PLAIN_COMPILE = [
+    "compile",
+    "--no-header",
+    "--no-annotate",
+    "--no-universal",
+    "--strip-extras",
+    "--strip-markers",
+    "--no-emit-index-url",
+    "--no-emit-find-links",
+    "--no-emit-build-options",
+]
+
+
+class ConflictError(Exception):
+    """Its arguments are the sentence and the derivation."""
+
+
+def left_out(dist: str) -> NoVerdictError:
+    return NoVerdictError(
+        f"uv's settings leave {dist} out, and the cell's label has it; remove it from "
+        "`exclude-dependencies` or `override-dependencies`"
+    )
+
+
+class PipCompile:
+    def __init__(
+        self,
+        spec: EnvironmentSpec,
+        own: OwnPackages,
+        *,
+        uv: Uv,
+        interpreters: Interpreters,
+        releases: Callable[[], "Releases"],
+        answers: Once,
+        prefer: Mapping[str, str],
+        commits: Mapping[str, str],
+        refresh: bool,
+    ) -> None:
+        """`answers` holds the axes that other cells have settled."""
+        python = interpreters.find(spec.python)
+        self._spec = spec
+        self._own = own
+        self._uv = uv
+        self._has_python = python is not None
+        self._python = python or interpreters.host()
+        self._releases = releases
+        self._answers = answers
+        self._prefer = prefer
+        self._commits = commits
+        self._refresh = refresh
+        self._undated: set[str] = set()
+        self._doubted: set[str] = set()
+
+    def pin_axes(self, as_of: str | None, doubted_by: str = "") -> list[AxisPackage]:
+        """Settles each floating axis alone, or the resolver might backtrack it by years.
+
+        That trusts the index's word on which Pythons a release admits, and some give none. The
+        metadata itself is read for the packages that the text `doubted_by` mentions.
+        """
+        packages = self._spec.axis_packages
+        self._doubted |= {
+            package.dist for package in packages if conflicts.mentions(doubted_by, package.dist)
+        }
+        return [self._pin(package, as_of) if package.floats else package for package in packages]
+
+    def compile_all(self, packages: list[AxisPackage], as_of: str | None) -> str:
+        spec, own = self._spec, self._own
+        forced = {requirement_name(line) for line in spec.force}
+        lines = [package.requirement() for package in packages] + own.requirements()
+        # A bare name forces what the cell itself asks for; and no override holds against an axis
+        # or a source.
+        overridden = forced | self._uv.index.overridden
+        overrides = [*spec.force, *own.overrides]
+        overrides += [line for line in lines if requirement_name(line) in overridden]
+        bare = set(spec.force) - {package.dist for package in packages}
+        overrides += [line for line in spec.requirements if requirement_name(line) in bare]
+        refuse_overrides(own.indexes, overridden)
+        versions = {w.dist: w.specifier[2:] for w in packages if not w.url and w.dist not in forced}
+        twins = {name: versions[dist] for name, dist in spec.provided if dist in versions}
+        options = [f"--no-emit-package={name}" for name in (*twins, *(w.name for w in own.wheels))]
+        options += ["--deps", "--generate-hashes" if spec.hashes else "--no-generate-hashes"]
+        settings = self._uv.project.deciding()
+        if settings.get("resolution") == "lowest-direct":
+            lines += own.direct
+        with tempfile.TemporaryDirectory(prefix="compatmatrix-") as name:
+            folder = Path(name)
+            lines += [_stand_in(folder, name, version) for name, version in twins.items()]
+            # If one of these turns up, the caller tries again with the user's own package.
+            overrides += [_stand_in(folder, name, "0") for name in own.unused - overridden]
+            return self._compile(
+                [*lines, *spec.requirements, *spec.force],
+                as_of,
+                options,
+                overrides=overrides,
+                constraints=spec.constraints,
+                excludes=[name for name in spec.excludes if name not in twins],
+            )
+
+    def _pin(self, package: AxisPackage, as_of: str | None) -> AxisPackage:
+        spec = self._spec
+        find = self._newest_that_fits if package.dist in self._doubted else self._newest
+        preferred = self._prefer.get(package.dist)
+        key = (
+            find.__name__,
+            package,
+            preferred,
+            spec.python,
+            spec.index_options,
+            as_of,
+            self._refresh,
+        )
+        version = self._answers.get(key, lambda: find(package, as_of))
+        return replace(package, specifier=f"=={version}")
+
+    def _newest(self, package: AxisPackage, as_of: str | None) -> str:
+        text = self._alone(package, as_of, "--no-deps")
+        version = parse_pins(text, "uv's resolution")[0].get(package.dist)
+        if version is None:
+            raise left_out(package.dist)
+        if package.dist in self._undated:
+            # uv passes over a release with no date, and this refuses one that is newer.
+            newer = f"{package.specifier},>{version.partition('+')[0]}".lstrip(",")
+            releases = self._releases()
+            releases.available(
+                package.dist, newer, values.cut_off(as_of) if as_of else None, package.pre
+            )
+        return version
+
+    def _newest_that_fits(self, package: AxisPackage, as_of: str | None) -> str:
+        """Return the newest release whose metadata admits the Python; else the newest of all."""
+        newest = version = self._newest(package, as_of)
+        while self._excludes_python(replace(package, specifier=f"=={version}"), as_of):
+            package = replace(package, specifier=f"{package.specifier},!={version}".lstrip(","))
+            try:
+                version = self._newest(package, as_of)
+            except ConflictError:
+                return newest
+        return version
+
+    def _excludes_python(self, package: AxisPackage, as_of: str | None) -> bool:
+        try:
+            self._alone(package, as_of, "--deps")
+        except ConflictError as conflict:
+            return conflicts.excludes_python(conflict.args[1], package.dist)
+        except PackageError:
+            pass  # One of its dependencies does not build, and the whole cell may not need that.
+        return False
+
+    def _alone(self, package: AxisPackage, as_of: str | None, depth: str) -> str:
+        line = package.dist + package.specifier
+        options = [depth, "--no-generate-hashes"]
+        if depth == "--no-deps":
+            options.append("--resolution=highest")
+        if package.pre:
+            options.append(f"--prerelease-package={package.dist}=allow")
+        overrides = [line] if package.dist in self._uv.index.overridden else []
+        # Its dependencies are of no interest here, and no namesake of the user's may be fetched.
+        own = {
+            *self._own.unused,
+            *self._own.indexes,
+            *map(requirement_name, self._own.requirements()),
+        }
+        excludes = sorted(own - {package.dist})
+        return self._compile([line], as_of, options, overrides=overrides, excludes=excludes)
+
+    def _compile(
+        self, lines: list[str], as_of: str | None, options: list[str], **files: Collection[str]
+    ) -> str:
+        """Under a cut-off, uv drops a preferred version of which some index has an undated copy,
+        though another has it dated. As a constraint the same version is found, so each that shows
+        up becomes one, until it stands in the way."""
+        prefer, held = dict(self._prefer), dict[str, str]()
+        while True:
+            limits = [*files.get("constraints", ()), *(f"{n}=={v}" for n, v in held.items())]
+            reply, text = self._call(lines, as_of, options, prefer, files | {"constraints": limits})
+            undated = {(normalise(n), version) for n, version in _UNDATED.findall(reply.output)}
+            self._undated |= {name for name, _ in undated}
+            if lost := dict(undated & prefer.items()):
+                prefer, held = {n: v for n, v in prefer.items() if n not in lost}, held | lost
+            elif reply.ok:
+                return text
+            elif held:
+                blamed = [name for name, v in held.items() if f"{name}=={v}" in reply.error] or held
+                held = {name: version for name, version in held.items() if name not in blamed}
+            else:
+                raise ConflictError(*conflicts.explain(reply, as_of))
+
+    def _call(
+        self,
+        lines: list[str],
+        as_of: str | None,
+        options: list[str],
+        prefer: Mapping[str, str],
+        files: Mapping[str, Collection[str]],
+    ) -> tuple[Reply, str]:
+        options = [*options, f"--python={self._python.path}"]
+        if not self._has_python:
+            options.append(f"--python-version={self._spec.python}")
+        options += [f"--exclude-newer={values.cut_off(as_of).isoformat()}"] if as_of else []
+        options += ["--refresh"] * self._refresh
+        # uv prefers the versions that it finds in its output file.
+        kept = [f"{name}=={version}" for name, version in prefer.items()]
+        kept += [f"{name} @ {url}" for name, url in self._commits.items()]
+        with tempfile.TemporaryDirectory(prefix="compatmatrix-") as name:
+            work = Path(name)
+            for stem, content in {"in": lines, "out": kept, **files}.items():
+                (work / f"{stem}.txt").write_text("\n".join(content), encoding="utf-8")
+            # As addresses, because uv splits these options at spaces.
+            options += [f"--{n}={(work / f'{n}.txt').as_uri()}" for n in files if files[n]]
+            inputs = [work / "in.txt"]
+            if self._own.indexes:
+                inputs.append(write_index_sources(self._own.indexes, work))
+            reply = self._uv.pip([*PLAIN_COMPILE, *inputs, *options, "-o", work / "out.txt"])
+            return reply, (work / "out.txt").read_text(encoding="utf-8")
+
+
+def _stand_in(folder: Path, name: str, version: str) -> str:
+    """An empty wheel under a provided name, so that what others ask of that name is held against
+    the version of the distribution that provides it. It is never installed."""
+    stem = f"{name.replace('-', '_')}-{version}"
+    path = folder / f"{stem}-py3-none-any.whl"
+    with zipfile.ZipFile(path, "w") as wheel:
+        metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
+        wheel.writestr(f"{stem}.dist-info/METADATA", metadata)
+    return f"{name} @ {path.as_uri()}"

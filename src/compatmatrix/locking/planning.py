@@ -1,0 +1,289 @@
+"""Makes a plan. What only the index or the resolver can say is locked in `plan.json`."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from compatmatrix.cache import cache_folder
+from compatmatrix.config import values
+from compatmatrix.config.load import Config
+from compatmatrix.config.models import Strategy
+from compatmatrix.errors import NoVerdictError, UsageError
+from compatmatrix.files import digest, read_text, relative_path, write_whole
+from compatmatrix.locking.inputs_digest import inputs_digest
+from compatmatrix.locking.lock_folder import lock_folder_warnings
+from compatmatrix.locking.locks import Locks
+from compatmatrix.locking.resolver import Resolver
+from compatmatrix.plan.axes import Question, label_of, pick
+from compatmatrix.plan.cells import AxisPackage, Cell, EnvironmentSpec
+from compatmatrix.plan.chosen import Chosen, points
+from compatmatrix.plan.namesakes import refuse_namesakes
+from compatmatrix.plan.planner import Host, Planner, alters, index_options
+from compatmatrix.plan.selection import Selection, check_matrices, select
+from compatmatrix.shared.conditions import with_short_names
+
+FORMAT = 1
+
+
+class LockedRows(msgspec.Struct, frozen=True):
+    inputs: str
+    chosen: Chosen
+
+
+class PlanLock(msgspec.Struct, frozen=True):
+    format: int = FORMAT
+    picks: dict[str, tuple[str, ...]] = {}
+    strategies: dict[str, LockedRows] = {}
+
+
+class MatrixPlan(msgspec.Struct, frozen=True):
+    name: str
+    cells: list[Cell]
+    chosen: Chosen | None
+    """None under the full strategy."""
+    warnings: list[str]
+    path: Path
+    old: PlanLock
+    new: PlanLock
+    other_cells: list[Cell]
+    """Those of the other strategies that are locked."""
+
+    def save(self) -> None:
+        if self.new == PlanLock():
+            self.path.unlink(missing_ok=True)
+        elif self.new != self.old or not self.path.exists():
+            write_whole(self.path, msgspec.json.format(msgspec.json.encode(self.new)) + b"\n")
+
+
+class Plan(msgspec.Struct, frozen=True):
+    cells: list[Cell]
+    """The selected ones."""
+    matrices: list[MatrixPlan]
+    folder_warnings: list[str] = []
+
+    @property
+    def warnings(self) -> list[str]:
+        of_matrices = [warning for matrix in self.matrices for warning in matrix.warnings]
+        return of_matrices + self.folder_warnings
+
+    def coverage(self) -> dict[str, dict[str, object]]:
+        """By matrix, the pairs that a strategy could not cover."""
+        return {
+            m.name: {
+                "impossible": m.chosen.impossible,
+                "undecided": m.chosen.undecided,
+                "clashes": m.chosen.clashes,
+            }
+            for m in self.matrices
+            if m.chosen
+        }
+
+    def save(self) -> None:
+        for matrix in self.matrices:
+            matrix.save()
+
+
+def make_plan(
+    config: Config,
+    resolver: Resolver,
+    locks: Locks,
+    selection: Selection,
+    strategy: Strategy | None = None,
+    locked: bool = False,
+) -> Plan:
+    """Writes nothing. With `locked`, asks the index nothing either."""
+    check_matrices(selection.matrices, config.matrices)
+
+    def views(cell: Cell) -> list[dict[str, str]]:
+        lock = locks.nearest(cell)
+        return [cell.facts, cell.axes, with_short_names(lock.pins if lock else {}, config.aliases)]
+
+    def planned(names: Sequence[str]) -> Plan:
+        planners = (
+            _Planning(config, resolver, locks, name, locked) for name in dict.fromkeys(names)
+        )
+        matrices = [planner.plan(strategy) for planner in planners]
+        cells = [cell for matrix in matrices for cell in matrix.cells]
+        refuse_namesakes(cells, config.path)
+        warnings = lock_folder_warnings(config.root, locks.path)
+        return Plan(select(cells, selection, views), matrices, warnings)
+
+    if selection.matrices or not selection.ids:
+        return planned(selection.matrices or config.default)
+    # An id may belong to any matrix, but only the ones that it can mean are worth planning.
+    named = [[n for n in config.matrices if part.startswith(f"{n}-")] for part in selection.ids]
+    likely = [name for names in named for name in names or config.default]
+    try:
+        return planned(likely)
+    except UsageError as error:
+        if not str(error).startswith("no cell matches") or set(likely) == set(config.matrices):
+            raise
+    return planned(list(config.matrices))
+
+
+class _Planning:
+    def __init__(
+        self, config: Config, resolver: Resolver, locks: Locks, name: str, locked: bool
+    ) -> None:
+        self.config = config
+        self.resolver = resolver
+        self.name = name
+        self.locked = locked
+        self.upgrade = locks.upgrade
+        self.matrix = config.matrices[name]
+        self.options = index_options(config, name)
+        as_of = self.matrix.as_of
+        self.as_of = None if as_of == values.RELEASE else as_of
+        self.path = locks.folder(name) / "plan.json"
+        others = sorted(self.path.parent.parent.glob("*/plan.json"))
+        self.old = _read(self.path if self.path.is_file() else next(iter(others), None))
+        self.picks: dict[str, tuple[str, ...]] = {}
+
+    def plan(self, override: Strategy | None) -> MatrixPlan:
+        host = Host(_host_python(), sys.platform)
+        planner = Planner(self.config, self.name, host, self._ask)
+        strategy = override or self.matrix.strategy
+        inputs = self._inputs(planner) if strategy != "full" or self.old.strategies else ""
+        strategies = dict(self.old.strategies)
+        chosen, warnings = None, []
+        if not planner.has_product:
+            cells = planner.cells([])
+        elif strategy == "full" or not planner.axes:
+            cells = planner.cells(planner.product())
+        else:
+            chosen = self._choose(planner, strategy, inputs)
+            strategies[strategy] = LockedRows(inputs, chosen)
+            cells = planner.cells(points(planner, chosen.rows))
+            warnings += _values_left_out(planner, cells) if strategy == "pairwise" else []
+            if chosen.undecided:
+                warnings.append(
+                    f"matrix.{self.name}: {len(chosen.undecided)} combinations are undecided, so "
+                    f"{strategy} coverage may have gaps; `compatmatrix lock` lists them"
+                )
+        rows = [row for s in strategies.values() if s.inputs == inputs for row in s.chosen.rows]
+        others = [cell for point in points(planner, rows) if (cell := planner.cell(point))]
+        warnings += planner.idle_rules()
+        # A narrower plan asks fewer questions, and must not drop the answers that others need.
+        picks = (self.old.picks if override else {}) | self.picks
+        new = PlanLock(FORMAT, dict(sorted(picks.items())), strategies)
+        return MatrixPlan(self.name, cells, chosen, warnings, self.path, self.old, new, others)
+
+    def _ask(self, question: Question) -> tuple[str, ...]:
+        key = f"{question}, as of {self.as_of}" if self.as_of else str(question)
+        if question.dist != "python" and (settings := self._settings_for(question.dist)):
+            key += f", with uv's settings {digest(settings)[:8]}"
+        if key not in self.picks:
+            again = self.upgrade is not None and self.upgrade.covers(question.dist)
+            known = key in self.old.picks and not again
+            self.picks[key] = self.old.picks[key] if known else self._look_up(question)
+        return self.picks[key]
+
+    def _settings_for(self, dist: str) -> dict[str, object]:
+        """Return those of the project's uv settings that decide which releases are listed."""
+        deciding = self.resolver.indexes.project_settings(self.options).deciding()
+        keys = ("exclude-newer", "exclude-newer-package", "torch-backend")
+        settings = {key: deciding[key] for key in keys if key in deciding}
+        spec = EnvironmentSpec(
+            _host_python(), axis_packages=(AxisPackage(dist),), index_options=self.options
+        )
+        return settings | self.resolver.packages.find(spec).places()
+
+    def _look_up(self, question: Question) -> tuple[str, ...]:
+        from packaging.specifiers import SpecifierSet
+        from packaging.version import Version
+
+        self._must_be_unlocked(f"the versions of {question.dist}")
+        if question.dist == "python":
+            known = self.resolver.interpreters.known_versions()
+            versions = list(map(Version, SpecifierSet(question.specifier).filter(known)))
+        elif question.python:
+            return self._newest_for_python(question, question.python)
+        else:
+            cut_off = values.cut_off(self.as_of) if self.as_of else None
+            releases = self.resolver.releases(self.options)
+            found = releases.available(question.dist, question.specifier, cut_off, question.pre)
+            versions = [release.version for release in found]
+        return tuple(map(str, pick(versions, question.pick, question.last)))
+
+    def _newest_for_python(self, question: Question, python: str) -> tuple[str, ...]:
+        """Ask uv, so that a rule sees the very release that the cell will get."""
+        package = AxisPackage(question.dist, question.specifier, pre=question.pre)
+        spec = EnvironmentSpec(python, axis_packages=(package,), index_options=self.options)
+        version = self.resolver.newest(spec, self.as_of, refresh=self.upgrade is not None)
+        return (version,) if version else ()
+
+    def _choose(self, planner: Planner, strategy: Strategy, inputs: str) -> Chosen:
+        old = self.old.strategies.get(strategy)
+        if old and old.inputs == inputs and self.upgrade is None:
+            return old.chosen
+        from compatmatrix.locking.resolvable import ResolverChecks
+        from compatmatrix.plan.strategies import choose
+
+        self._must_be_unlocked(f"the {strategy} cells")
+        keep = old.chosen.rows if old else []
+        checks = ResolverChecks(
+            self.resolver, cache_folder(), self.options, f"{self.name}: choosing {strategy} cells"
+        )
+        chosen = choose(
+            planner, strategy, checks.resolves, checks.has_file, checks.conflict_of, keep
+        )
+        if checks.fault and not chosen.rows:
+            raise NoVerdictError(f"matrix.{self.name}: {checks.fault}")
+        return chosen
+
+    def _inputs(self, planner: Planner) -> str:
+        """All that decides which rows are feasible."""
+        axes = {name: [label_of(value) for value in vs] for name, vs in planner.axes.items()}
+        point = {name: vs[0] for name, vs in planner.axes.items()}
+        rules = [
+            (rule.when, rule.exclude, _digest(planner.spec(point, [rule])))
+            for rule in self.matrix.rules
+            if rule.exclude or alters(rule)
+        ]
+        parts = [axes, rules, _digest(planner.spec(point, [])), self.resolver.platform]
+        if settings := self.resolver.indexes.project_settings(self.options).deciding():
+            parts.append(settings)
+        return digest(*parts)
+
+    def _must_be_unlocked(self, what: str) -> None:
+        if self.locked:
+            raise UsageError(
+                f"matrix.{self.name}: {what} are not locked, or the lock is out of date; run "
+                "`compatmatrix lock` with the same -m and --strategy, and commit the result"
+            )
+
+
+def _host_python() -> str:
+    return f"{sys.version_info.major}.{sys.version_info.minor}"
+
+
+def _values_left_out(planner: Planner, cells: Sequence[Cell]) -> list[str]:
+    used = {pair for cell in cells for pair in cell.axes.items()}
+    return [
+        f"matrix.{planner.name}: {name} {label} is in no cell, since nothing with it is feasible"
+        for name, values in planner.axes.items()
+        for label in map(label_of, values)
+        if (name, label) not in used
+    ]
+
+
+def _digest(spec: EnvironmentSpec) -> str:
+    return digest(inputs_digest(spec, []), [local.path for local in spec.locals])
+
+
+def _read(path: Path | None) -> PlanLock:
+    if path is None:
+        return PlanLock()
+    where = relative_path(path)
+    try:
+        plain = msgspec.json.decode(read_text(path), type=dict)
+        if isinstance(plain.get("format"), int) and plain["format"] > FORMAT:
+            raise UsageError(
+                f"{where}: a plan of format {plain['format']}, and this compatmatrix reads up to "
+                f"format {FORMAT}; upgrade compatmatrix"
+            )
+        return msgspec.convert(plain, PlanLock)
+    except msgspec.DecodeError as error:
+        raise UsageError(f"{where}: {error}; delete it and run `compatmatrix lock`") from None
