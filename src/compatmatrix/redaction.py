@@ -28,24 +28,36 @@ _SHORTEST_SECRET = 6
 
 
 def is_secret(name: str, value: str) -> bool:
+    """Say whether a variable is named like a secret, or holds an address with a login."""
     return bool(_SECRET_NAME.search(name) or any(_secrets_in_addresses(value)))
 
 
 def without_credentials(text: str) -> str:
+    """Return the text with the login taken out of each address in it."""
     return _USER_INFO.sub("\0", text).replace("\0@", "")
 
 
 class Redactor:
-    def __init__(self, variables: Mapping[str, str], addresses: Iterable[str] = ()) -> None:
-        secrets = {
-            value.strip()
-            for name, value in variables.items()
-            # Such as SSH_AUTH_SOCK: a path says where a secret is, and is not one.
-            if _SECRET_NAME.search(name) and not (os.path.isabs(value) and os.path.exists(value))
-        }
-        for text in [*variables.values(), *addresses]:
-            secrets.update(_secrets_in_addresses(text))
-        spellings = {spelt for secret in secrets for spelt in _spellings(secret)}
+    """This class masks secrets in a text, in each spelling that a program may give them.
+
+    The secrets are the values of variables that are named like one, and the logins in addresses.
+    `more_variables` is a second environment, which may give the same names other values.
+    """
+
+    def __init__(
+        self,
+        variables: Mapping[str, str],
+        addresses: Iterable[str] = (),
+        more_variables: Mapping[str, str] | None = None,
+    ) -> None:
+        secrets = set(_secrets_in_variables(variables))
+        secrets.update(_secrets_in_variables(more_variables or {}))
+        for address in addresses:
+            secrets.update(_secrets_in_addresses(address))
+        spellings: set[str] = set()
+        for secret in secrets:
+            spellings |= _spellings(secret)
+        # The longest come first, since one secret may be a part of another.
         self._secrets = sorted(spellings, key=lambda secret: (-len(secret), secret))
 
     def __call__(self, text: str) -> str:
@@ -55,16 +67,32 @@ class Redactor:
             text = _without_stumps(text, secret)
         if "://" not in text:
             return text
-        return _QUERY_SECRET.sub(rf"\1{HIDDEN}", _USER_INFO.sub(HIDDEN, text))
+        text = _USER_INFO.sub(HIDDEN, text)
+        return _QUERY_SECRET.sub(rf"\1{HIDDEN}", text)
 
     def test_id(self, test_id: str) -> str:
-        """Only its parameters: with the password "postgres", test_postgres.py keeps its name."""
+        """Mask the parameters of a test's id.
+
+        The rest is left alone: with the password "postgres", test_postgres.py keeps its name.
+        """
         path, separator, name = test_id.partition("::")
         function, bracket, parameters = name.partition("[")
         return path + separator + function + bracket + self(parameters)
 
     def finds_any(self, content: bytes) -> bool:
         return any(os.fsencode(secret) in content for secret in self._secrets)
+
+
+def _secrets_in_variables(variables: Mapping[str, str]) -> Iterator[str]:
+    for name, value in variables.items():
+        if _SECRET_NAME.search(name) and not _is_existing_path(value):
+            yield value.strip()
+        yield from _secrets_in_addresses(value)
+
+
+def _is_existing_path(value: str) -> bool:
+    """Recognise a value like that of SSH_AUTH_SOCK, which only says where a secret is."""
+    return os.path.isabs(value) and os.path.exists(value)
 
 
 def _secrets_in_addresses(text: str) -> Iterator[str]:
@@ -79,29 +107,43 @@ def _secrets_in_addresses(text: str) -> Iterator[str]:
 
 
 def _spellings(secret: str) -> set[str]:
-    """As printed, as repr(), a test id, JSON or an address spells it, and line by line."""
+    """Return the ways in which a secret may appear in a log."""
     if len(secret) < _SHORTEST_SECRET:
         return set()
-    escaped = [repr(secret)[1:-1], secret.encode("unicode_escape").decode()]
-    escaped += [json.dumps(secret)[1:-1], quote(os.fsencode(secret), safe="")]
+    spellings = {
+        secret,
+        repr(secret)[1:-1],
+        secret.encode("unicode_escape").decode(),  # In a test id.
+        json.dumps(secret)[1:-1],
+        quote(os.fsencode(secret), safe=""),  # In an address.
+    }
     # pytest names a test's temp folder after the first 30 characters of its name and parameters.
-    escaped += [re.sub(r"\W", "_", secret[:length]) for length in range(2 * _SHORTEST_SECRET, 25)]
-    lines = [line.strip() for line in secret.splitlines()]
-    return {secret, *escaped, *(line for line in lines if len(line) >= _SHORTEST_SECRET)}
+    for length in range(2 * _SHORTEST_SECRET, 25):
+        spellings.add(re.sub(r"\W", "_", secret[:length]))
+    for line in secret.splitlines():
+        if len(line.strip()) >= _SHORTEST_SECRET:
+            spellings.add(line.strip())
+    return spellings
 
 
 def _without_stumps(text: str, secret: str) -> str:
-    """Hides a secret's start before a cut, and its end after one."""
-    head, tail = secret[:_SHORTEST_SECRET], secret[-_SHORTEST_SECRET:]
+    """Mask what is left of a secret where the middle of a text was cut out.
+
+    That is the secret's start before the cut, or its end after the cut.
+    """
+    head = secret[:_SHORTEST_SECRET]
+    tail = secret[-_SHORTEST_SECRET:]
     if head not in text and tail not in text:
         return text
-    pieces, cuts = _CUT.split(text), _CUT.findall(text)
-    for n in range(len(cuts)):
-        before, after = pieces[n], pieces[n + 1]
+    pieces = _CUT.split(text)
+    cuts = _CUT.findall(text)
+    for index in range(len(cuts)):
+        before = pieces[index]
         start = before.rfind(head, -len(secret))
         if start >= 0 and secret.startswith(before[start:]):
-            pieces[n] = before[:start] + HIDDEN
+            pieces[index] = before[:start] + HIDDEN
+        after = pieces[index + 1]
         end = after.find(tail, 0, len(secret))
         if end >= 0 and secret.endswith(after[: end + len(tail)]):
-            pieces[n + 1] = HIDDEN + after[end + len(tail) :]
+            pieces[index + 1] = HIDDEN + after[end + len(tail) :]
     return "".join(piece + cut for piece, cut in zip(pieces, [*cuts, ""], strict=True))

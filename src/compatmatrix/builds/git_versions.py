@@ -2,12 +2,12 @@
 
 import re
 import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 
 from compatmatrix.config.toml_file import table_at
 from compatmatrix.config.uv_project import pyproject_in
+from compatmatrix.processes.commands import run_command
 
 _BUILD_FILES = ("pyproject.toml", "setup.py", "setup.cfg")
 _VERSION_TOOLS = re.compile(
@@ -63,7 +63,7 @@ def _git(folder: Path, *arguments: str, given: str = "") -> str:
     """Return git's answer, or "" where there is no git or no repository."""
     if not shutil.which("git"):
         return ""
-    done = subprocess.run(
+    done = run_command(
         ["git", "-C", folder, *arguments],
         input=given,
         capture_output=True,

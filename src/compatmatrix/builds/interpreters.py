@@ -15,6 +15,7 @@ from compatmatrix.errors import NoVerdictError
 from compatmatrix.files import digest, write_whole
 from compatmatrix.indexes.access import Indexes
 from compatmatrix.once import Once
+from compatmatrix.processes.commands import run_command
 
 _PROBE = (
     "import json,sys;print(json.dumps([getattr(sys,'_base_executable',sys.executable),"
@@ -112,7 +113,7 @@ class Interpreters:
             if note.is_file():
                 return msgspec.json.decode(note.read_bytes(), type=Interpreter)
             argv = [real, "-I", "-S", "-c", _PROBE]
-            answer = subprocess.run(argv, capture_output=True, stdin=subprocess.DEVNULL, timeout=30)
+            answer = run_command(argv, capture_output=True, stdin=subprocess.DEVNULL, timeout=30)
             program, version, kind, build = json.loads(answer.stdout)
             program = os.path.realpath(program)
             found = Interpreter(program, version, kind, digest(_stamp(program), build))

@@ -14,6 +14,7 @@ from compatmatrix.config.load import Config, load_config
 from compatmatrix.config.models import AxisTable
 from compatmatrix.diagnose.applicable import Match, match
 from compatmatrix.errors import ExitCode, UsageError
+from compatmatrix.processes.commands import run_command
 from compatmatrix.reports.text import Printer
 from compatmatrix.shared.discovery import find_matrix_file
 from compatmatrix.shared.installed import installed
@@ -98,7 +99,9 @@ def _environment() -> tuple[str, dict[str, str]]:
     if active := os.environ.get("VIRTUAL_ENV"):
         python = Path(active, "Scripts/python.exe" if os.name == "nt" else "bin/python")
         try:
-            reply = subprocess.check_output([python, "-I", "-c", _ASK], timeout=60)
+            reply = run_command(
+                [python, "-I", "-c", _ASK], stdout=subprocess.PIPE, check=True, timeout=60
+            ).stdout
             prefix, (version, folders) = active, json.loads(reply.splitlines()[-1])
         except (OSError, subprocess.SubprocessError) as error:
             raise UsageError(

@@ -3,6 +3,8 @@
 import subprocess
 from pathlib import Path
 
+from compatmatrix.processes.commands import run_command
+
 
 def commit_of(root: Path) -> tuple[str | None, bool]:
     """The commit, if there is one, and whether tracked files differ from it."""
@@ -10,7 +12,7 @@ def commit_of(root: Path) -> tuple[str | None, bool]:
         return None, False
     argv = ["git", "--no-optional-locks", "status", "--porcelain=v2", "--branch", "-uno"]
     try:
-        lines = subprocess.run(argv, cwd=root, capture_output=True, check=True).stdout.splitlines()
+        lines = run_command(argv, cwd=root, capture_output=True, check=True).stdout.splitlines()
     except (OSError, subprocess.CalledProcessError):
         return None, False
     commit = lines[0].split()[-1].decode()

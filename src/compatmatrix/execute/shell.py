@@ -2,7 +2,6 @@
 
 import os
 import signal
-import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from compatmatrix.execute.job import CellJob
 from compatmatrix.execute.output import LOG_BYTES, HeadAndTail
 from compatmatrix.execute.pytest_run.foreground import terminal_variables
 from compatmatrix.execute.setup import run_setup
+from compatmatrix.processes.commands import run_command
 
 # Start-up files put pyenv, conda or a virtual environment ahead of the cell on PATH.
 _NO_START_UP = {"bash": ["--norc"], "fish": ["--no-config"]}
@@ -34,6 +34,6 @@ def run_shell(job: CellJob, runner: CellRunner, folder: Path, greet: Callable[[]
         # Ctrl-C is the shell's. A handler, since a child would inherit "ignore".
         earlier = signal.signal(signal.SIGINT, lambda *_: None)
         try:
-            return subprocess.call(argv, cwd=launch.root, env=env)
+            return run_command(argv, cwd=launch.root, env=env).returncode
         finally:
             signal.signal(signal.SIGINT, earlier)

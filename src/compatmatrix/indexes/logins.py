@@ -3,7 +3,6 @@
 import base64
 import json
 import re
-import subprocess
 from collections.abc import Mapping
 from urllib.parse import unquote, urlsplit
 
@@ -11,6 +10,7 @@ from requests.utils import get_netrc_auth
 
 from compatmatrix.indexes.index_settings import Index
 from compatmatrix.indexes.uv import Uv
+from compatmatrix.processes.commands import run_command
 from compatmatrix.redaction import without_credentials
 
 
@@ -68,7 +68,7 @@ def _from_keyring(address: str, user: str, variables: Mapping[str, str]) -> str 
 def _output(command: list[str], variables: Mapping[str, str], given: str = "") -> str:
     """Return what a program prints, or nothing if it is missing or fails."""
     try:
-        done = subprocess.run(command, env=variables, input=given, capture_output=True, text=True)
+        done = run_command(command, env=variables, input=given, capture_output=True, text=True)
     except FileNotFoundError:
         return ""
     return "" if done.returncode else done.stdout

@@ -18,6 +18,7 @@ from compatmatrix.indexes import uv_report
 from compatmatrix.indexes.index_settings import IndexSettings
 from compatmatrix.indexes.pip_settings import is_true, pip_settings, user_config_folder
 from compatmatrix.indexes.project_settings import ProjectSettings
+from compatmatrix.processes.commands import run_command
 from compatmatrix.redaction import Redactor
 
 Options = Sequence[tuple[str, str]]
@@ -147,7 +148,7 @@ def _ask_uv(
     from uv import find_uv_bin
 
     command = [find_uv_bin(), "pip", "compile", "-", "--show-settings", "--color=never"]
-    done = subprocess.run(
+    done = run_command(
         [*command, f"--project={project.folder}", *flags],
         # The report would spell out every certificate.
         env={name: value for name, value in variables.items() if not name.startswith("SSL_CERT_")},

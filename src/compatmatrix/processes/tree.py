@@ -13,6 +13,7 @@ from typing import IO, Self
 import psutil
 
 from compatmatrix.errors import CancelledError
+from compatmatrix.processes.commands import log_command
 from compatmatrix.processes.members import TOKEN_VARIABLE, Members
 
 POLL_SECONDS = 0.1
@@ -20,7 +21,10 @@ _reaper_lock = threading.Lock()
 
 
 class Tree:
-    """Feeds both output streams to `sink`. Leaving the `with` block ends every process."""
+    """This class starts a command, and feeds both of its output streams to `sink`.
+
+    Leaving the `with` block ends the command and every process that it started.
+    """
 
     def __init__(
         self,
@@ -30,7 +34,9 @@ class Tree:
         sink: Callable[[bytes], object],
     ) -> None:
         self.members = Members(os.urandom(8).hex(), set(psutil.pids()))
+        # The reaper learns the token first, in case we are killed before we know the child's id.
         _tell_reaper(self.members.token, "0")
+        log_command(argv, cwd, env)
         self.process = self._spawn(argv, cwd, {**env, TOKEN_VARIABLE: self.members.token})
         self.members.leader = self.process.pid
         _tell_reaper(self.members.token, str(self.process.pid))
@@ -73,7 +79,7 @@ class Tree:
 def run_to_end(
     argv: Sequence[str], cwd: Path, env: Mapping[str, str], cancel: threading.Event
 ) -> tuple[int, str]:
-    """The exit code and output of a tool that is trusted to print little."""
+    """Return the exit code and the output of a tool that is trusted to print little."""
     chunks: list[bytes] = []
     with Tree(argv, cwd, env, chunks.append) as tree:
         while not tree.ended_within(POLL_SECONDS):
@@ -90,8 +96,10 @@ def _drain(pipe: IO[bytes], sink: Callable[[bytes], object]) -> None:
 
 @functools.cache
 def _reaper() -> subprocess.Popen[bytes]:
+    argv = [sys.executable, "-P", "-m", "compatmatrix.processes.reaper"]
+    log_command(argv)
     return subprocess.Popen(
-        [sys.executable, "-P", "-m", "compatmatrix.processes.reaper"],
+        argv,
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
