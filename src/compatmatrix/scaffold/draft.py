@@ -27,7 +27,7 @@ def matrix_text(matrix: Mapping[str, Any], comments: Mapping[str, str], ending: 
     def entries(table: Mapping[str, Any]) -> list[str]:
         lines = []
         for key, value in table.items():
-            if value and key not in ("axes", "cells"):
+            if value and key not in ("axes", "cells", "rules"):
                 lines += [f"# {line}" for line in comments.get(key, "").splitlines()]
                 lines.append(_entry(key, value))
         return lines
@@ -42,8 +42,9 @@ def matrix_text(matrix: Mapping[str, Any], comments: Mapping[str, str], ending: 
     ]
     if matrix.get("axes"):
         lines += ["", f"[matrix.{MATRIX_NAME}.axes]", *entries(matrix["axes"])]
-    for cell in matrix.get("cells", ()):
-        lines += ["", f"[[matrix.{MATRIX_NAME}.cells]]", *entries(cell)]
+    for key in ("rules", "cells"):
+        for table in matrix.get(key, ()):
+            lines += ["", f"[[matrix.{MATRIX_NAME}.{key}]]", *entries(table)]
     return "\n".join([*lines, ending])
 
 

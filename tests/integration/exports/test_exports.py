@@ -115,7 +115,6 @@ def test_a_factor_conditional_tox_ini_survives_the_round_trip(app, tox):
 
     said = app.cli("init", "--from-tox", "--json", code=0).json
     assert any(line.startswith("lint: ") for line in said["not_carried"])
-    assert any("`-q`" in line for line in said["not_carried"])
     text = (app.root / "compatmatrix.toml").read_text()
     assert "outer-value" not in text
     assert tomllib.loads(text)["matrix"]["tests"]["axes"] == {

@@ -1,0 +1,1 @@
+"""The translation of tox environments into cells, behind `init --from-tox`."""
