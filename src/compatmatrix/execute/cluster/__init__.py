@@ -2,7 +2,8 @@
 
 pool.py          the client: which worker gets which cell, and again if that worker is lost
 connection.py    the client: the scheduler, and which of its workers are there and fit
-shipment.py      the files that travel, and a job as a worker must see it
+packing.py       the client: a job as a worker must see it, and the files that it needs
+shipment.py      both ends: how files travel
 worker_run.py    a worker: one run's files and cells
 """
 

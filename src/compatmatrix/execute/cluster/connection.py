@@ -24,28 +24,35 @@ _LOOK_SECONDS = 0.25
 
 
 class WorkerLostError(Exception):
-    pass
+    """The worker died, left the cluster or forgot the run."""
 
 
 class Worker:
-    """What this run has on one worker. One that comes back is a new `Worker`."""
+    """This class holds what the run has on one worker. A worker that comes back gets a new one."""
 
     def __init__(self, address: str, threads: int) -> None:
-        self.address, self.threads, self.busy = address, threads, 0
-        self.worker_run = os.urandom(8).hex()
-        self.fit, self.objection = False, ""
-        """Neither is set while it is being checked."""
+        self.address = address
+        self.threads = threads
+        self.busy = 0
+        self.run_key = os.urandom(8).hex()
+        """The name under which the worker keeps its `WorkerRun`."""
+        self.fit = False
+        self.objection = ""
+        """Why it is not fit. It is also empty while the worker is being checked."""
         self.opened = False
         self.files: set[Name] = set()
         self.environments: set[EnvironmentSpec] = set()
-        self.shipping, self.gone = asyncio.Lock(), asyncio.Event()
+        self.shipping = asyncio.Lock()
+        self.gone = asyncio.Event()
 
 
 class Connection:
-    """Lives on one event loop."""
+    """This class talks to the scheduler. All its methods must run on one event loop."""
 
     def __init__(self, address: str, platform: str, use_cache: bool) -> None:
-        self.address, self._platform, self.use_cache = address, platform, use_cache
+        self.address = address
+        self._platform = platform
+        self.use_cache = use_cache
         self.client: Any = None
         self.workers: dict[str, Worker] = {}
         self.fault = ""
@@ -53,10 +60,11 @@ class Connection:
         self._tasks: set[asyncio.Task[Any]] = set()
 
     async def open(self) -> None:
+        """Connect, and wait until there are workers and all of them have been found fit."""
         await self._connect()
         self.in_background(self._keep_looking())
         deadline = time.monotonic() + CONNECT_SECONDS
-        while not self.workers or not all(w.fit or w.objection for w in self.workers.values()):
+        while not self.workers or self._is_checking():
             if self.fault:
                 raise NoVerdictError(self.fault)
             if not self.workers and time.monotonic() > deadline:
@@ -70,16 +78,16 @@ class Connection:
 
     def objections(self) -> list[str]:
         return [
-            f"the worker {w.address} {w.objection}" for w in self.workers.values() if w.objection
+            f"the worker {worker.address} {worker.objection}"
+            for worker in self.workers.values()
+            if worker.objection
         ]
 
     async def ask(self, worker: Worker, request: str, *arguments: object) -> Any:
-        """Calls a method of the worker's `Visit`, and raises what that raised."""
+        """Call a method of the worker's `WorkerRun`, and raise what that method raised."""
         try:
-            reply = await self._call(
-                worker, worker_run.answer, worker.worker_run, request, *arguments
-            )
-        except (OSError, RuntimeError) as error:  # The latter from a client or pool that is closed.
+            reply = await self._call(worker, worker_run.answer, worker.run_key, request, *arguments)
+        except (OSError, RuntimeError) as error:  # A closed client or pool raises RuntimeError.
             raise WorkerLostError from error
         if isinstance(reply, worker_run.UnknownRunError):
             raise WorkerLostError
@@ -88,12 +96,14 @@ class Connection:
         return reply
 
     def drop(self, worker: Worker, still_listed: bool = True) -> None:
-        """If the scheduler still lists it, it is checked again and starts afresh."""
+        """Forget a worker. If the scheduler still lists it, it is checked and used afresh."""
         if self.workers.get(worker.address) is worker:
             del self.workers[worker.address]
             if worker.opened and still_listed:
-                arguments = worker_run.answer, worker.worker_run, "close"
-                self.in_background(_briefly(self.client.run(*arguments, workers=[worker.address])))
+                closing = self.client.run(
+                    worker_run.answer, worker.run_key, "close", workers=[worker.address]
+                )
+                self.in_background(_briefly(closing))
         worker.gone.set()
 
     def in_background(self, work: Coroutine[Any, Any, object]) -> None:
@@ -102,8 +112,8 @@ class Connection:
         task.add_done_callback(self._tasks.discard)
 
     async def close(self) -> None:
-        """Tidying must not hang or hide the run's result, whatever has died."""
-        farewells = [self.ask(w, "close") for w in self.workers.values() if w.opened]
+        """Tidy up. Whatever has died, this must not hang or hide the run's result."""
+        farewells = [self.ask(worker, "close") for worker in self.workers.values() if worker.opened]
         await _briefly(asyncio.gather(*farewells, return_exceptions=True))
         for task in list(self._tasks):
             task.cancel()
@@ -113,6 +123,9 @@ class Connection:
         for task in others:
             task.cancel()
         await _briefly(asyncio.gather(*others, return_exceptions=True))
+
+    def _is_checking(self) -> bool:
+        return not all(worker.fit or worker.objection for worker in self.workers.values())
 
     async def _connect(self) -> None:
         try:
@@ -130,8 +143,10 @@ class Connection:
             self.client = await asyncio.wait_for(client, CONNECT_SECONDS + 2)
         except Exception as error:  # Refusals, TLS and other protocols each raise their own kind.
             cause = str(error.__cause__ or error) or "it did not answer"
+            # Dask puts the repr of its connector in front of the reason.
+            _, _, reason = cause.rpartition(">: ")
             raise NoVerdictError(
-                f"cannot reach a Dask scheduler at {self.address}: {cause.rpartition('>: ')[2]}; "
+                f"cannot reach a Dask scheduler at {self.address}: {reason}; "
                 "check the address, that `dask scheduler` is running, and its TLS settings"
             ) from None
 
@@ -151,14 +166,16 @@ class Connection:
             await asyncio.sleep(_LOOK_SECONDS)
 
     async def _list_workers(self) -> dict[str, int]:
-        """Their numbers of threads, by address."""
+        """Return each worker's number of threads, by its address."""
         deadline = time.monotonic() + _SILENCE_SECONDS
         asking = asyncio.ensure_future(self._threads())
-        while not (await asyncio.wait([asking], timeout=_LOOK_SECONDS))[0]:
+        while True:
+            answered, _ = await asyncio.wait([asking], timeout=_LOOK_SECONDS)
+            if answered:
+                return asking.result()
             if self.client.status != "running" or time.monotonic() > deadline:
                 asking.cancel()
                 raise ConnectionError
-        return asking.result()
 
     async def _threads(self) -> dict[str, int]:
         if self.client.status != "running":
@@ -166,26 +183,35 @@ class Connection:
         return dict(await self.client.nthreads())
 
     async def _check(self, worker: Worker) -> None:
+        worker.objection = await self._objection_to(worker)
+        worker.fit = not worker.objection
+
+    async def _objection_to(self, worker: Worker) -> str:
+        """Return why the worker cannot run cells, or "" if it can."""
         ours = compatmatrix.__version__
         remedy = f"install compatmatrix {ours} where `dask worker` runs, and restart it"
         try:
             # A function of the standard library, which a worker has even if it has none of ours.
             version = await self._call(worker, pkgutil.resolve_name, "compatmatrix:__version__")
             if version != ours:
-                worker.objection = f"has compatmatrix {version}, not {ours}; {remedy}"
-            elif (platform := await self._call(worker, platform_name)) != self._platform:
-                worker.objection = (
-                    f"is {platform}, and the locks are for {self._platform}; "
-                    "start the run on a machine of the workers' platform"
-                )
+                return f"has compatmatrix {version}, not {ours}; {remedy}"
+            platform = await self._call(worker, platform_name)
         except (ImportError, AttributeError) as error:
-            worker.objection = f"cannot import compatmatrix ({error}); {remedy}"
+            return f"cannot import compatmatrix ({error}); {remedy}"
         except Exception as error:
-            worker.objection = f"does not answer the scheduler ({error}); see its log"
-        worker.fit = not worker.objection
+            return f"does not answer the scheduler ({error}); see its log"
+        if platform != self._platform:
+            return (
+                f"is {platform}, and the locks are for {self._platform}; "
+                "start the run on a machine of the workers' platform"
+            )
+        return ""
 
     async def _call(self, worker: Worker, function: object, *arguments: object) -> Any:
-        """Dask goes on trying to reach a dead worker, so the wait ends when the worker has gone."""
+        """Call a function on the worker.
+
+        Dask goes on trying to reach a dead worker, so the wait also ends when the worker has gone.
+        """
         if worker.gone.is_set():
             raise WorkerLostError
         call = asyncio.ensure_future(
@@ -203,5 +229,6 @@ class Connection:
 
 
 async def _briefly(work: Awaitable[object]) -> None:
+    """Wait a short while for `work`, and ignore its failure."""
     with contextlib.suppress(Exception):
         await asyncio.wait_for(work, CONNECT_SECONDS)

@@ -21,11 +21,13 @@ from compatmatrix.builds.sources import TooManyFilesError
 from compatmatrix.errors import CancelledError, NoVerdictError
 from compatmatrix.execute.cluster import worker_run
 from compatmatrix.execute.cluster.connection import Connection, Worker, WorkerLostError
-from compatmatrix.execute.cluster.shipment import Name, name_of, pack, read_batches, write_batch
+from compatmatrix.execute.cluster.packing import pack
+from compatmatrix.execute.cluster.shipment import Name, name_of, read_batches, write_batch
 from compatmatrix.execute.engine import Engine
 from compatmatrix.execute.job import CellJob, Progress, blank_result
 from compatmatrix.files import write_whole
 from compatmatrix.once import Once
+from compatmatrix.plan.cells import EnvironmentSpec
 from compatmatrix.redaction import Redactor
 from compatmatrix.results.record import CellResult
 
@@ -47,7 +49,9 @@ class ClusterPool:
         engine: Engine,
         slots: int | None,
     ) -> None:
-        self._connection, self._loop, self._engine = connection, loop, engine
+        self._connection = connection
+        self._loop = loop
+        self._engine = engine
         self.slots = slots or _MOST_CELLS
         self._turn = asyncio.Lock()
         self._listings = Once()
@@ -71,8 +75,8 @@ class ClusterPool:
     async def _until_cancelled(
         self, job: CellJob, files: Mapping[Name, Path], folder: Path, progress: Progress
     ) -> CellResult:
-        """After Ctrl-C a worker gets a while to end the cell's processes and say what finished."""
-        work = asyncio.ensure_future(self._anywhere(job, files, folder, progress))
+        """Run the cell. After Ctrl-C, its worker gets a while to stop it and say what finished."""
+        work = asyncio.ensure_future(self._run_on_any_worker(job, files, folder, progress))
         while not work.done() and not self._engine.cancel.is_set():
             await asyncio.wait([work], timeout=0.2)
         try:
@@ -80,9 +84,10 @@ class ClusterPool:
         except TimeoutError:
             raise CancelledError("interrupted") from None
 
-    async def _anywhere(
+    async def _run_on_any_worker(
         self, job: CellJob, files: Mapping[Name, Path], folder: Path, progress: Progress
     ) -> CellResult:
+        """Run the cell, and run it again elsewhere if its worker is lost."""
         lost: list[str] = []
         while len(lost) < _MOST_LOSSES:
             worker = await self._take_worker(job)
@@ -114,29 +119,32 @@ class ClusterPool:
         )
 
     async def _take_worker(self, job: CellJob) -> Worker:
-        """A free one: that which has the cell's environment, else the least busy."""
-        connection, spec = self._connection, job.cell.spec
+        """Wait for a free worker, and reserve one of its threads."""
+        connection = self._connection
+        spec = job.cell.spec
         async with self._turn:
             deadline = time.monotonic() + _RETURN_SECONDS
             while not self._engine.cancel.is_set():
                 if connection.fault:
                     raise NoVerdictError(connection.fault)
                 fit = [worker for worker in connection.workers.values() if worker.fit]
-                if free := [worker for worker in fit if worker.busy < worker.threads]:
-                    best = min(free, key=lambda w: (spec not in w.environments, w.busy / w.threads))
+                free = [worker for worker in fit if worker.busy < worker.threads]
+                if free:
+                    best = _best_worker(free, spec)
                     best.busy += 1
                     best.environments.add(spec)
                     return best
                 if fit:
                     deadline = time.monotonic() + _RETURN_SECONDS
                 elif time.monotonic() > deadline:
-                    none = f"no usable worker came back within {_RETURN_SECONDS} s"
-                    connection.fault = "; ".join([none, *connection.objections()[:1]])
+                    fault = f"no usable worker came back within {_RETURN_SECONDS} s"
+                    first_objection = connection.objections()[:1]
+                    connection.fault = "; ".join([fault, *first_objection])
                 await asyncio.sleep(_POLL_SECONDS)
         raise CancelledError("interrupted")
 
     async def _ship(self, worker: Worker, files: Mapping[Name, Path], progress: Progress) -> None:
-        """Each file goes to a worker once, however many of its cells need it."""
+        """Send the files that the worker lacks. Each goes once, however many cells need it."""
         connection = self._connection
         async with worker.shipping:
             if not worker.opened:
@@ -156,36 +164,47 @@ class ClusterPool:
     async def _run_on(
         self, worker: Worker, job: CellJob, folder: Path, progress: Progress
     ) -> CellResult:
-        ask, ticket = self._connection.ask, os.urandom(8).hex()
-        await ask(worker, "accept", ticket, job)
+        ticket = os.urandom(8).hex()
+        await self._connection.ask(worker, "accept", ticket, job)
         with self._task(worker, job, ticket) as task:
             stopper = asyncio.ensure_future(self._pass_on_cancel(worker))
             try:
-                news = ""
-                while isinstance(news := await ask(worker, "follow", ticket, news), str):
-                    progress(news)
-                    if task.status == "error":
-                        raise await task.exception()
-                    if task.status == "cancelled":
-                        raise WorkerLostError
+                result = await self._follow(worker, ticket, task, progress)
             finally:
                 stopper.cancel()
-        result: CellResult = news
         if result.status == "cancelled" and not self._engine.cancel.is_set():
             raise WorkerLostError  # It is shutting down.
-        while batch := await ask(worker, "fetch", ticket):
+        while batch := await self._connection.ask(worker, "fetch", ticket):
             await asyncio.to_thread(write_batch, batch, folder)
         return result
 
+    async def _follow(
+        self, worker: Worker, ticket: str, task: Any, progress: Progress
+    ) -> CellResult:
+        """Show what the cell is doing until it has a result, and return that."""
+        doing = ""
+        while True:
+            news: str | CellResult = await self._connection.ask(worker, "follow", ticket, doing)
+            if not isinstance(news, str):
+                return news
+            doing = news
+            progress(doing)
+            if task.status == "error":
+                raise await task.exception()
+            if task.status == "cancelled":
+                raise WorkerLostError
+
     @contextlib.contextmanager
     def _task(self, worker: Worker, job: CellJob, ticket: str) -> Iterator[Any]:
-        client, key = self._connection.client, worker_run.task_key(job, ticket)
+        """Submit the Dask task that runs the cell, and yield its future."""
+        client = self._connection.client
+        key = worker_run.task_key(job, ticket)
         if client.status != "running":
             raise WorkerLostError
         placed = {"workers": [worker.address], "allow_other_workers": False, "pure": False}
         # The scheduler unpickles each task. Named like this, it needs no compatmatrix of its own.
         occupy = client.submit(pkgutil.resolve_name, f"{worker_run.__name__}:occupy", **placed)
-        task = client.submit(operator.call, occupy, worker.worker_run, ticket, key=key, **placed)
+        task = client.submit(operator.call, occupy, worker.run_key, ticket, key=key, **placed)
         try:
             yield task
         finally:
@@ -197,3 +216,9 @@ class ClusterPool:
             await asyncio.sleep(_POLL_SECONDS)
         with contextlib.suppress(WorkerLostError):
             await self._connection.ask(worker, "cancel")
+
+
+def _best_worker(free: list[Worker], spec: EnvironmentSpec) -> Worker:
+    """Return the least busy worker, and prefer those that already have the environment."""
+    prepared = [worker for worker in free if spec in worker.environments]
+    return min(prepared or free, key=lambda worker: worker.busy / worker.threads)

@@ -1,4 +1,4 @@
-"""One run's stay on one worker. Everything here runs in the worker's process."""
+"""One run's files and cells on one worker. Everything here runs in the worker's process."""
 
 import asyncio
 import itertools
@@ -32,17 +32,21 @@ class UnknownRunError(Exception):
 
 
 async def answer(run_key: str, request: str, *arguments: Any) -> Any:
-    """Calls a method of a `Visit`. An error is returned, as Dask would log the arguments of a
-    call that raises, and they hold the cell's variables."""
+    """Call the method of a `WorkerRun` that `request` names.
+
+    An error is returned and not raised. Dask would log the arguments of a call that raises, and
+    they hold the cell's variables.
+    """
 
     def work() -> Any:
         try:
             if request == "open":
                 return _open(run_key, *arguments)
-            if (found := _runs.get(run_key)) is None:
+            run = _runs.get(run_key)
+            if run is None:
                 return UnknownRunError()
-            found.last_heard = time.monotonic()
-            return getattr(found, request)(*arguments)
+            run.last_heard = time.monotonic()
+            return getattr(run, request)(*arguments)
         except Exception as error:
             return error
 
@@ -54,9 +58,9 @@ def task_key(job: CellJob, ticket: str) -> str:
 
 
 def occupy(run_key: str, ticket: str) -> None:
-    """The Dask task of a cell, through which it holds one of the worker's threads."""
-    if found := _runs.get(run_key):
-        found.run(ticket)
+    """Run a cell. This is its Dask task, through which it holds one of the worker's threads."""
+    if run := _runs.get(run_key):
+        run.run(ticket)
 
 
 def _open(run_key: str, root: Name, use_cache: bool) -> None:
@@ -67,17 +71,23 @@ def _open(run_key: str, root: Name, use_cache: bool) -> None:
 
 
 class _Ticket:
+    """This class holds a cell that the worker has accepted, until its files have been fetched."""
+
     def __init__(self, job: CellJob, folder: Path) -> None:
-        self.job, self.folder = job, folder
+        self.job = job
+        self.folder = folder
         self.doing = "waiting"
         self.outcome: CellResult | Exception | None = None
-        self.started, self.ended = threading.Lock(), threading.Event()
+        self.started = threading.Lock()
+        """Whoever takes this first decides whether the cell runs. It is never released."""
+        self.ended = threading.Event()
         self.files: Iterator[list[Piece]] | None = None
 
 
 class WorkerRun:
     def __init__(self, name: str, root: Name, use_cache: bool) -> None:
-        self._name, self._use_cache = name, use_cache
+        self._name = name
+        self._use_cache = use_cache
         self._folder, self._claim = _claim_folder()
         self._engine = Engine(self._folder.joinpath("sources", *root))
         self._engine.root.mkdir(parents=True, exist_ok=True)
@@ -91,7 +101,8 @@ class WorkerRun:
         self._tickets[ticket] = _Ticket(job, self._folder / "results" / ticket)
 
     def run(self, name: str) -> None:
-        ticket, worker = self._tickets.get(name), get_worker()
+        ticket = self._tickets.get(name)
+        worker = get_worker()
         # Dask may run a task twice.
         if ticket is None or not ticket.started.acquire(blocking=False):
             return
@@ -110,8 +121,12 @@ class WorkerRun:
             ticket.ended.set()
 
     def follow(self, name: str, doing: str) -> str | CellResult | Exception:
-        """The cell's outcome; or what it is doing, once that is news or a while has passed."""
-        ticket, deadline = self._tickets[name], time.monotonic() + _QUIET_SECONDS
+        """Return the cell's outcome, or else what it is doing.
+
+        The call waits until the cell has ended, has moved on from `doing`, or has long been quiet.
+        """
+        ticket = self._tickets[name]
+        deadline = time.monotonic() + _QUIET_SECONDS
         while not ticket.ended.wait(0.5):
             if self._name not in _runs:
                 return UnknownRunError()
@@ -122,14 +137,15 @@ class WorkerRun:
         return ticket.outcome or UnknownRunError()
 
     def fetch(self, name: str) -> list[Piece]:
-        """The next batch of an ended cell's log and kept files; empty after the last."""
+        """Return the next batch of an ended cell's log and kept files, or [] after the last."""
         ticket = self._tickets[name]
         if ticket.files is None:
             found = {
                 path.relative_to(ticket.folder).parts: path for path in ticket.folder.rglob("*")
             }
             ticket.files = read_batches(found)
-        if not (batch := next(ticket.files, [])):
+        batch = next(ticket.files, [])
+        if not batch:
             del self._tickets[name]
             shutil.rmtree(ticket.folder, ignore_errors=True)
         return batch
@@ -139,16 +155,21 @@ class WorkerRun:
 
     def close(self) -> None:
         self.cancel()
-        if _runs.pop(self._name, None):
-            for ticket in list(self._tickets.values()):
-                if not ticket.started.acquire(blocking=False):
-                    ticket.ended.wait()
-            shutil.rmtree(self._folder, ignore_errors=True)
-            self._claim.release()
+        if _runs.pop(self._name, None) is None:
+            return
+        for ticket in list(self._tickets.values()):
+            has_started = not ticket.started.acquire(blocking=False)
+            if has_started:
+                ticket.ended.wait()
+        shutil.rmtree(self._folder, ignore_errors=True)
+        self._claim.release()
 
     def _watch(self, ticket: _Ticket, worker: Any, key: str) -> None:
-        """Dask stops nothing that is running. When the client is killed it only marks the task
-        as cancelled, and when the scheduler is, it waits for the task before it closes."""
+        """Close the run if nobody waits for the cell any more.
+
+        Dask stops nothing that is running. When the client is killed, Dask only marks the task as
+        cancelled. When the scheduler is killed, the worker waits for the task before it closes.
+        """
         while not ticket.ended.wait(0.2):
             task = worker.state.tasks.get(key)
             closing = worker.status in (Status.closing, Status.closed, Status.failed)
@@ -158,7 +179,10 @@ class WorkerRun:
 
 
 def _claim_folder() -> tuple[Path, FileLock]:
-    """The first that is free. Cached results and builds are kept by path, so it must not vary."""
+    """Lock and empty the first free folder for a run.
+
+    Cached results and builds are kept by path, so a random name would lose them.
+    """
     home = cache_folder() / "cluster"
     home.mkdir(parents=True, exist_ok=True)
     for number in itertools.count():
