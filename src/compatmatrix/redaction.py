@@ -21,6 +21,8 @@ _QUERY_SECRET = re.compile(
     r"([?&][\w-]{0,30}(?:token|key|secret|password|signature|sig|credential)=)([^\s&#'\"`)]+)",
     re.IGNORECASE,
 )
+# `--token=x`, `API_TOKEN=x`, or a header such as `Authorization: x`.
+_NAMED_VALUE = re.compile(r"(?P<name>[\w-]+)(?P<separator>=|: ).+", re.DOTALL)
 # Where pytest, or we, left out the middle of a long text.
 _CUT = re.compile(r"\.\.\.|\n\[[\d,]+ \w+ left out\]\n")
 # Hiding every "1" or "true" would wreck a log and protect nothing.
@@ -70,6 +72,22 @@ class Redactor:
         text = _USER_INFO.sub(HIDDEN, text)
         return _QUERY_SECRET.sub(rf"\1{HIDDEN}", text)
 
+    def command(self, argv: Iterable[str]) -> list[str]:
+        """Mask each word of a command, and the value of any option that is named like a secret."""
+        words = []
+        secret_is_next = False
+        for word in argv:
+            is_option = word.startswith("-")
+            named = _NAMED_VALUE.fullmatch(word)
+            if secret_is_next and not is_option:
+                words.append(HIDDEN)
+            elif named and _is_secret_option(named["name"]):
+                words.append(named["name"] + named["separator"] + HIDDEN)
+            else:
+                words.append(self(word))
+            secret_is_next = is_option and not named and _is_secret_option(word)
+        return words
+
     def test_id(self, test_id: str) -> str:
         """Mask the parameters of a test's id.
 
@@ -88,6 +106,10 @@ def _secrets_in_variables(variables: Mapping[str, str]) -> Iterator[str]:
         if _SECRET_NAME.search(name) and not _is_existing_path(value):
             yield value.strip()
         yield from _secrets_in_addresses(value)
+
+
+def _is_secret_option(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name.replace("-", "_")))
 
 
 def _is_existing_path(value: str) -> bool:

@@ -53,6 +53,25 @@ def test_what_is_no_secret_stays(tmp_path):
     assert not is_secret("PWD", "/home") and is_secret("MYSQL_PWD", "x")
 
 
+@pytest.mark.parametrize(
+    ("argv", "shown"),
+    [
+        (["--api-key=abc", "tests"], ["--api-key=****", "tests"]),
+        (["--db-password", "abc", "tests"], ["--db-password", "****", "tests"]),
+        (["env", "HF_TOKEN=abc", "make"], ["env", "HF_TOKEN=****", "make"]),
+        (["-H", "Authorization: Bearer abc"], ["-H", "Authorization: ****"]),
+    ],
+)
+def test_a_secret_that_is_only_in_a_command_is_hidden(argv, shown):
+    assert Redactor({}).command(argv) == shown
+
+
+def test_a_command_without_secrets_stays():
+    argv = ["auth", "helper", "--keyring-provider", "subprocess", "--no-auth", "-k", "token"]
+    argv += ["tests/test_auth.py::test_key", "--tokenizer=bert"]
+    assert Redactor({}).command(argv) == argv
+
+
 def test_only_the_parameters_of_a_test_id_change():
     hide = Redactor({"PASSWORD": "postgres"})
     assert (

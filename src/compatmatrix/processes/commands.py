@@ -40,5 +40,5 @@ def log_command(
     redact = Redactor(os.environ, more_variables=env)
     # Masking comes first, because quoting changes the spelling of a secret that holds a quote.
     folder = redact(str(cwd or Path.cwd()))
-    words = [redact(str(word)) for word in argv]
+    words = redact.command(map(str, argv))
     _log.debug("cd %s && %s", shlex.quote(folder), shlex.join(words))
