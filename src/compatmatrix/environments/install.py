@@ -40,12 +40,14 @@ def install_lock(
     addresses: Sequence[str],
     indexes: dict[str, IndexTable],
     on_disk: Collection[str],
+    private: bool,
 ) -> None:
     """Make the environment and install the lock's pins.
 
     `built` keeps the wheels that uv builds from sdists, which its own cache forgets whenever it
     resolves them again. `addresses` are the lock's direct ones, with their credentials. `indexes`
     has the packages with an index of their own, and `on_disk` those with a file on this machine.
+    A `private` environment gets copies, since an edit to a hard link shows in other environments.
     """
     _check(uv.run(["venv", "--no-project", "--python", python.path, venv]))
     lines = [_with_credentials(line, addresses) for line in lock.lines()]
@@ -54,7 +56,10 @@ def install_lock(
         inputs = pinned_inputs(uv, lines, indexes, Path(folder))
         command = [*_install_into(venv), *inputs.options]
         command += [f"--requirements={file}" for file in inputs.files]
-        command += ["--require-hashes"] if lock.hashes and not lock.urls else []
+        if lock.hashes and not lock.urls:
+            command.append("--require-hashes")
+        if private:
+            command.append("--link-mode=copy")
         # uv knows a cached wheel by its name alone, and one on disk may have been built again.
         command += [f"--reinstall-package={name}" for name in on_disk]
         # Offline first: a lock whose files are cached needs nothing from the index.

@@ -137,6 +137,7 @@ class EnvironmentStore:
                 addresses=[*_addresses(recipe.spec), *recipe.own.urls.values()],
                 indexes=recipe.own.indexes,
                 on_disk=recipe.on_disk,
+                private=private,
             )
             return copy, self._finish(recipe, copy, private)
         except BaseException as error:

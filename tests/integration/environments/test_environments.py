@@ -61,12 +61,21 @@ def test_no_cell_inherits_what_a_test_did_to_the_environment(project, index, how
     project.matrix(TWO_MODES + 'deps = ["lib"]')
     project.tests(f"""
         import os, shutil, sysconfig, time
+        # Cells that run at once meet here, and again when each is run in its own environment.
+        def meet(step):
+            with open("../" + step, "a") as file:
+                file.write(".")
+                file.flush()
+                arrived = file.tell()
+            while {jobs} > 1 and os.path.getsize("../" + step) < arrived + arrived % 2:
+                time.sleep(0.02)
         def test_it():
             site = sysconfig.get_path("purelib") + "/lib"
+            meet("started")
             if os.environ["MODE"] == "a":
                 {SPOILERS[how]}
-            else:
-                time.sleep(1)
+            meet("spoilt")
+            if os.environ["MODE"] == "b":
                 import lib
                 assert not lib.spoilt
     """)
