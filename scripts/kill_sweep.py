@@ -7,8 +7,10 @@ must give the right verdicts. It needs the `test` extra and no network.
 import argparse
 import os
 import random
+import signal
 import sys
 import tempfile
+import time
 import traceback
 from collections import Counter
 from pathlib import Path
@@ -17,6 +19,45 @@ sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
 from support.index import Index, repack_installed
 from support.kills import PHASES, Kills
+
+
+class TimedKills(Kills):
+    """Aims by the clock, to reach the moments at which no test can hold a run."""
+
+    tests = Kills.tests + "def test_takes_a_while(): time.sleep(0.6)\n"
+
+    def watch_rehearsal(self, runner):
+        """Measure how long each phase takes."""
+        began = {}
+        while runner.poll() is None:
+            began.setdefault(self.phase(), time.monotonic())
+            time.sleep(0.002)
+        end = time.monotonic()
+        self.seconds = {}
+        for phase in reversed(PHASES):
+            start = began.get(phase, end)
+            self.seconds[phase] = end - start
+            end = start
+
+    def kill(self, phase, fraction):
+        """Aim that far into the phase. Return the phase hit, and how long children lived."""
+        while not self._killed(phase, fraction * self.seconds[phase]):
+            fraction /= 2  # The run had ended by itself.
+        landed = self.phase()
+        killed_at = time.monotonic()
+        self.wait_for_children()
+        lingered = time.monotonic() - killed_at
+        self.kept_results()
+        self.check_next_run()
+        return landed, lingered
+
+    def _killed(self, phase, delay):
+        with self.start() as runner:
+            while runner.poll() is None and self.phase() not in PHASES[PHASES.index(phase) :]:
+                time.sleep(0.002)
+            time.sleep(delay)
+            runner.kill()
+        return runner.returncode == -signal.SIGKILL
 
 
 def sweep(kills, count, seed):
@@ -48,9 +89,8 @@ def main():
         index = Index(folder, folder)
         env = {n: v for n, v in os.environ.items() if not n.startswith(("UV_", "PIP_", "GITHUB_"))}
         env |= {"UV_DEFAULT_INDEX": index.url, "UV_NO_CONFIG": "1", "NO_PROXY": "127.0.0.1"}
-        return (
-            0 if sweep(Kills(folder / "work", index, env), arguments.kills, arguments.seed) else 1
-        )
+        kills = TimedKills(folder / "work", index, env)
+        return 0 if sweep(kills, arguments.kills, arguments.seed) else 1
 
 
 if __name__ == "__main__":

@@ -78,6 +78,7 @@ class Project:
                 out, err = process.communicate(timeout=600)
             finally:
                 process.kill()
+        err = err or ""  # The caller may have sent it to a file.
         result = Result(process.returncode, out, err)
         assert "compatmatrix/cli/main.py" not in err, err
         assert code in (None, result.code), result.text

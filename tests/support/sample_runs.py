@@ -2,7 +2,6 @@
 
 import itertools
 import random
-import time
 
 from msgspec.structs import replace
 
@@ -47,7 +46,6 @@ def cell(version, status="passed", tests=None, **fields):
 def record(root, cells, logs=None, **fields):
     """Stores the run, and returns it with its folder and store."""
     store = RunStore(root)
-    time.sleep(0.002)  # Run ids sort by the millisecond.
     folder = store.create()
     usual = {"status": run_status(cells), "bugs": {"loops": BUG}, "platform": "linux-x86_64"}
     run = Run(run=folder.path.name, cells=tuple(cells), **usual | fields)

@@ -26,8 +26,12 @@ def with_room(size):
 def test_a_kill_in_each_phase(project, index, tmp_path):
     kills = Kills(tmp_path / "work", index, project.env)
     for phase in PHASES:
-        landed, _ = kills.kill(phase, 0.3)
-        assert PHASES.index(landed) >= PHASES.index(phase)
+        # No cell runs until every lock is made.
+        finished = {} if phase == "lock" else {"m-lib1.0": "passed", "m-lib2.0": "failed"}
+        kills.kill_in(phase, finished)
+        assert kills.phase() == phase
+        assert kills.kept_results() == finished
+        kills.check_next_run()
 
 
 @posix_only
@@ -83,20 +87,29 @@ def test_four_runs_and_a_prune_at_once(project, index, tmp_path):
     write_source_tree(tmp_path / "source", tmp_path / "builds", requires=["lib"])
     for version in ("1.0.0", "2.0.0"):
         index.add("lib", version)
+    gates = tmp_path / "gates"
+    gates.mkdir()
     folders = [Project(tmp_path / name, project.env) for name in "aabc"]
     for folder in folders:
         folder.matrix('project = "../source"\naxes.lib = ["1.0.0", "2.0.0"]')
-        folder.tests("""
-            import time
+        folder.tests(f"""
+            import pathlib, time, uuid
             def test_it():
-                time.sleep(1)
+                gate = pathlib.Path({str(gates)!r}, uuid.uuid4().hex)
+                gate.touch()
+                while gate.exists():
+                    time.sleep(0.02)
                 import lib, mine
                 assert lib.__version__ == "1.0.0"
         """)
     with contextlib.ExitStack() as stack:
         runs = [stack.enter_context(f.start("run", "--json", "--no-cache")) for f in folders]
         while any(run.poll() is None for run in runs):
+            # Each test waits through one whole prune before it imports its packages.
+            waiting = list(gates.iterdir())
             project.cli("cache", "prune", "--max-size", "1B", code=0)
+            for gate in waiting:
+                gate.unlink()
         records = [json.loads(run.communicate()[0]) for run in runs]
     for folder, record in zip(folders, records, strict=True):
         found = [(cell["status"], cell["message"]) for cell in record["cells"]]

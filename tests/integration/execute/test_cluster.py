@@ -177,7 +177,8 @@ def test_workers_get_all_they_need_and_give_the_outcomes_of_a_local_run(project,
     project.write("data/große Datei", "x" * 9_000_000)
     (project.root / "tests").mkdir()
     (project.root / "tests" / "data").symlink_to("../data")
-    project.tests("""
+    runner_log = project.root.parent / "runner.log"
+    project.tests(f"""
         import os, pathlib, time, lib, own
         def test_files():
             data = pathlib.Path(__file__).parent / "data" / "große Datei"
@@ -188,13 +189,17 @@ def test_workers_get_all_they_need_and_give_the_outcomes_of_a_local_run(project,
             (tmp_path / "where.txt").write_text(__file__)
             marked = (lib.version, os.environ["MODE"]) == ("2.0.0", "b")
             if marked and "COMPATMATRIX_CACHE_DIR" in __file__:
-                time.sleep(7)  # On a worker, long enough for the log to say that it is running.
+                # On a worker, wait until the runner's log says that this cell is running.
+                log = pathlib.Path({str(runner_log)!r})
+                while "running    " + os.environ["COMPATMATRIX_CELL"] not in log.read_text():
+                    time.sleep(0.05)
             assert not marked, "a marked failure"
     """)
     as_under_a_nanny = {"OMP_NUM_THREADS": "1", "PYTHONHASHSEED": "6640"}
     cluster.start().add_workers(as_under_a_nanny, as_under_a_nanny)
 
-    remote = project.run("--scheduler", cluster.address, code=1)
+    with runner_log.open("w") as log:
+        remote = project.run("--scheduler", cluster.address, code=1, stderr=log)
     assert list(remote.statuses.values()) == ["passed", "passed", "passed", "failed"]
     (kept,) = project.root.rglob("where.txt")
     assert kept.read_text().startswith(str(cluster.folder))
@@ -203,7 +208,6 @@ def test_workers_get_all_they_need_and_give_the_outcomes_of_a_local_run(project,
     # Sent once a worker: a later cell finds what an earlier one wrote there.
     assert "prepared II" in logs
     assert tally.read_text() == "prepared "
-    assert "running" in remote.err
     for name in ("worker0", "worker1"):
         cache = cluster.folder / name / "COMPATMATRIX_CACHE_DIR"
         assert any(cache.glob("envs/*/*/ready"))

@@ -148,7 +148,7 @@ def test_unknown_answers_prove_nothing_and_hide_no_feasible_pair(seed):
 
 
 @pytest.mark.parametrize(
-    ("sizes", "most"),
+    ("sizes", "rows"),
     [
         ([3] * 4, 9),
         ([3] * 13, 15),
@@ -156,14 +156,14 @@ def test_unknown_answers_prove_nothing_and_hide_no_feasible_pair(seed):
         ([60] * 3, 3600),
     ],
 )
-def test_unconstrained_sizes(sizes, most):
+def test_unconstrained_sizes(sizes, rows):
     """The first three are the figures in docs/performance.md."""
     matrix = Matrix(sizes)
     coverage = matrix.plan()
     verify_shape(matrix, coverage)
     assert not coverage.impossible
     assert not coverage.undecided
-    assert len(coverage.rows) <= most
+    assert len(coverage.rows) == rows
 
 
 def test_a_realistic_matrix_takes_few_rows_and_few_resolver_runs():
