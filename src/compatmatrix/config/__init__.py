@@ -1,1 +1,1 @@
-"""Files to validated models."""
+"""Reading the matrix file, and the files that it names, into validated models."""

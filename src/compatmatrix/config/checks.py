@@ -10,10 +10,11 @@ import msgspec
 
 from compatmatrix.config import requirements, values
 from compatmatrix.config.groups import read_group
-from compatmatrix.config.models import AxisTable, Build, Changes, Matrix, MatrixFile
+from compatmatrix.config.models import AxisTable, Build, Changes, ExplicitCell, Matrix, MatrixFile
 from compatmatrix.config.shapes import Problems
 from compatmatrix.errors import UsageError, suggestion
 from compatmatrix.shared.conditions import alias_table, normalise, parse
+from compatmatrix.shared.test_ids import TestId
 
 _SETTINGS = {field.encode_name for field in msgspec.structs.fields(Matrix)} | {"exclude", "when"}
 
@@ -32,14 +33,16 @@ def check_file(file: MatrixFile, table: dict[str, Any], root: Path, problems: Pr
 
 
 def missing_tests(tests: Iterable[str], root: Path) -> Iterable[str]:
+    """Yield a message for each test whose file or folder does not exist."""
     for test in tests:
-        path = root / test.split("::")[0]
+        path = root / TestId.parse(test).path
         if not path.exists():
             beside = sorted(entry.name for entry in path.parent.glob("[!.]*"))
             yield f"{test!r} does not exist; {suggestion(path.name, beside, 'entries there')}"
 
 
 def aliases_of(file: MatrixFile) -> dict[str, list[str]]:
+    """Return the distributions that each name of the [packages] table stands for."""
     aliases: dict[str, list[str]] = {}
     for short, package in file.packages.items():
         aliases |= alias_table(short, package.dist or [short], package.provides)
@@ -47,11 +50,15 @@ def aliases_of(file: MatrixFile) -> dict[str, list[str]]:
 
 
 class _MatrixCheck:
+    """The checks of one matrix. `written` is its TOML table, which has the rejected values too."""
+
     def __init__(
         self, file: MatrixFile, name: str, written: dict[str, Any], root: Path, problems: Problems
     ) -> None:
-        self.key, self.written = f"matrix.{name}", written
-        self.root, self.problems = root, problems
+        self.key = f"matrix.{name}"
+        self.written = written
+        self.root = root
+        self.problems = problems
         self.aliases = aliases_of(file)
         self.packages = {normalise(name): package for name, package in file.packages.items()}
 
@@ -62,40 +69,58 @@ class _MatrixCheck:
         self._one_axis_a_package(f"{self.key}.axes", matrix.axes)
         for name, axis in matrix.axes.items():
             key = f"{self.key}.axes.{name}"
-            if isinstance(axis, AxisTable) and axis.env:
+            if _variable_of(axis):
                 self._axis(name, axis)
             elif not self._is_misplaced(key, name):
                 self._spelling(key, name, ["python", *self.aliases], matrix.axes)
                 self._axis(name, axis)
         self._variables(matrix)
-        # A setup command may be what writes them. A misspelt one would let a stale pass stand.
-        for message in () if matrix.setup else missing_tests(matrix.inputs, self.root):
-            self.problems.add(f"{self.key}.inputs", message)
-        # An axis that was rejected still has its name, so rules on it are not mistakes too.
-        axes = self.written.get("axes")
-        declared = [normalise(name) for name in (axes if isinstance(axes, dict) else ())]
-        variables = {
-            normalise(name)
-            for name, axis in matrix.axes.items()
-            if isinstance(axis, AxisTable) and axis.env
-        }
+        self._inputs(matrix)
+        declared = self._declared_axes()
+        variables = {normalise(name) for name, axis in matrix.axes.items() if _variable_of(axis)}
         for key, cell in self.problems.numbered(f"{self.key}.cells", matrix.cells):
-            self._changes(key, cell)
-            _check_twins(key, cell.rest, self.problems)
-            self._one_axis_a_package(key, cell.rest)
-            for name, value in cell.rest.items():
-                if normalise(name) not in declared:
-                    if self._is_misplaced(f"{key}.{name}", name):
-                        continue
-                    known = ["python", *declared, *self.aliases]
-                    self._spelling(f"{key}.{name}", name, known, cell.rest)
-                if normalise(name) not in variables:
-                    self._value(f"{key}.{name}", name, value)
-                elif isinstance(value, Build):
-                    self.problems.add(f"{key}.{name}", "installs nothing; write a string here")
+            self._cell(key, cell, declared, variables)
+        self._rules(matrix, declared + self._keys_of_cells())
+
+    def _inputs(self, matrix: Matrix) -> None:
+        """Check that the inputs exist, since a misspelt one would let a stale pass stand."""
+        if matrix.setup:
+            return  # A setup command may be what writes them.
+        for message in missing_tests(matrix.inputs, self.root):
+            self.problems.add(f"{self.key}.inputs", message)
+
+    def _declared_axes(self) -> list[str]:
+        """Return the axes' names, rejected ones included, so that rules on those are accepted."""
+        axes = self.written.get("axes")
+        if not isinstance(axes, dict):
+            return []
+        return [normalise(name) for name in axes]
+
+    def _keys_of_cells(self) -> list[str]:
         cells = self.written.get("cells")
-        tables = [c for c in cells if isinstance(c, dict)] if isinstance(cells, list) else []
-        self._rules(matrix, [*declared, *(normalise(name) for c in tables for name in c)])
+        if not isinstance(cells, list):
+            return []
+        names: list[str] = []
+        for cell in cells:
+            if isinstance(cell, dict):
+                names.extend(map(normalise, cell))
+        return names
+
+    def _cell(self, key: str, cell: ExplicitCell, declared: list[str], variables: set[str]) -> None:
+        """Check an explicit cell. `variables` are the declared axes that set a variable."""
+        self._changes(key, cell)
+        _check_twins(key, cell.rest, self.problems)
+        self._one_axis_a_package(key, cell.rest)
+        for name, value in cell.rest.items():
+            place = f"{key}.{name}"
+            if normalise(name) not in declared:
+                if self._is_misplaced(place, name):
+                    continue
+                self._spelling(place, name, ["python", *declared, *self.aliases], cell.rest)
+            if normalise(name) not in variables:
+                self._value(place, name, value)
+            elif isinstance(value, Build):
+                self.problems.add(place, "installs nothing; write a string here")
 
     def _project(self, matrix: Matrix) -> None:
         """Check `project`, and the groups that the matrix, its cells and its rules take from it."""
@@ -121,13 +146,15 @@ class _MatrixCheck:
         names += [short for short, dists in self.aliases.items() if set(dists) & set(axes)]
         for key, rule in self.problems.numbered(f"{self.key}.rules", matrix.rules):
             self._changes(key, rule)
-            for name in (parse(condition).name for condition in rule.when):
+            for condition in rule.when:
+                name = parse(condition).name
                 if name not in names:
                     advice = suggestion(name, names, "names that rules see")
                     self.problems.add(f"{key}.when", f"{name!r} is not an axis here; {advice}")
 
     def _axis(self, name: str, axis: tuple[str | Build, ...] | AxisTable) -> None:
-        key, written = f"{self.key}.axes.{name}", self.written["axes"][name]
+        key = f"{self.key}.axes.{name}"
+        written = self.written["axes"][name]
         if not isinstance(axis, AxisTable):
             if written == []:
                 self.problems.add(key, "has no values; add one, or remove the axis")
@@ -143,15 +170,20 @@ class _MatrixCheck:
             self.problems.add(key, 'is empty; write a list, or a range such as { range = ">=1" }')
 
     def _variables(self, matrix: Matrix) -> None:
-        """Each of these would leave a label that says one thing on a cell that tests another."""
+        """Check that each variable is set by one axis, and that the axis has values.
+
+        Otherwise a cell's label would say one thing while the cell tests another.
+        """
         named = {normalise(name) for cell in matrix.cells for name in cell.rest}
         setters: dict[str, str] = {}
         for name, axis in matrix.axes.items():
-            if not (isinstance(axis, AxisTable) and axis.env):
+            variable = _variable_of(axis)
+            if not variable:
                 continue
             key = f"{self.key}.axes.{name}"
-            if (first := setters.setdefault(axis.env, name)) != name:
-                self.problems.add(f"{key}.env", f"{first!r} sets {axis.env} too; rename one")
+            first = setters.setdefault(variable, name)
+            if first != name:
+                self.problems.add(f"{key}.env", f"{first!r} sets {variable} too; rename one")
             if not self.written["axes"][name].get("values") and normalise(name) not in named:
                 self.problems.add(key, 'has no values; add values = ["..."], or remove the axis')
 
@@ -160,11 +192,15 @@ class _MatrixCheck:
         for name in dict.fromkeys(map(normalise, names)):
             dists = self.packages[name].dist if name in self.packages else ()
             for dist in alias_table(name, dists or [name], ())[name]:
-                if (first := axes.setdefault(dist, name)) != name:
+                first = axes.setdefault(dist, name)
+                if first != name:
                     self.problems.add(f"{key}.{name}", f"{first!r} installs {dist} too; keep one")
 
     def _is_misplaced(self, key: str, name: str) -> bool:
-        """TOML puts every key below [matrix.NAME.axes] in that table, where it names a package."""
+        """Report a setting that stands where a package should, and say whether it is one.
+
+        This is easy to write, since TOML puts every key below [matrix.NAME.axes] in that table.
+        """
         if name not in _SETTINGS or name in self.packages:
             return False
         home = "a rule" if name in ("exclude", "when") else f"[{self.problems.prefix}{self.key}]"
@@ -186,8 +222,8 @@ class _MatrixCheck:
             self.problems.check(key, values.axis_specifier, value)
 
     def _changes(self, key: str, changes: Changes | Matrix) -> None:
+        read = functools.partial(requirements.read_deps, root=self.root)
         for line in changes.deps:
-            read = functools.partial(requirements.read_deps, root=self.root)
             self.problems.check(f"{key}.deps", read, [line])
         for program, *_ in changes.setup:
             if " " in program and not (self.root / program).exists():
@@ -195,9 +231,14 @@ class _MatrixCheck:
                 self.problems.add(f"{key}.setup", f"there is no shell; write it as {words}")
 
     def _spelling(self, key: str, name: str, known: list[str], beside: Collection[str]) -> None:
-        """Any name could be a real package, so only a slip of the fingers counts as a mistake."""
+        """Report a name that is a slip of the fingers away from a known one.
+
+        Nothing looser counts as a mistake, since any name could be a real package.
+        """
+        if normalise(name) in known:
+            return
         present = {normalise(other) for other in beside}
-        for other in known if normalise(name) not in known else ():
+        for other in known:
             if other not in present and _is_slip(normalise(name), other):
                 self.problems.add(
                     key, f"did you mean {other!r}? If not, add `{name} = {{}}` to [packages]"
@@ -205,22 +246,36 @@ class _MatrixCheck:
                 return
 
 
+def _variable_of(axis: tuple[str | Build, ...] | AxisTable) -> str | None:
+    """Return the variable that an axis sets, or None for an axis of a package."""
+    return axis.env if isinstance(axis, AxisTable) else None
+
+
 def _is_slip(typed: str, meant: str) -> bool:
-    """Two letters swapped, one left out or one doubled; boto and boto3 are different packages."""
-    places = [n for n, letter in enumerate(meant) if letter.isalpha()] if len(meant) > 4 else []
-    return typed != meant and any(
-        typed
-        in (
-            meant[:n] + meant[n + 1 : n + 2] + meant[n] + meant[n + 2 :],
-            meant[:n] + meant[n + 1 :] if n else None,
-            meant[:n] + meant[n] + meant[n:],
-        )
-        for n in places
-    )
+    """Say whether `typed` is `meant` with a letter swapped with the next, left out or doubled.
+
+    Digits and short names do not count: boto and boto3 are different packages.
+    """
+    if typed == meant or len(meant) <= 4:
+        return False
+    for position, letter in enumerate(meant):
+        if not letter.isalpha():
+            continue
+        before = meant[:position]
+        after = meant[position + 1 :]
+        swapped = before + after[:1] + letter + after[1:]
+        doubled = before + letter + letter + after
+        if typed in (swapped, doubled):
+            return True
+        if before and typed == before + after:
+            return True
+    return False
 
 
 def _check_twins(key: str, names: Iterable[str], problems: Problems) -> None:
+    """Report names that differ only in case or punctuation."""
     seen: dict[str, str] = {}
     for name in names:
-        if (first := seen.setdefault(normalise(name), name)) != name:
+        first = seen.setdefault(normalise(name), name)
+        if first != name:
             problems.add(f"{key}.{name}", f"is another spelling of {first!r}; keep one")

@@ -42,8 +42,9 @@ def _declared_groups(pyproject: dict[str, Any]) -> dict[str, Any]:
     """Return the groups by name. As in uv, the older `dev-dependencies` are part of `dev`."""
     groups = dict(table_at(pyproject, "dependency-groups"))
     older = table_at(pyproject, "tool", "uv").get("dev-dependencies")
-    if isinstance(older, list) and isinstance(groups.setdefault("dev", []), list):
-        groups["dev"] = [*groups["dev"], *older]
+    dev = groups.get("dev", [])
+    if isinstance(older, list) and isinstance(dev, list):
+        groups["dev"] = dev + older
     return groups
 
 

@@ -1,6 +1,7 @@
 """Finds the matrix file and turns it, with its registry and requirements files, into one value."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
@@ -41,7 +42,11 @@ class Config(msgspec.Struct, frozen=True):
 
 
 def find_config(given: str | None) -> Path:
-    found = given if given and not os.path.isdir(given) else find_matrix_file(given or ".")
+    """Return the matrix file: the one given, or the nearest from the given or current folder."""
+    if given and not os.path.isdir(given):
+        found: str | None = given
+    else:
+        found = find_matrix_file(given or ".")
     if found is None:
         raise UsageError(
             "no compatmatrix.toml in this folder or above it; "
@@ -52,11 +57,13 @@ def find_config(given: str | None) -> Path:
 
 
 def load_config(path: Path) -> Config:
+    """Read and check a matrix file. Raise one UsageError that lists all of its mistakes."""
     problems = shapes.Problems()
     table = read_toml(path, problems)
     problems.raise_any()
     if path.name == "pyproject.toml":
-        tools, problems.prefix = table.get("tool"), "tool.compatmatrix."
+        problems.prefix = "tool.compatmatrix."
+        tools = table.get("tool")
         table = tools.get("compatmatrix", {}) if isinstance(tools, dict) else {}
     file = shapes.read(MatrixFile, table, problems)
     check_file(file, table, path.parent, problems)
@@ -65,32 +72,34 @@ def load_config(path: Path) -> Config:
         for name, matrix in file.matrix.items():
             for message in missing_tests(matrix.tests, path.parent):
                 problems.add(f"matrix.{name}.tests", message)
-    bugs = read_registry(map(Path, registry_files(str(path.parent), file.known_bugs)), problems)
+    registries = registry_files(str(path.parent), file.known_bugs)
+    bugs = read_registry(map(Path, registries), problems)
     problems.raise_any()
     return assemble(path, file, bugs)
 
 
 def assemble(path: Path, file: MatrixFile, bugs: dict[str, Bug]) -> Config:
-    """A config from a valid file's model."""
+    """Return the config of a valid matrix file, with the files that it names read."""
+    root = path.parent
     matrices = {name: _normalised(matrix) for name, matrix in file.matrix.items()}
     deps: dict[tuple[str, ...], Deps] = {}
     local: dict[str, Local | None] = {}
     groups: dict[tuple[str | None, str], Deps] = {}
     for matrix in matrices.values():
         holders: list[Matrix | Changes] = [matrix, *matrix.rules, *matrix.cells]
-        for lines in {holder.deps for holder in holders} - set(deps):
-            deps[lines] = requirements.read_deps(lines, path.parent)
+        for holder in holders:
+            if holder.deps not in deps:
+                deps[holder.deps] = requirements.read_deps(holder.deps, root)
         if matrix.project is not None:
-            local[matrix.project] = requirements.project(matrix.project, path.parent)
+            local[matrix.project] = requirements.project(matrix.project, root)
         for group in {group for holder in holders for group in holder.groups}:
-            folder = requirements.project_folder(matrix.project, path.parent)
-            groups[matrix.project, group] = requirements.read_deps(
-                read_group(group, folder), path.parent
-            )
-        values = [v for a in matrix.axes.values() if not isinstance(a, AxisTable) for v in a]
-        for value in values + [v for cell in matrix.cells for v in cell.rest.values()]:
+            lines = read_group(group, requirements.project_folder(matrix.project, root))
+            groups[matrix.project, group] = requirements.read_deps(lines, root)
+        for value in _written_values(matrix):
             if isinstance(value, Build):
-                local[value.requirement] = requirements.local(value.requirement, path.parent)
+                local[value.requirement] = requirements.local(value.requirement, root)
+    registries = registry_files(str(root), file.known_bugs)
+    root_prefix = os.path.join(root, "")
     return Config(
         path=path,
         matrices=matrices,
@@ -101,20 +110,23 @@ def assemble(path: Path, file: MatrixFile, bugs: dict[str, Bug]) -> Config:
         deps=deps,
         locals=local,
         groups=groups,
-        registries=tuple(
-            name.removeprefix(os.path.join(path.parent, ""))
-            for name in registry_files(str(path.parent), file.known_bugs)
-        ),
+        registries=tuple(name.removeprefix(root_prefix) for name in registries),
     )
+
+
+def _written_values(matrix: Matrix) -> Iterator[str | Build]:
+    """Yield the values that a matrix spells out in its axes and its explicit cells."""
+    for axis in matrix.axes.values():
+        if not isinstance(axis, AxisTable):
+            yield from axis
+    for cell in matrix.cells:
+        yield from cell.rest.values()
 
 
 def _normalised(matrix: Matrix) -> Matrix:
-    replace = msgspec.structs.replace
-    return replace(
-        matrix,
-        axes={normalise(name): axis for name, axis in matrix.axes.items()},
-        cells=tuple(
-            replace(cell, rest={normalise(name): value for name, value in cell.rest.items()})
-            for cell in matrix.cells
-        ),
-    )
+    cells = []
+    for cell in matrix.cells:
+        rest = {normalise(name): value for name, value in cell.rest.items()}
+        cells.append(msgspec.structs.replace(cell, rest=rest))
+    axes = {normalise(name): axis for name, axis in matrix.axes.items()}
+    return msgspec.structs.replace(matrix, axes=axes, cells=tuple(cells))

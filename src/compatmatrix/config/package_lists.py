@@ -48,7 +48,8 @@ def requirement_lines(text: str) -> Iterator[tuple[int, str]]:
     """
     for number, line in logical_lines(_COLOUR.sub("", text)):
         if line.startswith("[{"):
-            yield from ((number, pin) for pin in _json_pins(line))
+            for pin in _json_pins(line):
+                yield number, pin
             continue
         line = " ".join(_QUOTE_OR_BULLET.sub("", line).split())
         if line and not _DECORATION.fullmatch(line):
@@ -60,8 +61,9 @@ def _row_as_pin(line: str) -> str:
         if found := row.fullmatch(line):
             place = _PLACE.match(line, found.end("version"))
             # `pip list -v` says where every package is. Any other place is an editable project.
-            is_editable = place and not re.search("(site|dist)-packages", place[1])
-            folder = place[1] if place and is_editable else None
+            folder = None
+            if place and not re.search("(site|dist)-packages", place[1]):
+                folder = place[1]
             return _Listed(found["name"], found["version"], folder).requirement()
     return line
 

@@ -24,7 +24,7 @@ def check_python_arguments(words: Sequence[str]) -> None:
                 'write one word an item, like ["-W", "error"]'
             )
         value_is_next_word = word == _LONG_WITH_VALUE or len(letters) == 1
-        if value_is_next_word and not remaining:
-            raise ValueError(f'{word!r} needs a value after it, like ["-W", "error"]')
         if value_is_next_word:
+            if not remaining:
+                raise ValueError(f'{word!r} needs a value after it, like ["-W", "error"]')
             remaining.pop(0)

@@ -1,4 +1,4 @@
-"""Registry files to known bugs."""
+"""Reading and checking the registries of known bugs."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -33,6 +33,7 @@ def read_registry(paths: Iterable[Path], problems: Problems) -> dict[str, Bug]:
 
 
 def _gaps(bug: Bug, written: dict[str, object]) -> Iterable[tuple[str, str]]:
+    """Yield the key and the message for each thing that an entry lacks or contradicts."""
     if written.get("title", "") == "":
         yield "title", "is missing; say in a line what breaks"
     if "url" not in written and not bug.unreported:

@@ -13,8 +13,13 @@ from compatmatrix.errors import UsageError
 from compatmatrix.files import read_package_list, relative_path
 
 _OPTION = re.compile(r"(--[a-z-]+|-[a-z])[\s=]*(.*)")
-_LONG = {"-r": "--requirement", "-c": "--constraint", "-e": "--editable"}
-_LONG |= {"-f": "--find-links", "-i": "--index-url"}
+_LONG = {
+    "-r": "--requirement",
+    "-c": "--constraint",
+    "-e": "--editable",
+    "-f": "--find-links",
+    "-i": "--index-url",
+}
 PLACE_OPTIONS = ("--index-url", "--extra-index-url", "--find-links", "--no-index")
 CHOICE_OPTIONS = ("--pre", "--only-binary", "--no-binary")
 _INDEX_OPTIONS = (*PLACE_OPTIONS, *CHOICE_OPTIONS, "--trusted-host")
@@ -40,14 +45,15 @@ class Deps(msgspec.Struct):
 
 
 def read_deps(lines: Iterable[str], root: Path) -> Deps:
+    """Return what the lines ask for, with each `-r` and `-c` file read in its place."""
     deps = Deps()
     for line in lines:
-        _add(deps, line.strip(), root, root, deps.requirements, ())
+        _add(deps, line.strip(), root, here=root, into=deps.requirements, trail=())
     return deps
 
 
 def logical_lines(text: str) -> Iterator[tuple[int, str]]:
-    """A requirements file's numbered lines, joined at backslashes, less comments and hashes."""
+    """Yield each line with its number, joined at backslashes, without comments and hashes."""
     held: list[str] = []
     first = 1
     for number, line in enumerate([*text.splitlines(), ""], 1):
@@ -57,20 +63,20 @@ def logical_lines(text: str) -> Iterator[tuple[int, str]]:
             continue
         if whole := re.sub(r"\s--hash[= ]\S+", "", " ".join(held)).strip():
             yield first, whole
-        held, first = [], number + 1
+        held = []
+        first = number + 1
 
 
 def local(text: str, root: Path) -> Local | None:
-    """The path in "./x[extra]", "x.whl" or "name @ file:x"; None for any other requirement."""
-    named = re.fullmatch(r"[\w.-]+\s*(?:\[(.*?)\])?\s*@\s*(\S.*)", text)
-    extras, place = (named[1], named[2]) if named else (None, text)
-    if not named and (suffix := re.fullmatch(r"(.*)\[(.*)\]", place)):
-        place, extras = suffix[1], suffix[2]
+    """Return the path in "./x[extra]", "x.whl" or "name @ file:x", or None if there is none."""
+    named = re.fullmatch(r"[\w.-]+\s*(?:\[(?P<extras>.*?)\])?\s*@\s*(?P<place>\S.*)", text)
+    parts = named or re.fullmatch(r"(?P<place>.*)\[(?P<extras>.*)\]", text)
+    place = parts["place"] if parts else text
+    extras = parts["extras"] if parts else None
     if place.startswith("file:"):
-        place = re.sub(r"^/(?=[A-Za-z]:)", "", unquote(urlsplit(place).path))
-    elif "://" in place or not (
-        named or place.startswith(".") or os.path.isabs(place) or place.endswith(_ARCHIVES)
-    ):
+        place = unquote(urlsplit(place).path)
+        place = re.sub(r"^/(?=[A-Za-z]:)", "", place)  # On Windows, file:///C:/x is C:/x.
+    elif "://" in place or not (named or _looks_like_path(place)):
         return None
     if not (root / place).exists():
         raise UsageError(f"{place!r} does not exist; paths are relative to the matrix file")
@@ -79,25 +85,38 @@ def local(text: str, root: Path) -> Local | None:
 
 
 def project(text: str, root: Path) -> Local:
-    found = local(text if text.startswith(".") or os.path.isabs(text) else f"./{text}", root)
+    """Return the folder or archive that a matrix's `project` names."""
+    is_path = text.startswith(".") or os.path.isabs(text)
+    found = local(text if is_path else f"./{text}", root)
     if found is None:
         raise UsageError(f"{text!r} is not a path; put a remote requirement in deps")
     folder = root / found.path
-    if folder.is_dir() and not any((folder / n).is_file() for n in ("pyproject.toml", "setup.py")):
+    can_be_built = (folder / "pyproject.toml").is_file() or (folder / "setup.py").is_file()
+    if folder.is_dir() and not can_be_built:
         raise UsageError(f"{text!r} has no pyproject.toml or setup.py; name the project's folder")
     return found
 
 
 def project_folder(text: str | None, root: Path) -> Path:
     """Return the folder of a matrix's `project`, or the matrix file's where there is none."""
-    return root if text is None else Path(os.path.normpath(root / project(text, root).path))
+    if text is None:
+        return root
+    return Path(os.path.normpath(root / project(text, root).path))
+
+
+def _looks_like_path(text: str) -> bool:
+    return text.startswith(".") or os.path.isabs(text) or text.endswith(_ARCHIVES)
 
 
 def _add(
     deps: Deps, line: str, root: Path, here: Path, into: list[str], trail: tuple[Path, ...]
 ) -> None:
-    option = _OPTION.fullmatch(line)
-    flag, text = (_LONG.get(option[1], option[1]), option[2].strip("'\"")) if option else ("", line)
+    """Add one line to `deps`.
+
+    `here` is the folder of the line's file, and `trail` has the files that led to it. A plain
+    requirement goes `into` the requirements or the constraints.
+    """
+    flag, text = _split_option(line)
     if flag in ("--requirement", "--constraint"):
         if "://" in text:
             raise UsageError(f"{text} is an address; save the file beside the matrix file")
@@ -111,11 +130,10 @@ def _add(
             except UsageError as error:
                 raise UsageError(f"{text}, line {number}: {error}") from None
     elif flag in _INDEX_OPTIONS:
-        if bool(text) == (flag in _WITHOUT_VALUE):
-            problem = "takes no value; give each option its own line" if text else "needs a value"
-            raise UsageError(f"the option {flag} {problem}")
-        is_folder = flag == "--find-links" and "://" not in text
-        deps.index_options.append((flag, relative_path(here / text, root) if is_folder else text))
+        _check_value(flag, text)
+        if flag == "--find-links" and "://" not in text:
+            text = relative_path(here / text, root)
+        deps.index_options.append((flag, text))
     elif flag in _IGNORED_OPTIONS:
         return
     elif flag not in ("", "--editable"):
@@ -123,10 +141,34 @@ def _add(
     elif found := local(text, root):
         deps.locals.append(msgspec.structs.replace(found, editable=flag == "--editable"))
     else:
-        if egg := re.fullmatch(r"(\w+\+\w+://[^#]+)#egg=([\w.-]+)(?:&(.*))?", text):
-            text = f"{egg[2]} @ {egg[1]}" + (f"#{egg[3]}" if egg[3] else "")
-        try:
-            values.requirement(text)
-        except ValueError as error:
-            raise UsageError(str(error)) from None
-        into.append(text)
+        into.append(_remote_requirement(text))
+
+
+def _split_option(line: str) -> tuple[str, str]:
+    """Return an option's long flag and its value, or "" and the line if it is not an option."""
+    option = _OPTION.fullmatch(line)
+    if not option:
+        return "", line
+    flag, value = option.groups()
+    return _LONG.get(flag, flag), value.strip("'\"")
+
+
+def _check_value(flag: str, value: str) -> None:
+    if value and flag in _WITHOUT_VALUE:
+        raise UsageError(f"the option {flag} takes no value; give each option its own line")
+    if not value and flag not in _WITHOUT_VALUE:
+        raise UsageError(f"the option {flag} needs a value")
+
+
+def _remote_requirement(text: str) -> str:
+    """Return a valid requirement, with pip's `ADDRESS#egg=NAME` spelt as `NAME @ ADDRESS`."""
+    if egg := re.fullmatch(r"(\w+\+\w+://[^#]+)#egg=([\w.-]+)(?:&(.*))?", text):
+        address, name, fragment = egg.groups()
+        text = f"{name} @ {address}"
+        if fragment:
+            text += f"#{fragment}"
+    try:
+        values.requirement(text)
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+    return text

@@ -10,7 +10,7 @@ from compatmatrix.files import read_text, relative_path
 
 
 def read_toml(path: Path, problems: Problems) -> dict[str, Any]:
-    """Also makes this the file that further problems are reported in."""
+    """Return a file's table, and make it the file in which further problems are reported."""
     problems.file = relative_path(path) if path.is_relative_to(Path.cwd()) else str(path)
     problems.prefix = ""
     try:

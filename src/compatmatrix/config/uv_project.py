@@ -47,9 +47,9 @@ def settings_file(folder: Path) -> Path | None:
     """Return the project's own file of settings that uv reads when it is started in `folder`."""
     project = nearest_project(folder)
     pyproject = pyproject_in(project)
-    start = (
-        workspace_root(project) if "project" in pyproject or _is_workspace(pyproject) else folder
-    )
+    start = folder
+    if "project" in pyproject or _is_workspace(pyproject):
+        start = workspace_root(project)
     for place in (start, *start.parents):
         if (place / "uv.toml").is_file():
             return place / "uv.toml"
@@ -66,7 +66,9 @@ def settings_in(path: Path) -> dict[str, Any]:
 
 def strings_in(value: object) -> list[str]:
     """Return the strings of a TOML list. Anything else there is for uv to complain about."""
-    return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
+    if not isinstance(value, list):
+        return []
+    return [item for item in value if isinstance(item, str)]
 
 
 def as_address(place: str, base: Path) -> str:
@@ -85,7 +87,10 @@ def _member_folders(root: Path, pyproject: dict[str, Any]) -> set[Path]:
 
     def matching(key: str) -> set[Path]:
         patterns = strings_in(table_at(pyproject, "tool", "uv", "workspace").get(key))
-        found = (glob.glob(pattern, root_dir=root, recursive=True) for pattern in patterns)
-        return {Path(os.path.normpath(root / name)) for names in found for name in names}
+        folders = set()
+        for pattern in patterns:
+            for name in glob.glob(pattern, root_dir=root, recursive=True):
+                folders.add(Path(os.path.normpath(root / name)))
+        return folders
 
     return matching("members") - matching("exclude")

@@ -102,7 +102,9 @@ class ProjectSources:
         """Return the table of a source's index, or its name alone if uv's settings define it."""
         for place, pyproject in self._pyprojects.items():
             tables = table_at(pyproject, "tool", "uv").get("index")
-            for table in tables if isinstance(tables, list) else []:
+            if not isinstance(tables, list):
+                continue
+            for table in tables:
                 if isinstance(table, dict) and table.get("name") == source.index:
                     return table | {"url": uv_project.as_address(str(table.get("url")), place)}
         return {"name": source.index}
@@ -114,8 +116,9 @@ class ProjectSources:
 def _read_entries(name: str, written: object, folder: Path) -> list[Source]:
     from packaging.markers import InvalidMarker, Marker
 
+    tables = written if isinstance(written, list) else [written]
     try:
-        entries = msgspec.convert(written if isinstance(written, list) else [written], list[Source])
+        entries = msgspec.convert(tables, list[Source])
         for entry in entries:
             if entry.marker:
                 Marker(entry.marker)

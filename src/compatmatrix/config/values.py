@@ -9,21 +9,35 @@ from packaging.version import InvalidVersion, Version
 from compatmatrix.errors import suggestion
 from compatmatrix.shared import conditions
 
-NONE, LATEST, PRE, RELEASE = "none", "latest", "pre", "release"
+NONE = "none"
+LATEST = "latest"
+PRE = "pre"
+RELEASE = "release"
 
 _PLATFORMS = ("linux", "darwin", "win32")
 _EVERYDAY_PLATFORMS = {"windows": "win32", "macos": "darwin", "mac": "darwin", "osx": "darwin"}
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400, "": 1}
-_BYTES = {"b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9, "tb": 10**12}
-_BYTES |= {f"{p}{s}": 1024**n for n, p in enumerate("kmgt", 1) for s in ("", "i", "ib")}
+_BYTES = {
+    "b": 1,
+    "kb": 10**3,
+    "mb": 10**6,
+    "gb": 10**9,
+    "tb": 10**12,
+    **dict.fromkeys(["k", "ki", "kib"], 2**10),
+    **dict.fromkeys(["m", "mi", "mib"], 2**20),
+    **dict.fromkeys(["g", "gi", "gib"], 2**30),
+    **dict.fromkeys(["t", "ti", "tib"], 2**40),
+}
 # Short, so that not even a pattern that backtracks badly takes long over them.
 _UNRELATED_ERRORS = ("OSError: a b", "KeyError: 'x'", "TypeError: 1")
 
 
 def seconds(text: str | float) -> float:
-    parts = re.findall(r"(\d+(?:\.\d+)?)\s*([a-z]*)\s*", str(text).strip().lower())
-    spelt = "".join(number + unit for number, unit in parts) == re.sub(r"\s", "", str(text).lower())
-    if spelt and all(unit in _SECONDS for _, unit in parts):
+    """Return the seconds of a duration such as "1h30m"."""
+    written = str(text).lower()
+    parts = re.findall(r"(\d+(?:\.\d+)?)\s*([a-z]*)", written)
+    understood = "".join(number + unit for number, unit in parts)
+    if understood == re.sub(r"\s", "", written) and all(unit in _SECONDS for _, unit in parts):
         total = sum(float(number) * _SECONDS[unit] for number, unit in parts)
         if 0 < total < math.inf:
             return total
@@ -31,14 +45,17 @@ def seconds(text: str | float) -> float:
 
 
 def size(text: str) -> int:
-    match = re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*([a-z]+)\s*", text.lower())
-    if not match or match[2] not in _BYTES or not 1 <= float(match[1]) * _BYTES[match[2]] < 2**63:
-        raise ValueError(f'{text!r} is not a size; write it like "500MB" or "4GiB"')
-    return int(float(match[1]) * _BYTES[match[2]])
+    """Return the bytes of a size such as "4GiB"."""
+    match = re.fullmatch(r"\s*(?P<number>\d+(?:\.\d+)?)\s*(?P<unit>[a-z]+)\s*", text.lower())
+    if match and match["unit"] in _BYTES:
+        total = float(match["number"]) * _BYTES[match["unit"]]
+        if 1 <= total < 2**63:
+            return int(total)
+    raise ValueError(f'{text!r} is not a size; write it like "500MB" or "4GiB"')
 
 
 def cut_off(text: str) -> datetime.datetime:
-    """The last instant that counts. A date includes its whole day, in UTC on every machine."""
+    """Return the last instant that counts. A date includes its whole day, in UTC everywhere."""
     try:
         moment = datetime.datetime.fromisoformat(text)
     except ValueError:
@@ -65,7 +82,7 @@ def specifier(text: str) -> None:
 
 
 def axis_specifier(text: str) -> str | None:
-    """What an axis value asks of its package; None for "none"."""
+    """Return the specifier that an axis value stands for, or None for "none"."""
     if text in (NONE, LATEST, PRE):
         return {NONE: None, LATEST: "", PRE: ">=0.dev0"}[text]
     if text[:1] in tuple("<>=!~"):
@@ -93,11 +110,12 @@ def python_version(text: str) -> None:
 
 
 def condition(text: str) -> None:
-    """Also refuses what parses but would silently hold nowhere, or with != everywhere."""
+    """Check a condition, and refuse one that parses but would silently hold never or always."""
     import difflib
 
     parsed = conditions.parse(text)
-    for wanted in (wanted.lower() for _, wanted in parsed.clauses):
+    for _, written in parsed.clauses:
+        wanted = written.lower()
         if series := re.fullmatch(r"([0-9]+(\.[0-9]+)*)\.x", wanted):
             raise ValueError(f"{text!r} has no wildcard; did you mean {series[1]}.*?")
         if wanted.strip("'\"") != wanted:
