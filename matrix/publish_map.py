@@ -20,7 +20,7 @@ HERE = Path(__file__).parent
 PAGE = HERE.parent / "docs" / "compatibility.md"
 MARK = "<!-- Written by matrix/publish_map.py from here on. -->\n"
 
-VERSIONS = ["tensorflow", "api", "numpy", "tf2onnx", "onnx", "onnxruntime", "tvm"]
+VERSIONS = ["tf", "api", "numpy", "tf2onnx", "onnx", "ort", "tvm"]
 SIMPLE = ["dense", "conv", "pooling", "batchnorm", "embedding"]
 
 
@@ -52,7 +52,7 @@ def support_table(run):
     lines = compatmatrix("report", "--format=markdown", f"--run={run}", *columns).splitlines()
     names, _, *body = [line[2:-2].split(" | ") for line in lines if line.startswith("|")]
     rows = [dict(zip(names, row, strict=True)) for row in body]
-    rows.sort(key=lambda row: (Version(row["tensorflow"]), row["api"], Version(row["tvm"])))
+    rows.sort(key=lambda row: (Version(row["tf"]), row["api"], Version(row["tvm"])))
     bugs = [line[2:] for line in lines if line.startswith("- **")]
     numbers = {re.search(r"[\w-]+", bug)[0]: str(n) for n, bug in enumerate(bugs, 1)}
 
