@@ -5,6 +5,8 @@ import functools
 import re
 from typing import Dict, Iterable, List, Mapping, Optional, Pattern, Sequence, Set, Tuple
 
+from .test_ids import TestId
+
 
 def glob_matches(glob: str, test_id: str) -> bool:
     """Return whether a glob covers a test. Only * and ? are special: ids are full of brackets.
@@ -25,9 +27,11 @@ def names_test(bug_id: str, globs: Sequence[str], test_id: str, marks: Sequence[
 def may_name_file(globs: Sequence[str], file_id: str) -> bool:
     """Return whether a glob could match a test in a file that failed to import."""
     for glob in globs:
-        file_part = glob.split("::")[0]
-        anywhere = glob.startswith("*") and "/" not in file_part and ".py" not in file_part
-        if glob_matches(file_part, file_id) or (anywhere and "::" not in glob):
+        file_part = TestId.parse(glob).path
+        if glob_matches(file_part, file_id):
+            return True
+        # A glob such as "*lstm*" says nothing of the file.
+        if glob.startswith("*") and not any(sign in glob for sign in ("/", ".py", "::")):
             return True
     return False
 
@@ -51,8 +55,10 @@ class BugIndex:
             for glob in globs:
                 text = max(re.split(r"[*?]", glob), key=len)
                 self._by_text.setdefault(text, []).append((bug_id, glob))
-                lengths = self._lengths_at_start if glob.startswith(text) else self._lengths_inside
-                lengths.add(len(text))
+                if glob.startswith(text):
+                    self._lengths_at_start.add(len(text))
+                else:
+                    self._lengths_inside.add(len(text))
 
     def naming(self, test_id: str, marks: Iterable[str]) -> List[str]:
         """Return the bugs that single this test out, in the registry's order."""

@@ -20,24 +20,33 @@ def normalise(name: str) -> str:
 
 @functools.lru_cache(maxsize=None)
 def parse(text: str) -> Condition:
-    """Raises ValueError for anything but a name with optional specifiers."""
+    """Return a condition's name and clauses. Raise ValueError if the text is not a condition."""
     whole = _CONDITION.match(text)
-    parts = whole.group(2).split(",") if whole and whole.group(2).strip() else []
-    matches = [_CLAUSE.match(part) for part in parts]
-    if not whole or not all(matches):
-        raise ValueError(
-            "{!r} is not a condition; write a name and specifiers, such as 'numpy>=1.20,<2' "
-            "or 'opset==13'".format(text)
-        )
-    clauses = tuple((match.group(1), match.group(2)) for match in matches if match)
+    if not whole:
+        raise _not_a_condition(text)
+    name, specifiers = whole.groups()
+    parts = specifiers.split(",") if specifiers.strip() else []
+    clauses = []
+    for part in parts:
+        clause = _CLAUSE.match(part)
+        if not clause:
+            raise _not_a_condition(text)
+        clauses.append((clause.group(1), clause.group(2)))
     for operator, wanted in clauses:
         if operator not in ("==", "!=") and not _is_specifier(operator + wanted):
             raise ValueError("{!r}: {!r} is not a version to compare with".format(text, wanted))
-    return Condition(normalise(whole.group(1)), clauses)
+    return Condition(normalise(name), tuple(clauses))
+
+
+def _not_a_condition(text: str) -> ValueError:
+    return ValueError(
+        "{!r} is not a condition; write a name and specifiers, such as 'numpy>=1.20,<2' "
+        "or 'opset==13'".format(text)
+    )
 
 
 def holds(conditions: Iterable[str], facts: Mapping[str, str]) -> bool:
-    """Whether every condition is true of `facts`, which maps normalised names to values."""
+    """Return whether every condition is true of `facts`, which maps normalised names to values."""
     for text in conditions:
         condition = parse(text)
         value = facts.get(condition.name)
@@ -49,7 +58,7 @@ def holds(conditions: Iterable[str], facts: Mapping[str, str]) -> bool:
 def with_short_names(
     packages: Mapping[str, str], aliases: Mapping[str, Sequence[str]]
 ) -> Dict[str, str]:
-    """Adds each short name, with the version of the first of its distributions that is present."""
+    """Add each short name, with the version of the first of its distributions that is present."""
     facts = dict(packages)
     for short, dists in aliases.items():
         version = next((packages[dist] for dist in dists if dist in packages), None)
@@ -60,7 +69,10 @@ def with_short_names(
 
 
 def prefix_condition(name: str, version: str) -> str:
-    """ "2.1" is 2.1.x and never 2.10. PEP 440 has no wildcard after `rc1` or `.post1`."""
+    """Return the condition under which "2.1" means every 2.1.x, and never 2.10.
+
+    PEP 440 has no wildcard after `rc1` or `.post1`, so such a version must be equal.
+    """
     wildcard = ".*" if re.fullmatch(r"\d+(\.\d+)*", version) else ""
     return "{}=={}{}".format(name, version, wildcard)
 
@@ -68,21 +80,29 @@ def prefix_condition(name: str, version: str) -> str:
 @functools.lru_cache(maxsize=None)
 def _value_fits(condition: Condition, value: str) -> bool:
     for operator, wanted in condition.clauses:
+        seen = value
         # People mean every 3.9.x by `python==3.9` and `python<=3.9`.
-        coarse = condition.name == "python" and operator != "~=" and "*" not in wanted
-        seen = ".".join(value.split(".")[: max(2, wanted.count(".") + 1)]) if coarse else value
+        if condition.name == "python" and operator != "~=" and "*" not in wanted:
+            precision = max(2, len(wanted.split(".")))
+            seen = ".".join(value.split(".")[:precision])
         fits = _version_fits(operator + wanted, seen)
         if fits is None:
-            fits = operator in ("==", "!=") and (seen.lower() == wanted.lower()) == (
-                operator == "=="
-            )
+            fits = _word_fits(operator, wanted, seen)
         if not fits:
             return False
     return True
 
 
+def _word_fits(operator: str, wanted: str, word: str) -> bool:
+    if operator == "==":
+        return word.lower() == wanted.lower()
+    if operator == "!=":
+        return word.lower() != wanted.lower()
+    return False
+
+
 def _version_fits(specifier: str, value: str) -> Optional[bool]:
-    """None where either side is a word and not a version."""
+    """Return whether the version fits, or None where either side is a word and not a version."""
     from packaging.specifiers import Specifier
     from packaging.version import Version
 
@@ -97,7 +117,8 @@ def _is_specifier(text: str) -> bool:
 
 
 def alias_table(short: str, dists: Sequence[str], provides: Sequence[str]) -> Dict[str, List[str]]:
-    """Each name that a condition may use for a package, with the distributions it stands for."""
-    names = [normalise(dist.split(";")[0].split("[")[0].strip()) for dist in dists]
+    """Return each name by which a condition may call a package, with its distributions."""
+    without_markers_and_extras = [re.split(r"[;\[]", dist)[0] for dist in dists]
+    names = [normalise(dist.strip()) for dist in without_markers_and_extras]
     names += [normalise(name) for name in provides]
     return {normalise(name): names for name in [short, *provides]}

@@ -5,7 +5,7 @@ import re
 from typing import List, Optional, Sequence
 
 DEFAULT_REGISTRY = "known-bugs.toml"
-_TOOL_TABLE = re.compile(rb"^\s*\[+\s*tool\s*\.\s*compatmatrix\b", re.MULTILINE)
+_TOOL_TABLE = re.compile(r"^\s*\[+\s*tool\s*\.\s*compatmatrix\b", re.MULTILINE | re.ASCII)
 
 
 def find_matrix_file(start: str) -> Optional[str]:
@@ -18,8 +18,9 @@ def find_matrix_file(start: str) -> Optional[str]:
         path = os.path.join(folder, "pyproject.toml")
         if os.path.isfile(path):
             with open(path, "rb") as file:
-                if _TOOL_TABLE.search(file.read().decode("utf-8-sig", "replace").encode()):
-                    return path
+                text = file.read().decode("utf-8-sig", "replace")
+            if _TOOL_TABLE.search(text):
+                return path
         if os.path.dirname(folder) == folder:
             return None
         folder = os.path.dirname(folder)

@@ -8,7 +8,7 @@ from .conditions import normalise
 
 
 def installed(folders: Iterable[str]) -> Dict[str, str]:
-    """Normalised name to version. The first folder wins, as it does for imports."""
+    """Return each version by its normalised name. The first folder wins, as it does for imports."""
     packages: Dict[str, str] = {}
     for folder in filter(os.path.isdir, folders):
         for entry in sorted(os.listdir(folder)):
