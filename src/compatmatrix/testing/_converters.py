@@ -19,12 +19,12 @@ def skip_opset(opsets: Versions, reason: str = "") -> Any:
 
 
 def skip_tfjs(reason: str = "") -> Any:
-    """Skips the cases whose `route` parameter is "tfjs"."""
+    """Skip the cases whose `route` parameter is "tfjs"."""
     return _skip_route("tfjs", reason)
 
 
 def skip_tflite(reason: str = "") -> Any:
-    """Skips the cases whose `route` parameter is "tflite"."""
+    """Skip the cases whose `route` parameter is "tflite"."""
     return _skip_route("tflite", reason)
 
 
@@ -33,7 +33,7 @@ def check_tf_min_version(version: str, reason: str = "") -> Any:
 
 
 def check_tf_max_version(version: str, reason: str = "") -> Any:
-    """A maximum of "2.1" admits every 2.1.x."""
+    """Skip on any later TensorFlow. A maximum of "2.1" admits every 2.1.x."""
     return _at_most(_installed_name(*_TENSORFLOW), version, reason)
 
 

@@ -11,7 +11,7 @@ from ..shared.protocol import SETTINGS_VARIABLE
 
 
 class Cell:
-    """What a test may ask about its environment. Use the instance `cell`."""
+    """This class tells a test about its environment. Use the instance `cell`."""
 
     def __init__(self) -> None:
         self._loaded: Optional[Dict[str, Any]] = None
@@ -39,11 +39,11 @@ class Cell:
         return dict(self._packages)
 
     def version(self, name: str) -> Optional[str]:
-        """The version of a package, of `python`, or an axis's value. None if it is absent."""
+        """Return the version of a package or of `python`, or an axis's value. None means absent."""
         return self._facts().get(normalise(name))
 
     def matches(self, *conditions: str) -> bool:
-        """Whether all the conditions hold here."""
+        """Return whether all the conditions hold here."""
         return holds(conditions, self._facts())
 
     def _facts(self) -> Dict[str, str]:
@@ -61,7 +61,7 @@ class Cell:
                 # An exported cell gives a relative root, and a test may change folder.
                 self._loaded = dict(settings, root=os.path.abspath(settings["root"]))
             else:
-                from ._plain import settings_from_files
+                from ._file_settings import settings_from_files
 
                 self._loaded = settings_from_files(self._search_from)
         return self._loaded

@@ -44,7 +44,10 @@ class Excuses:
         self._too_slow: Set[str] = set()
 
     def pytest_collection_finish(self) -> None:
-        """Of the wrappers that ask to be innermost or outermost, the last to register is so."""
+        """Register the two plugins that see a report first and last.
+
+        This is done late, since the last wrapper that asks to be innermost or outermost wins.
+        """
         manager = self._config.pluginmanager
         if not manager.is_registered(self._original):
             manager.register(self._original)
@@ -74,8 +77,9 @@ class Excuses:
                 report.outcome = "skipped"
                 report.wasxfail = describe(bug)
         elif report.passed and report.when == "call" and not self._has_runner:
-            for bug_id in self._index.naming(_items.node_id(item), _items.marked_bugs(item))[:1]:
-                message = "passed despite " + describe(self._bugs[bug_id])
+            named = self._index.naming(_items.node_id(item), _items.marked_bugs(item))
+            if named:
+                message = "passed despite " + describe(self._bugs[named[0]])
                 warnings.warn(StaleKnownBugWarning(message), stacklevel=1)
 
     def _excuse(self, report: Any, covering: List[str]) -> Optional[Bug]:
@@ -83,14 +87,14 @@ class Excuses:
         if self._has_runner and self._config.getoption("usepdb", False):
             return None  # pytest opens no debugger on an expected failure.
         bugs = [self._bugs[bug_id] for bug_id in covering]
-        found = [
-            next((bug for bug in bugs if self._explains(bug, failure, report)), None)
-            for failure in report.compatmatrix_failures
-        ]
+        found = []
+        for failure in report.compatmatrix_failures:
+            explaining = (bug for bug in bugs if self._explains(bug, failure, report))
+            found.append(next(explaining, None))
         return found[0] if all(found) else None
 
     def _explains(self, bug: Bug, failure: Failure, report: Any) -> bool:
-        """Where only the runner can tell, this says yes and leaves the verdict to the runner."""
+        """Return whether the bug explains the failure, and True where only the runner can tell."""
         if bug.get("action") == "skip" or not stage_fits(bug.get("stage"), failure["stage"]):
             return False
         texts = [failure["error"]]

@@ -44,7 +44,10 @@ def failures_of(error: BaseException, details: str) -> List[Failure]:
     found: Dict[Tuple[str, Optional[str]], Failure] = {}
     for chain, stage in _chains(error, None, ()):
         text = "\nCaused by ".join(map(_describe, chain))
-        for part in _assumptions(text) if type(chain[0]).__name__ == "FailedAssumption" else [text]:
+        parts = [text]
+        if type(chain[0]).__name__ == "FailedAssumption":
+            parts = _assumptions(text)
+        for part in parts:
             if (part, stage) not in found:
                 report = _traceback_of(chain[0]) if found else details
                 found[part, stage] = failure(part, report, stage, _needs_output(chain[0]))

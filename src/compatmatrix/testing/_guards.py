@@ -12,26 +12,27 @@ GUARD_KEY = "compatmatrix_guard"
 
 
 def known_bug(*bug_ids: str) -> Any:
-    """Puts a test under registry entries. An id that the registry lacks is an error."""
+    """Put a test under registry entries. An id that the registry lacks is an error."""
     import pytest
 
     return pytest.mark.known_bug(*bug_ids)
 
 
 def skip_if(*conditions: str, reason: str = "", bug: Optional[str] = None) -> Any:
-    """Skips where all the conditions hold. `bug` names the registry entry that is the reason."""
+    """Skip where all the conditions hold. `bug` names the registry entry that is the reason."""
     return guard([conditions], reason, bug=bug)
 
 
 def skip_versions(
     package: str, versions: Versions, reason: str = "", *, bug: Optional[str] = None
 ) -> Any:
-    """Skips on these versions of a package: "2.1" is every 2.1.x, and never 2.10."""
-    return guard([[prefix_condition(package, v)] for v in version_list(versions)], reason, bug=bug)
+    """Skip on these versions of a package: "2.1" is every 2.1.x, and never 2.10."""
+    any_of = [[prefix_condition(package, version)] for version in version_list(versions)]
+    return guard(any_of, reason, bug=bug)
 
 
 def requires(*conditions: str, reason: str = "") -> Any:
-    """Skips unless all the conditions hold. A bare name means that the package is installed."""
+    """Skip unless all the conditions hold. A bare name means that the package is installed."""
     return guard([conditions], reason, unless=True)
 
 
@@ -50,7 +51,7 @@ def guard(
     bug: Optional[str] = None,
     route: Optional[str] = None,
 ) -> Any:
-    """A mark that skips where one group of conditions holds, or with `unless` where none does."""
+    """Return a mark that skips where one group of conditions holds, or with `unless` none does."""
     import pytest
 
     if not route and not (any_of and all(any_of)):
@@ -61,7 +62,11 @@ def guard(
                 raise TypeError("call the decorator with conditions as strings, one an argument")
             parse(condition)
     text = " or ".join(" and ".join(conditions) for conditions in any_of)
-    text = "route " + route if route else "requires " + text if unless else text
+    if route:
+        text = "route " + route
+    elif unless:
+        text = "requires " + text
+    one_holds = any(cell.matches(*conditions) for conditions in any_of)
     details = {
         "where": _call_site(),
         "text": text,
@@ -70,7 +75,7 @@ def guard(
         "route": route,
         "bug": bug,
         "reason": "{} ({})".format(reason, text) if reason else text,
-        "fires": any(cell.matches(*conditions) for conditions in any_of) != unless,
+        "fires": not one_holds if unless else one_holds,
     }
     # A plain skipif, so that the guard works where the plugin is not loaded. Only the plugin can
     # see a test's route. An audit runs what is hidden, except where a requirement is not met.

@@ -2,6 +2,7 @@
 
 from typing import Any, Dict, List
 
+from ..shared.test_ids import TestId
 from ._current import cell
 from ._guards import GUARD_KEY
 from ._paths import from_root
@@ -16,10 +17,9 @@ def path_of(node: Any) -> str:
 
 
 def node_id(node: Any) -> str:
-    """pytest's id, but relative to the matrix file, wherever pytest puts its root."""
-    _, separator, inside = node.nodeid.partition("::")
-    whole: str = file_id(path_of(node)) + separator + inside
-    return whole.encode("utf-8", "replace").decode("utf-8")
+    """Return pytest's id, but relative to the matrix file, wherever pytest puts its root."""
+    test_id = TestId.parse(node.nodeid).with_path(file_id(path_of(node)))
+    return str(test_id).encode("utf-8", "replace").decode("utf-8")
 
 
 def marked_bugs(item: Any) -> List[str]:
@@ -27,7 +27,20 @@ def marked_bugs(item: Any) -> List[str]:
 
 
 def guards(item: Any) -> List[Dict[str, Any]]:
-    """The skip decorators on an item, each with `fires` settled for this very case."""
-    route = getattr(getattr(item, "callspec", None), "params", {}).get("route")
-    found = [m.kwargs[GUARD_KEY] for m in item.iter_markers("skipif") if GUARD_KEY in m.kwargs]
-    return [dict(g, fires=g["route"] == route) if g["route"] else g for g in found]
+    """Return the skip decorators on an item, each with `fires` settled for this very case."""
+    callspec = getattr(item, "callspec", None)
+    route = getattr(callspec, "params", {}).get("route")
+    found = []
+    for mark in item.iter_markers("skipif"):
+        if GUARD_KEY not in mark.kwargs:
+            continue
+        guard = mark.kwargs[GUARD_KEY]
+        if guard["route"]:
+            guard = dict(guard, fires=guard["route"] == route)
+        found.append(guard)
+    return found
+
+
+def mentioned_bugs(item: Any) -> List[str]:
+    """Return the ids in an item's `known_bug` marks and in its skip decorators."""
+    return marked_bugs(item) + [guard["bug"] for guard in guards(item) if guard["bug"]]

@@ -310,7 +310,7 @@ class _Watcher:
             self._log.see("list", "." if path is None else path)
 
     def _made_or_removed(self, path: object, *rest: "Any") -> None:
-        """Whether either succeeds depends on what was there."""
+        """Record a look as well, since making or removing depends on what was there."""
         is_relative_to_descriptor = rest and rest[-1] is not None and rest[-1] >= 0
         if not is_relative_to_descriptor:
             self._log.see("look", path)
@@ -382,7 +382,7 @@ class _Watcher:
             self._log.write("call", str(name))
 
     def _note_libraries(self) -> None:
-        """Linux lists the shared libraries and other files that the process has mapped."""
+        """Record the shared libraries and other files that Linux lists as mapped."""
         if stamp("/proc/self/maps") == ABSENT:
             return
         with FileIO("/proc/self/maps") as file:
@@ -408,12 +408,15 @@ class _Watcher:
                 return
 
     def _bound_socket(self, socket: object, address: object) -> None:
-        """The port is not known until the call has returned, so it is asked for later."""
+        """Remember the socket. Its port is not known until the call has returned."""
         if hasattr(socket, "__weakref__"):
             self._bound.append(__import__("_weakref").ref(socket))
 
     def _find_own_addresses(self, *_: object) -> None:
-        """A server comes here at the latest when it accepts, since that makes a new socket."""
+        """Record the address of each bound socket.
+
+        A server comes here at the latest when it accepts, since that makes a new socket.
+        """
         for reference in list(self._bound):
             socket = reference()
             try:
@@ -437,7 +440,9 @@ class _Watcher:
 
 def _address(address: "Any") -> str:
     """Return "HOST PORT", or a Unix socket's path with a space after it."""
-    host, port = address[:2] if isinstance(address, tuple) else (address, "")
+    if not isinstance(address, tuple):
+        address = (address, "")
+    host, port = address[:2]
     name = _text(host) if isinstance(host, (str, bytes)) else str(host)
     return "{} {}".format(name.replace("\0", "@"), port)
 

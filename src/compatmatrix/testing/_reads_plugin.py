@@ -19,6 +19,6 @@ if os.environ.pop("COMPATMATRIX_READS_SESSION", None):
 
 def pytest_itemcollected(item: Any) -> None:
     """Note the known bugs that a test mentions, which must exist even if it is deselected."""
-    for bug_id in _items.marked_bugs(item) + [guard["bug"] for guard in _items.guards(item)]:
+    for bug_id in _items.mentioned_bugs(item):
         if bug_id:
             _note("bug", str(bug_id))

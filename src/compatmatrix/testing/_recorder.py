@@ -156,7 +156,8 @@ def pytest_make_collect_report(collector: Any) -> Wrapper:
 
 
 def pytest_collectreport(report: Any) -> None:
-    _Session.failed_reports += report.failed
+    if report.failed:
+        _Session.failed_reports += 1
 
 
 def pytest_itemcollected(item: Any) -> None:
@@ -217,7 +218,8 @@ def pytest_enter_pdb() -> None:
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_logreport(report: Any) -> Wrapper:
-    _Session.failed_reports += report.failed and not hasattr(report, "wasxfail")
+    if report.failed and not hasattr(report, "wasxfail"):
+        _Session.failed_reports += 1
     if not _channel.in_step:  # xdist's controller logs the reports of its workers.
         yield
         return
@@ -283,9 +285,10 @@ def pytest_terminal_summary(terminalreporter: Any) -> None:
     """Show the tracebacks of known bugs, which pytest leaves out for expected failures."""
     stats = terminalreporter.stats
     for report in stats.get("xfailed", []) + stats.get("skipped", []):
-        for found in getattr(report, "compatmatrix_failures", [])[:1]:
+        failures = getattr(report, "compatmatrix_failures", [])
+        if failures:
             terminalreporter.write_sep("_", "expected failure: {}".format(report.nodeid))
-            terminalreporter.write_line(found["details"])
+            terminalreporter.write_line(failures[0]["details"])
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)

@@ -29,8 +29,10 @@ class OriginalReport:
 
     def take_failures(self, report: Any) -> List[Failure]:
         """Return the failures of the finished report, and let go of the test's exception."""
-        error, longrepr = self._error, self._longrepr
-        self._error = self._longrepr = None
+        error = self._error
+        longrepr = self._longrepr
+        self._error = None
+        self._longrepr = None
         if not report.failed:
             return []
         details = str(report.longrepr)
@@ -72,5 +74,6 @@ def _added(before: str, after: str) -> List[Failure]:
             texts.append("AssertionError: more checks failed than pytest-check lists")
     else:
         known = set(before.splitlines())
-        texts = ["\n".join(line for line in after.splitlines() if line not in known).strip()]
+        new_lines = [line for line in after.splitlines() if line not in known]
+        texts = ["\n".join(new_lines).strip()]
     return [failure(text, after) for text in texts if text]

@@ -6,6 +6,7 @@ Selecting happens here and not on pytest's command line, where one unknown id ru
 import re
 from typing import Any, Dict, Iterable, List, Optional, Sequence, Set
 
+from ..shared.test_ids import TestId
 from . import _items
 
 
@@ -19,7 +20,7 @@ class Selection:
         `earlier`, and runs `only` some of them.
         """
         self._select = set(select)
-        self._files = {test_id.partition("::")[0] for test_id in select}
+        self._files = {TestId.parse(test_id).path for test_id in select}
         self._earlier = earlier
         self._only = None if only is None else set(only)
         self._collected: List[Any] = []
@@ -43,7 +44,8 @@ class Selection:
     def test_id(self, item: Any) -> str:
         """Return an id that no other item has."""
         if id(item) not in self._ids:
-            test_id = name = _items.node_id(item)
+            name = _items.node_id(item)
+            test_id = name
             copies = 1
             while test_id in self._taken:
                 copies += 1
@@ -68,8 +70,10 @@ class Selection:
 
     def unmatched(self) -> List[str]:
         """Return what was selected and is not among the collected tests, deselected or not."""
+        if not self._select:
+            return []
         missing = set(self._select)
-        for item in self._collected if missing else ():
+        for item in self._collected:
             missing.difference_update(_with_parents(self.test_id(item)))
         return sorted(missing)
 
@@ -82,15 +86,18 @@ class Selection:
         A parameter's id may be random, or hold a time or an address.
         """
         present = {self.test_id(item) for item in items}
-        gone: Dict[str, List[str]] = {}
+        gone: Dict[TestId, List[str]] = {}
         for test_id in reversed(self._earlier):
             if test_id not in present:
-                gone.setdefault(_function(test_id), []).append(test_id)
+                gone.setdefault(TestId.parse(test_id).function, []).append(test_id)
+        if not gone:
+            return
         known = set(self._earlier)
-        for item in items if gone else ():
+        for item in items:
             test_id = self.test_id(item)
-            if test_id not in known and gone.get(_function(test_id)):
-                self._keys[id(item)] = gone[_function(test_id)].pop()
+            candidates = gone.get(TestId.parse(test_id).function)
+            if candidates and test_id not in known:
+                self._keys[id(item)] = candidates.pop()
 
 
 def _with_parents(test_id: str) -> Iterable[str]:
@@ -101,8 +108,3 @@ def _with_parents(test_id: str) -> Iterable[str]:
     yield test_id
     for end in re.finditer(r"::|/|\[|@", test_id):
         yield test_id[: end.start()]
-
-
-def _function(test_id: str) -> str:
-    path, separator, name = test_id.partition("::")
-    return path + separator + name.partition("[")[0]

@@ -42,11 +42,12 @@ class CheckoutFirst:
         sys.meta_path.insert(sys.meta_path.index(PathFinder) + 1, self)
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        """Python asks this only after it has not found the module in the checkout."""
+        """Find a submodule in the installed copy. Python asks only if the checkout lacks it."""
         parents = name.split(".")[:-1]
         if not parents or parents[0] not in self._checkouts:
             return None
-        return PathFinder.find_spec(name, [os.path.join(s, *parents) for s in _SITE_FOLDERS])
+        folders = [os.path.join(site, *parents) for site in _SITE_FOLDERS]
+        return PathFinder.find_spec(name, folders)
 
 
 def overlaps(path: str, checkouts: Mapping[str, str], or_holds: bool = False) -> bool:
@@ -74,5 +75,9 @@ def measured_folders(config: Any) -> List[str]:
 def loaded_from_elsewhere(names: Iterable[str]) -> Dict[str, str]:
     """Return those of the named modules that were imported from outside the environment."""
     prefix = os.path.realpath(sys.prefix) + os.sep
-    files = {name: getattr(sys.modules.get(name), "__file__", None) for name in names}
-    return {n: f for n, f in files.items() if f and not os.path.realpath(f).startswith(prefix)}
+    elsewhere = {}
+    for name in names:
+        file = getattr(sys.modules.get(name), "__file__", None)
+        if file and not os.path.realpath(file).startswith(prefix):
+            elsewhere[name] = file
+    return elsewhere

@@ -12,7 +12,7 @@ listeners: List[Callable[[Optional[str]], None]] = []
 
 @contextlib.contextmanager
 def stage(name: str) -> Iterator[None]:
-    """Attributes a failure in the block to `name`. The innermost stage counts."""
+    """Attribute a failure in the block to `name`. The innermost stage counts."""
     _open.append(name)
     _announce()
     try:

@@ -8,6 +8,7 @@ import pytest
 
 from ..shared.bug_scope import BugIndex
 from ..shared.conditions import holds
+from ..shared.test_ids import TestId
 from . import _items
 from ._current import cell
 from ._excuses import Bug, Excuses, StaleKnownBugWarning, describe
@@ -20,7 +21,7 @@ StaleKnownBugWarning.__module__ = __name__
 
 def pytest_configure(config: Any) -> None:
     config.addinivalue_line("markers", "known_bug(*ids): entries of known-bugs.toml on this test")
-    paths = [os.path.abspath(str(argument).split("::")[0]) for argument in config.args]
+    paths = [os.path.abspath(TestId.parse(str(argument)).path) for argument in config.args]
     cell._search_from = [os.getcwd(), *paths]
     try:
         bugs = _applicable_bugs()
@@ -37,16 +38,16 @@ def pytest_collection_modifyitems(items: List[Any]) -> None:
     skips = {bug["id"]: bug for bug in _applicable_bugs() if bug.get("action") == "skip"}
     index = BugIndex({bug_id: bug["tests"] for bug_id, bug in skips.items()})
     for item in items:
-        guards = _items.guards(item)
-        marks = _items.marked_bugs(item)
-        for bug_id in marks + [guard["bug"] for guard in guards if guard["bug"]]:
+        for bug_id in _items.mentioned_bugs(item):
             if bug_id not in known:
                 raise pytest.UsageError(_unknown_bug(item, bug_id, sorted(known)))
         if cell._settings["audit"]:
             continue
-        named = index.naming(_items.node_id(item), marks) if skips else []
+        named = index.naming(_items.node_id(item), _items.marked_bugs(item)) if skips else []
         reasons = [describe(skips[bug_id]) for bug_id in named]
-        reasons += [guard["reason"] for guard in guards if guard["route"] and guard["fires"]]
+        for guard in _items.guards(item):
+            if guard["route"] and guard["fires"]:
+                reasons.append(guard["reason"])
         if reasons:
             item.add_marker(pytest.mark.skip(reason=reasons[0]))
 
