@@ -53,6 +53,7 @@ def translate(source: Source, name: str) -> list[tuple[ToxEnv, Findings]]:
         cell.prepare(steps[:at])
         cell.select_tests(steps[at][0])
         cell.follow_up(steps[runs[-1] + 1 :], is_only_run=len(runs) == 1)
+        cell.account_for_pip_check(steps)
         label = name if len(runs) == 1 else f"{name}-{number}"
         cells.append((cell.result(label), cell.findings))
     return cells
@@ -97,8 +98,12 @@ class _Cell:
                 continue
             if role in (Role.CHECK, Role.CLEAN_UP, Role.OTHER):
                 self._add_setup(command)
-            elif role is Role.INSTALL and not apply_install(command, self._packages, self._folders):
-                self._add_gap(command)
+            elif role is Role.COVERAGE and coverage_limit.has_limit(command, self._folders):
+                self._add_gap(command, ", which has a limit on coverage")
+            elif role is Role.INSTALL:
+                is_understood = apply_install(command, self._packages, self._folders)
+                if not is_understood:
+                    self._add_gap(command)
 
     def select_tests(self, role: Role) -> None:
         run = self._run
@@ -123,7 +128,7 @@ class _Cell:
         """Take in the commands after the last tests. A cell runs nothing after pytest."""
         is_measured = self._run.coverage_options is None
         for role, command in steps:
-            if command.mark == "-" or role in (Role.REPORT, Role.CLEAN_UP):
+            if command.mark == "-" or role in (Role.REPORT, Role.CLEAN_UP, Role.PIP_CHECK):
                 continue
             if role is Role.CHECK:
                 self._add_setup(command)
@@ -134,6 +139,14 @@ class _Cell:
                 is_measured = True
         if not is_measured:
             self.findings.notices.append("`coverage run`; to measure, add pytest-cov and --cov")
+
+    def account_for_pip_check(self, steps: list[Step]) -> None:
+        """Make `pip check` a gap where it could fail. Elsewhere the lock proves the same."""
+        for role, command in steps:
+            if role is not Role.PIP_CHECK or command.mark == "-":
+                continue
+            if self._packages.overrules_requirements or command.mark == "!":
+                self._add_gap(command, ", which the lock does not stand in for here")
 
     def result(self, label: str) -> ToxEnv:
         packages = self._packages

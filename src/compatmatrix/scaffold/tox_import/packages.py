@@ -50,6 +50,11 @@ class Packages:
         path = path if path.startswith(".") else f"./{path}"
         return f"{path}[{','.join(sorted(self._extras))}]" if self._extras else path
 
+    @property
+    def overrules_requirements(self) -> bool:
+        """Whether a package may lack what it requires. Otherwise the resolver sees to that."""
+        return bool(self.force) or values.NONE in self.axis_values.values()
+
     def add_project(self, extras: Iterable[str], is_editable: bool) -> None:
         if any((self.folder / name).is_file() for name in ("pyproject.toml", "setup.py")):
             self._extras = {*(self._extras or ()), *extras}

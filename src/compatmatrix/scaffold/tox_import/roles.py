@@ -12,7 +12,7 @@ _SCRIPT_STARTS_PYTEST = re.compile(r"""pytest\.(console_)?main\b|["']pytest["']"
 _SHELLS = ("sh", "bash", "zsh", "cmd", "pwsh", "powershell")
 _REPORTERS = {"echo", "ls", "pwd", "which", "cat", "printenv", "env", "pipdeptree", "true"}
 _REPORTERS |= {"codecov", "codecovcli", "coveralls", "coverage-badge"}
-_PIP_QUERIES = ("freeze", "list", "show", "tree", "debug", "check")
+_PIP_QUERIES = ("freeze", "list", "show", "tree", "debug")
 # Their result does not depend on whether the tests have run.
 _CHECKERS = {"mypy", "mypy.stubtest", "stubtest", "pyright", "basedpyright", "pyrefly", "ty"}
 _CHECKERS |= {"flake8", "pyflakes", "pycodestyle", "pydocstyle", "pylint", "ruff", "black", "isort"}
@@ -28,6 +28,8 @@ class Role(enum.Enum):
     REPORT = enum.auto()
     """It only prints or uploads something."""
     CHECK = enum.auto()
+    PIP_CHECK = enum.auto()
+    """It fails if a package lacks what it requires."""
     CLEAN_UP = enum.auto()
     OTHER = enum.auto()
 
@@ -37,6 +39,8 @@ def role_of(command: Command, folders: Folders) -> Role:
         return Role.REPORT
     if command.program in ("pytest", "unittest"):
         return Role.TESTS
+    if (pip := pip_arguments(command)) and pip[0] == "check":
+        return Role.PIP_CHECK
     if _installs(command):
         return Role.INSTALL
     if command.program == "coverage" and not command.starts("coverage", "run"):
