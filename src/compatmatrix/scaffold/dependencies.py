@@ -41,8 +41,10 @@ class TestNeeds(msgspec.Struct, frozen=True):
 
 
 def from_metadata(name: str, requires: Iterable[str]) -> Declared:
-    """From `Wheel.requires`, so that every build backend speaks for itself."""
-    python, plain, extras = "", [], dict[str, list[str]]()
+    """Return what a built wheel requires, so that every build backend speaks for itself."""
+    python = ""
+    plain = []
+    extras: dict[str, list[str]] = {}
     for line in requires:
         if re.match(r"python($|[<>=!~])", line):
             python = line.removeprefix("python")
@@ -58,17 +60,19 @@ def from_pyproject(pyproject: Mapping[str, Any]) -> Declared:
     poetry = dict(lookup(pyproject, "tool", "poetry", "dependencies") or {})
     python = poetry_specifier(poetry.pop("python", "*"))
     name = project.get("name") or lookup(pyproject, "tool", "poetry", "name")
+    extras = project.get("optional-dependencies", {})
     return Declared(
-        project.get("requires-python", python),
-        project.get("dependencies") or list(_poetry_lines(poetry)),
-        {normalise(n): lines for n, lines in project.get("optional-dependencies", {}).items()},
-        normalise(name) if name else None,
+        requires_python=project.get("requires-python", python),
+        requirements=project.get("dependencies") or list(_poetry_lines(poetry)),
+        extras={normalise(extra): lines for extra, lines in extras.items()},
+        name=normalise(name) if name else None,
     )
 
 
 def groups_of(pyproject: Mapping[str, Any]) -> dict[str, list[str]]:
-    """Standard dependency groups, and the older ones of Poetry, PDM and uv."""
-    standard = {normalise(n): g for n, g in pyproject.get("dependency-groups", {}).items()}
+    """Return the standard dependency groups, and the older ones of Poetry, PDM and uv."""
+    written = pyproject.get("dependency-groups", {})
+    standard = {normalise(name): entries for name, entries in written.items()}
 
     def expand(name: str, trail: tuple[str, ...]) -> Iterator[str]:
         if name in trail or name not in standard:
@@ -95,7 +99,10 @@ def groups_of(pyproject: Mapping[str, Any]) -> dict[str, list[str]]:
 
 
 def needs_of_tests(root: Path, extras: Iterable[str], groups: Iterable[str]) -> TestNeeds:
-    """Whatever is named for tests; failing that, for development, which often holds much more."""
+    """Return the extras, groups and files that are named for tests.
+
+    Those named for development often hold much more, so they are taken only if there are none.
+    """
     for names in (_TEST_NAMES, _DEV_NAMES):
         files = [pattern.format(name) for name in names for pattern in _FILES]
         needs = TestNeeds(
@@ -119,35 +126,68 @@ def requirement_lines(deps: Iterable[str], root: Path) -> list[str]:
 
 
 def poetry_specifier(constraint: str) -> str:
-    """As PEP 440, which has no "or": of alternatives, the last is taken."""
+    """Return Poetry's constraint in the form of PEP 440.
+
+    That form has no "or", so the last of several alternatives is taken.
+    """
+    last_alternative = constraint.split("|")[-1]
     clauses = []
-    for sign, version in re.findall(r"([\^~<>=!]*)\s*(\d[\w.*+!]*)", constraint.split("|")[-1]):
-        parts = [int(n) for n in re.findall(r"\d+", re.split(r"[^\d.]", version)[0])]
-        if sign == "^":
-            last = next((n for n, part in enumerate(parts) if part), len(parts) - 1)
-        elif sign == "~":
-            last = min(1, len(parts) - 1)
+    for sign, version in re.findall(r"([\^~<>=!]*)\s*(\d[\w.*+!]*)", last_alternative):
+        if sign in ("^", "~"):
+            clauses.append(f">={version},<{_upper_bound(sign, version)}")
+        elif sign in ("", "="):
+            clauses.append(f"=={version}")
         else:
-            clauses.append(f"{'==' if sign in ('', '=') else sign}{version}")
-            continue
-        clauses.append(f">={version},<{'.'.join(map(str, [*parts[:last], parts[last] + 1]))}")
+            clauses.append(f"{sign}{version}")
     return ",".join(clauses)
 
 
+def _upper_bound(sign: str, version: str) -> str:
+    """Return the first version that `^version` or `~version` excludes."""
+    release = re.split(r"[^\d.]", version)[0]
+    parts = [int(digits) for digits in re.findall(r"\d+", release)]
+    raised = len(parts) - 1
+    if sign == "~":
+        raised = min(1, raised)
+    elif any(parts):
+        raised = next(at for at, part in enumerate(parts) if part)
+    bound = [*parts[:raised], parts[raised] + 1]
+    return ".".join(map(str, bound))
+
+
 def _poetry_lines(table: Mapping[str, Any]) -> Iterator[str]:
+    """Yield a requirement for each entry of a table of Poetry's that is not optional."""
     for name, given in table.items():
-        for entry in given if isinstance(given, list) else [given]:
-            entry = {"version": entry} if isinstance(entry, str) else entry
-            extras = f"[{','.join(entry['extras'])}]" if entry.get("extras") else ""
-            what = poetry_specifier(entry.get("version", "*"))
-            if "git" in entry:
-                ref = entry.get("rev") or entry.get("tag") or entry.get("branch")
-                what = f" @ git+{entry['git']}" + (f"@{ref}" if ref else "")
-            elif place := entry.get("url") or entry.get("path"):
-                what = f" @ {place}"
-            pythons = re.findall(r"([<>=!~]+)([^,]+)", poetry_specifier(entry.get("python", "*")))
-            markers = [f"python_version {sign} '{version}'" for sign, version in pythons]
-            markers += [f"({entry['markers']})"] if "markers" in entry else []
-            markers += [f"sys_platform == '{entry['platform']}'"] if "platform" in entry else []
-            if not entry.get("optional"):
-                yield f"{name}{extras}{what}" + (f" ; {' and '.join(markers)}" if markers else "")
+        entries = given if isinstance(given, list) else [given]
+        for entry in entries:
+            if isinstance(entry, str):
+                yield _poetry_line(name, {"version": entry})
+            elif not entry.get("optional"):
+                yield _poetry_line(name, entry)
+
+
+def _poetry_line(name: str, entry: Mapping[str, Any]) -> str:
+    line = name
+    if entry.get("extras"):
+        line += f"[{','.join(entry['extras'])}]"
+    if "git" in entry:
+        line += f" @ git+{entry['git']}"
+        if revision := entry.get("rev") or entry.get("tag") or entry.get("branch"):
+            line += f"@{revision}"
+    elif place := entry.get("url") or entry.get("path"):
+        line += f" @ {place}"
+    else:
+        line += poetry_specifier(entry.get("version", "*"))
+    if markers := _poetry_markers(entry):
+        line += f" ; {' and '.join(markers)}"
+    return line
+
+
+def _poetry_markers(entry: Mapping[str, Any]) -> list[str]:
+    pythons = re.findall(r"([<>=!~]+)([^,]+)", poetry_specifier(entry.get("python", "*")))
+    markers = [f"python_version {sign} '{version}'" for sign, version in pythons]
+    if "markers" in entry:
+        markers.append(f"({entry['markers']})")
+    if "platform" in entry:
+        markers.append(f"sys_platform == '{entry['platform']}'")
+    return markers

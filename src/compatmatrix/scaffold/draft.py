@@ -22,7 +22,7 @@ class Draft(msgspec.Struct):
 
 
 def matrix_text(matrix: Mapping[str, Any], comments: Mapping[str, str], ending: str = "") -> str:
-    """A comment stands above the key that it is filed under. Empty keys are left out."""
+    """Return a matrix file without the empty keys, and with each comment above its key."""
 
     def entries(table: Mapping[str, Any]) -> list[str]:
         lines = []
@@ -46,6 +46,14 @@ def matrix_text(matrix: Mapping[str, Any], comments: Mapping[str, str], ending: 
         for table in matrix.get(key, ()):
             lines += ["", f"[[matrix.{MATRIX_NAME}.{key}]]", *entries(table)]
     return "\n".join([*lines, ending])
+
+
+def list_as_comment(title: str, entries: list[str]) -> str:
+    """Return a comment for the end of a matrix file, or "" if there are no entries."""
+    if not entries:
+        return ""
+    lines = "\n".join([title, *entries]).splitlines()
+    return "\n" + "".join(f"# {line}\n" for line in lines)
 
 
 def _entry(key: str, value: object) -> str:

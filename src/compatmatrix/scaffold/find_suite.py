@@ -118,7 +118,7 @@ def _choose_tests(suite: Suite, root: Path, settings: PytestSettings, notes: lis
         patterns = [_UNITTEST_FILES, "*_test.py"]
         suite.pytest_args += ["-o", f"python_files={' '.join(patterns)}"]
     places = layout.places_of_tests(root, patterns)
-    beyond = [p for p in places if not any(Path(p).is_relative_to(t) for t in suite.tests)]
+    beyond = [place for place in places if not any(map(Path(place).is_relative_to, suite.tests))]
     options = [*settings.words("addopts"), *suite.pytest_args]
     has_doctests = any(word.startswith(("--doctest-modules", "--doctest-glob")) for word in options)
     if has_doctests or (beyond and (suite.runs_pytest or patterns)):

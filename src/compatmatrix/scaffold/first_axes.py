@@ -23,8 +23,11 @@ _PACKAGES_TRIED = 4
 
 
 def admitted_pythons(engine: Engine, requires_python: str) -> list[str]:
-    """The installed ones, oldest first; else one for uv to fetch. A project that does not say
-    which it admits gets only ours, since its code may well be too new for the others."""
+    """Return the installed Pythons that the project admits, oldest first, or one for uv to fetch.
+
+    A project that does not say which it admits gets only ours, since its code may well be too new
+    for the others.
+    """
     if not requires_python:
         return [HOST]
     try:
@@ -34,18 +37,24 @@ def admitted_pythons(engine: Engine, requires_python: str) -> list[str]:
             f"the project's requires-python, {requires_python!r}, is not valid"
         ) from None
     known = engine.interpreters.known_versions()
-    minors = [m for m in known if wanted.contains(m) or wanted.contains(f"{m}.99")]
-    found = {minor: engine.interpreters.find(minor) for minor in minors}
-    installed = [m for m, python in found.items() if python and wanted.contains(python.version)]
+    minors = [minor for minor in known if wanted.contains(minor) or wanted.contains(f"{minor}.99")]
+    installed = []
+    for minor in minors:
+        python = engine.interpreters.find(minor)
+        if python and wanted.contains(python.version):
+            installed.append(minor)
     return installed or minors[:1] or [HOST]
 
 
 def choose_axes(
     engine: Engine, matrix: dict[str, Any], pythons: list[str], requirements: Iterable[str]
 ) -> tuple[dict[str, list[str]], list[str]]:
-    """The oldest and newest Python that resolve, with two series of one of the requirements;
-    and why any Python was passed over."""
-    trial, faults = _Trial(engine, matrix), dict[str, str]()
+    """Return the axes, and a note for each Python that was passed over.
+
+    The axes are the oldest and the newest Python that resolve, and two series of one requirement.
+    """
+    trial = _Trial(engine, matrix)
+    faults: dict[str, str] = {}
 
     def first_that_resolves(candidates: Iterable[str]) -> list[str]:
         for python in candidates:
@@ -55,7 +64,9 @@ def choose_axes(
                 return [python]
         return []
 
-    ends = list(dict.fromkeys(first_that_resolves(pythons) + first_that_resolves(pythons[::-1])))
+    oldest = first_that_resolves(pythons)
+    newest = first_that_resolves(reversed(pythons))
+    ends = list(dict.fromkeys(oldest + newest))
     if not ends:
         python = HOST if HOST in pythons else pythons[-1]
         return {"python": [python]}, [f"The cell cannot be resolved yet: {faults[python]}"]
@@ -69,23 +80,26 @@ def choose_axes(
 
 
 class _Trial:
+    """A trial resolves the matrix with axes that are being considered."""
+
     def __init__(self, engine: Engine, matrix: dict[str, Any]) -> None:
-        self._tools, self._matrix = engine, {key: v for key, v in matrix.items() if v}
+        self._engine = engine
+        self._matrix = {key: value for key, value in matrix.items() if value}
         self.index_options: IndexOptions = ()
 
     def fault(self, axes: dict[str, list[str]]) -> str:
-        """Why some cell of these axes has no lock; empty if all have one."""
+        """Return why some cell of these axes has no lock, or "" if all have one."""
         problems = Problems()
         matrix = read(Matrix, self._matrix | {"axes": axes}, problems)
         problems.raise_any()
         file = MatrixFile(matrix={"trial": matrix})
-        config = assemble(self._tools.root / "compatmatrix.toml", file, {})
+        config = assemble(self._engine.root / "compatmatrix.toml", file, {})
+        resolver = self._engine.resolver
         try:
-            for cell in make_plan(
-                config, self._tools.resolver, self._tools.locks, Selection((), (), ())
-            ).cells:
+            plan = make_plan(config, resolver, self._engine.locks, Selection((), (), ()))
+            for cell in plan.cells:
                 self.index_options = cell.spec.index_options
-                if conflict := self._tools.resolver.resolve(cell.spec).conflict:
+                if conflict := resolver.resolve(cell.spec).conflict:
                     return conflict
         except NoVerdictError as error:
             return str(error)
@@ -93,16 +107,18 @@ class _Trial:
 
 
 def _free(lines: Iterable[str]) -> Iterator[Requirement]:
-    """Those that every cell has, and whose version the project leaves open."""
+    """Yield the requirements that every cell has, and whose version the project leaves open."""
     for requirement in map(Requirement, lines):
-        pinned = any(s.operator[:2] == "==" and "*" not in s.version for s in requirement.specifier)
-        if not (pinned or requirement.marker or requirement.url):
+        equal_to = [clause for clause in requirement.specifier if clause.operator in ("==", "===")]
+        is_pinned = any("*" not in clause.version for clause in equal_to)
+        if not (is_pinned or requirement.marker or requirement.url):
             yield requirement
 
 
 def _two_series(
     engine: Engine, options: IndexOptions, requirement: Requirement, pythons: list[str]
 ) -> list[str]:
+    """Return axis values for a package's last two series, or none if it has fewer."""
     try:
         releases = engine.resolver.releases(options).available(
             normalise(requirement.name), str(requirement.specifier), None
@@ -114,7 +130,11 @@ def _two_series(
         return []
     *_, before, last = newest_of
     wheels = [file for file in newest_of[before].files if file.name.endswith(".whl")]
-    fits_all = all(any(wheel.suits(python) for wheel in wheels) for python in pythons)
-    capped = any(s.operator not in (">", ">=") for s in requirement.specifier)
-    # A specifier lets each Python take the newest release that it can.
-    return [before if fits_all else f"<{last}", str(requirement.specifier) if capped else LATEST]
+    older = before
+    for python in pythons:
+        if not any(wheel.suits(python) for wheel in wheels):
+            # A specifier lets each Python take the newest release that it can.
+            older = f"<{last}"
+    is_capped = any(clause.operator not in (">", ">=") for clause in requirement.specifier)
+    newer = str(requirement.specifier) if is_capped else LATEST
+    return [older, newer]

@@ -10,7 +10,7 @@ from compatmatrix.errors import UsageError
 from compatmatrix.execute.engine import Engine
 from compatmatrix.reports.text import Printer
 from compatmatrix.scaffold import layout
-from compatmatrix.scaffold.draft import Draft, matrix_text
+from compatmatrix.scaffold.draft import Draft, list_as_comment, matrix_text
 from compatmatrix.scaffold.plain import NO_TESTS
 from compatmatrix.scaffold.tox_config import ToxConfig, ask_tox
 from compatmatrix.scaffold.tox_import.environment import translate
@@ -47,10 +47,12 @@ def draft_of(source: Source, interpreters: Interpreters) -> Draft:
             continue
         for env, findings in cells:
             envs.append(env)
-            for entry in [*(f"{gap} (guarded)" for gap in findings.gaps), *findings.notices]:
-                lost[entry].append(name)
+            for gap in findings.gaps:
+                lost[f"{gap} (guarded)"].append(name)
+                has_gaps = True
+            for notice in findings.notices:
+                lost[notice].append(name)
             needed_variables.update(findings.needed_variables)
-            has_gaps |= bool(findings.gaps)
     if tox.other_envs:
         lost["the whole environment: it is not in env_list"] = tox.other_envs
     not_carried = _as_lines(lost)
@@ -69,8 +71,7 @@ def draft_of(source: Source, interpreters: Interpreters) -> Draft:
         to_do.append(f"Export {names}. Cells end in an error while one is not set.")
     if not any(env.tests or env.pytest_args for env in envs) and not layout.find_tests(source.root):
         to_do.append(NO_TESTS)
-    ending = "".join(f"# {line}\n" for entry in not_carried for line in entry.splitlines())
-    ending = f"\n# Not carried over from {tox.file}:\n{ending}" if not_carried else ""
+    ending = list_as_comment(f"Not carried over from {tox.file}:", not_carried)
     return Draft(
         matrix_text(matrix, {}, ending),
         files=source.locked.files(),
@@ -87,7 +88,7 @@ def _notes(
     notes = [f"Asked {tox.asked} about {tox.file}.", f"The matrix has {shape}."]
     pythons = dict.fromkeys(env.python for env in envs)
     if absent := [python for python in pythons if not interpreters.find(python)]:
-        notes.append(f"Python {', '.join(absent)} is not installed; `run` will ask uv for it.")
+        notes.append(f"`run` will ask uv for what is not installed: Python {', '.join(absent)}.")
     return notes
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from compatmatrix.plan.naming import requirement_name
 from compatmatrix.shared.conditions import normalise
+from compatmatrix.shared.test_ids import TestId
 
 
 def imported_extras(
@@ -19,11 +20,8 @@ def imported_extras(
     A module is matched by name alone, to an extra or to one of its packages. Where several extras
     would do, the smallest is taken.
     """
-    supplied = {name for line in installed for name in _likely_modules(line)}
-    offers = {
-        extra: {extra, *(name for line in lines for name in _likely_modules(line))}
-        for extra, lines in extras.items()
-    }
+    supplied = _likely_modules(installed)
+    offers = {extra: {extra} | _likely_modules(lines) for extra, lines in extras.items()}
     chosen = []
     for module in sorted(_foreign_imports(root, tests)):
         offering = [extra for extra in extras if module in offers[extra]]
@@ -34,17 +32,17 @@ def imported_extras(
     return chosen
 
 
-def _likely_modules(requirement: str) -> set[str]:
-    """Return a package's name, also without the prefix that PyYAML and python-dotenv have."""
-    name = requirement_name(requirement)
-    return {name, re.sub(r"^(python-|py)", "", name)}
+def _likely_modules(requirements: Iterable[str]) -> set[str]:
+    """Return the packages' names, also without the prefix that PyYAML and python-dotenv have."""
+    names = set(map(requirement_name, requirements))
+    return names | {re.sub(r"^(python-|py)", "", name) for name in names}
 
 
 def _foreign_imports(root: Path, tests: Iterable[str]) -> set[str]:
     """Return the top-level modules that the tests import, also through the project's own."""
     waiting = [root / "conftest.py"]
     for path in tests:
-        place = root / path.partition("::")[0]
+        place = root / TestId.parse(path).path
         waiting += [place, *place.rglob("test*.py"), *place.rglob("*_test.py")]
         waiting += place.rglob("conftest.py")
     seen: set[Path] = set()

@@ -24,13 +24,14 @@ def read_pyproject(root: Path) -> dict[str, Any]:
 
 
 def lookup(table: Any, *keys: str) -> Any:
+    """Return the value in nested tables, or None if a key is missing."""
     for key in keys:
         table = table.get(key) if isinstance(table, dict) else None
     return table
 
 
 def find_tests(root: Path) -> list[str]:
-    """pytest's `testpaths`, else the usual folders, else wherever test files are."""
+    """Return pytest's `testpaths`, or else the usual folders, or else where test files are."""
     settings = read_pytest_settings(root)
     patterns = [os.path.normpath(path) for path in settings.words("testpaths")]
     if "." in patterns:

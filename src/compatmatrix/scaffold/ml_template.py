@@ -38,29 +38,33 @@ def draft_ml() -> Draft:
 
 
 def _registry(path: Path, config: Config, suites: tuple[str, ...]) -> str:
-    stacks = [
-        {name: label_of(value) for name, value in cell.rest.items()}
-        for cell in config.matrices[_MATRIX].cells
-    ]
+    """Return the shipped known bugs that concern these suites."""
+    stacks = []
+    for cell in config.matrices[_MATRIX].cells:
+        stacks.append({name: label_of(value) for name, value in cell.rest.items()})
 
-    def ours(pattern: str) -> bool:
+    def is_in_suites(pattern: str) -> bool:
         return not pattern.startswith("suites/") or pattern.startswith(suites)
 
     def concerns_them(bug: Bug) -> bool:
         if bug.tests:
-            return any(map(ours, bug.tests))
+            return any(map(is_in_suites, bug.tests))
         return any(holds(bug.when, stack) for stack in stacks)
 
     text = _keep_tables(read_text(path), lambda names: concerns_them(config.bugs[names[1]]))
     document: Any = tomlkit.parse(text)
     for bug in document["bugs"].values():
-        for pattern in [pattern for pattern in bug.get("tests", ()) if not ours(pattern)]:
-            bug["tests"].remove(pattern)
+        for pattern in list(bug.get("tests", ())):
+            if not is_in_suites(pattern):
+                bug["tests"].remove(pattern)
     return tomlkit.dumps(document)
 
 
 def _keep_tables(text: str, wanted: Callable[[list[str]], bool]) -> str:
-    """By lines, because a TOML parser gives the comment above a table to the table before it."""
+    """Return TOML text with only the tables whose dotted names are wanted.
+
+    It works by lines, because a parser gives the comment above a table to the table before it.
+    """
     kept = []
     pieces = re.split(r"(?m)((?:^#.*\n|^\n)*^\[+([\w.-]+)\]+.*\n)", text)
     for heading, name, body in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):

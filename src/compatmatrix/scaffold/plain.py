@@ -11,7 +11,7 @@ from compatmatrix.plan.cells import EnvironmentSpec
 from compatmatrix.plan.naming import requirement_name
 from compatmatrix.redaction import without_credentials
 from compatmatrix.scaffold import dependencies, first_axes, layout
-from compatmatrix.scaffold.draft import Draft, matrix_text
+from compatmatrix.scaffold.draft import Draft, list_as_comment, matrix_text
 from compatmatrix.scaffold.find_suite import find_suite
 from compatmatrix.scaffold.suite_packages import packages_of
 
@@ -70,21 +70,17 @@ def draft_for_project(root: Path) -> Draft:
     if others := [python for python in pythons if python not in axes["python"]]:
         comments["python"] += f"\nThe project also admits {', '.join(others)}."
     summary = "; ".join(f"{name} {', '.join(values)}" for name, values in axes.items())
+    ending = _MORE_AXES + list_as_comment("Not carried over:", suite.not_carried)
     return Draft(
-        matrix_text(matrix | {"axes": axes}, comments, _MORE_AXES + _as_comment(suite.not_carried)),
+        matrix_text(matrix | {"axes": axes}, comments, ending),
         notes=[f"Axes: {summary}", *notes, *left_out],
         not_carried=suite.not_carried,
         to_do=[] if has_tests else [NO_TESTS],
     )
 
 
-def _as_comment(not_carried: list[str]) -> str:
-    lines = [f"# {line}\n" for entry in not_carried for line in entry.splitlines()]
-    return "".join(["\n# Not carried over:\n", *lines]) if lines else ""
-
-
 def usable_deps(lines: list[str], root: Path, complaints: list[str]) -> list[str]:
-    """Those that a matrix file accepts, with no credentials."""
+    """Return the lines that a matrix file accepts, without credentials. Complain of the rest."""
     usable = []
     for written in lines:
         line = without_credentials(written)
@@ -102,15 +98,13 @@ def usable_deps(lines: list[str], root: Path, complaints: list[str]) -> list[str
 def _declared(
     engine: Engine, pyproject: dict[str, Any], notes: list[str]
 ) -> tuple[dependencies.Declared, bool]:
-    """What the project requires, and whether cells should install it."""
+    """Return what the project requires, and whether cells should install it."""
     written = dependencies.from_pyproject(pyproject)
     poetry = layout.lookup(pyproject, "tool", "poetry")
     is_package = "build-system" in pyproject or (engine.root / "setup.py").is_file()
-    opted_out = (
-        layout.lookup(poetry, "package-mode"),
-        layout.lookup(pyproject, "tool", "uv", "package"),
-    )
-    if False in opted_out or not (is_package or "project" in pyproject):
+    poetry_opts_out = layout.lookup(poetry, "package-mode") is False
+    uv_opts_out = layout.lookup(pyproject, "tool", "uv", "package") is False
+    if poetry_opts_out or uv_opts_out or not (is_package or "project" in pyproject):
         return written, False
     try:
         wheel = engine.packages.wheels(EnvironmentSpec(first_axes.HOST, locals=(Local("."),)))[0]
@@ -121,6 +115,6 @@ def _declared(
         return written, is_package
     built = dependencies.from_metadata(wheel.name, wheel.requires)
     # Authors tend to put the requirement that matters most first, and metadata is sorted.
-    order = {requirement_name(line): n for n, line in enumerate(written.requirements)}
+    order = {requirement_name(line): at for at, line in enumerate(written.requirements)}
     built.requirements.sort(key=lambda line: order.get(requirement_name(line), len(order)))
     return built, True

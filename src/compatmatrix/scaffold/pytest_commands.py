@@ -8,6 +8,7 @@ from pathlib import Path, PurePath
 import msgspec
 
 from compatmatrix.files import relative_path
+from compatmatrix.shared.test_ids import TestId
 
 _PYTEST = re.compile(r"(pytest|py\.test)(\.exe)?")
 _PYTHON = re.compile(r"python[\d.]*(\.exe)?")
@@ -39,12 +40,14 @@ def read_pytest_command(words: Sequence[str], folder: Path, root: Path) -> Pytes
     if at is None:
         return None
     assignments = [re.fullmatch(r"([A-Z_][A-Z0-9_]*)=(.*)", word) for word in words[:at]]
-    tests, options = [], []
+    tests = []
+    options = []
     previous = ""
     for argument in _arguments(words[at + 1 :]):
         if _is_test_path(argument[0], previous, folder) and not _is_module(argument[0], words):
-            path, separator, name = argument[0].partition("::")
-            tests.append(Path(relative_path(folder / path, root)).as_posix() + separator + name)
+            test = TestId.parse(argument[0])
+            path = Path(relative_path(folder / test.path, root))
+            tests.append(str(test.with_path(path.as_posix())))
         elif not _ONLY_OUTPUT.fullmatch(" ".join(argument)):
             options.append(argument)
         previous = " ".join(argument)
@@ -70,8 +73,10 @@ def _place_of_pytest(words: Sequence[str]) -> int | None:
 def _python_args(words: Sequence[str]) -> list[str]:
     """Return what stands between `python` and its `-m`."""
     pythons = [at for at, word in enumerate(words) if _PYTHON.fullmatch(PurePath(word).name)]
+    if not pythons:
+        return []
     options: list[str] = []
-    for word in words[pythons[-1] + 1 :] if pythons else ():
+    for word in words[pythons[-1] + 1 :]:
         if module := _MODULE_OPTION.fullmatch(word):
             return [*options, f"-{module[1]}"] if module[1] else options
         options.append(word)
@@ -88,7 +93,7 @@ def _arguments(words: Sequence[str]) -> Iterator[list[str]]:
 
 def _is_test_path(word: str, previous: str, folder: Path) -> bool:
     """Return whether a word names tests. After a long option it might be that option's value."""
-    path = folder / word.partition("::")[0]
+    path = folder / TestId.parse(word).path
     if not word or word.startswith("-") or not os.path.exists(path):
         return False
     might_be_a_value = re.fullmatch(r"--[\w-]+", previous)

@@ -59,7 +59,9 @@ class PytestSettings(msgspec.Struct, frozen=True):
         """Return the plugins that these settings need, when pytest is given these arguments."""
         needed = [plugin for key, plugin in _PLUGIN_OF_SETTING.items() if key in self.table]
         for word in [*self.words("addopts"), *arguments]:
-            needed += [p for option, p in _PLUGIN_OF_OPTION.items() if word.startswith(option)]
+            for option, plugin in _PLUGIN_OF_OPTION.items():
+                if word.startswith(option):
+                    needed.append(plugin)
         by_name = {plugin: plugin for plugin in needed}
         by_name |= {requirement_name(line): line for line in self.words("required_plugins")}
         return list(by_name.values())

@@ -12,7 +12,7 @@ from compatmatrix.plan.naming import requirement_name
 from compatmatrix.scaffold.pytest_commands import read_pytest_command
 from compatmatrix.scaffold.suite import Offered, Suite
 from compatmatrix.scaffold.suite_reader import SuiteReader
-from compatmatrix.scaffold.tox_config import ToxConfig, ask_tox
+from compatmatrix.scaffold.tox_config import ToxConfig, ask_tox, is_error
 from compatmatrix.shared.conditions import normalise
 
 Environment = dict[str, Any]
@@ -60,7 +60,7 @@ def suite_of_tox(engine: Engine, offered: Offered) -> Suite | None:
 
 def _is_readable(env: Environment) -> bool:
     """Return whether tox gave every key. It cannot if one needs a Python that is not installed."""
-    return not any(isinstance(value, dict) and set(value) == {"error"} for value in env.values())
+    return not any(map(is_error, env.values()))
 
 
 def _runs_pytest(env: Environment, root: Path) -> bool:
@@ -81,20 +81,30 @@ def _with_shared(env: Environment, listed: Sequence[Environment], key: str) -> l
 
 def _deps(env: Environment, listed: Sequence[Environment]) -> list[str]:
     """Return the requirements. A package that every environment pins in its own way is unpinned."""
-    by_name = [{requirement_name(line): line for line in e.get("deps", ())} for e in listed]
-    varied = []
-    for name in by_name[0] if by_name else ():
-        # An environment that tests a package's main branch may name it only in an address.
-        lines = [_line_for(name, deps) for deps in by_name]
-        if name[:1].isalnum() and all(lines) and len(set(lines)) > 1:
-            varied.append(name)
+    varied = _varied_packages(listed)
     own = _with_shared(env, listed, "deps")
     if env not in listed:
         return own + [name for name in varied if name not in map(requirement_name, own)]
     return [line for line in own if requirement_name(line) not in varied] + varied
 
 
+def _varied_packages(listed: Sequence[Environment]) -> list[str]:
+    """Return the packages that every environment has, though not all in the same way."""
+    if not listed:
+        return []
+    by_name = []
+    for env in listed:
+        by_name.append({requirement_name(line): line for line in env.get("deps", ())})
+    varied = []
+    for name in by_name[0]:
+        lines = [_line_for(name, deps) for deps in by_name]
+        if name[:1].isalnum() and all(lines) and len(set(lines)) > 1:
+            varied.append(name)
+    return varied
+
+
 def _line_for(name: str, deps: dict[str, str]) -> str | None:
+    """Return a package's line. One that installs its main branch may name it only in an address."""
     addresses = [line for line in deps.values() if "://" in line and f"/{name}" in line.lower()]
     return deps.get(name) or next(iter(addresses), None)
 

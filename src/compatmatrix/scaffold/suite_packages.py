@@ -51,7 +51,8 @@ def packages_of(
 
     extras = list(dict.fromkeys(suite.extras))
     for_tests = []
-    for line in [line for group in copied for line in lines_of[group]] + suite.deps:
+    copied_lines = [line for group in copied for line in lines_of[group]]
+    for line in copied_lines + suite.deps:
         if _THIS_FOLDER.fullmatch(line) or requirement_name(line) == declared.name:
             extras += [name for name in _extras_of(line) if name not in extras]
         else:
@@ -60,7 +61,8 @@ def packages_of(
     if not installs:
         own = list(declared.requirements) or _members(root, pyproject)
         for_tests = _lines_of_extras(extras, declared) + for_tests
-    if not declared.requirements and not (installs and suite.runs_pytest and suite.names_packages):
+    is_fully_described = installs and suite.runs_pytest and suite.names_packages
+    if not declared.requirements and not is_fully_described:
         own += [f"-r {name}" for name in _MAIN_FILES if (root / name).is_file()]
 
     project = f".[{','.join(sorted(extras))}]" if extras else "."

@@ -20,7 +20,7 @@ _CHECKERS = {
 
 
 class SuiteReader:
-    """Fills in `suite`. `private` is text that marks a path in the other tool's own folders."""
+    """A reader fills in `suite`. The text `private` marks a path in the other tool's folders."""
 
     def __init__(self, suite: Suite, root: Path, offered: Offered, private: str) -> None:
         self.suite = suite
@@ -136,6 +136,7 @@ class SuiteReader:
 
 
 def _is_check(words: list[str]) -> bool:
-    program, *arguments = words[2:] if words[1:2] == ["-m"] and words[2:] else words
+    starts_a_module = len(words) > 2 and words[1] == "-m"
+    program, *arguments = words[2:] if starts_a_module else words
     runs_a_script = arguments[:1] == ["run"]
     return PurePath(program).stem in _CHECKERS and not runs_a_script

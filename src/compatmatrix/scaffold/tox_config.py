@@ -49,14 +49,14 @@ class ToxConfig(msgspec.Struct, frozen=True):
     work_dir: str
     """The temporary folder that stood in for `.tox`."""
     envs: dict[str, dict[str, Any]]
-    """Those that plain `tox` runs."""
+    """These are the environments that were asked about, by default what plain `tox` runs."""
     other_envs: list[str]
     package_root: str
     outer_variables: list[str]
-    """Those that the file reads with `{env:NAME}`."""
+    """The file reads these variables with `{env:NAME}`."""
     env_list: list[str] = []
     build_envs: dict[str, dict[str, Any]] = {}
-    """Those in which tox builds the project, such as `.pkg`."""
+    """tox builds the project in these environments, such as `.pkg`."""
     requires: list[str] = []
 
 
@@ -153,7 +153,8 @@ class _Tox:
     def config(self, names: Sequence[str], progress: Callable[[str], object]) -> ToxConfig:
         if not names:
             overview = self._ask((), ["env_list"])
-            names = overview["tox"].get("env_list") or [n for n in overview["env"] if n[0] != "."]
+            every_name = [name for name in overview["env"] if not name.startswith(".")]
+            names = overview["tox"].get("env_list") or every_name
         envs: dict[str, Answer] = {}
         core: Answer = {}
         for start in range(0, len(names), _ENVS_A_QUESTION):
@@ -236,13 +237,14 @@ class _Tox:
             overrides = [*overrides, f"{self._section(None)}.wheel_build_env=.pkg"]
         path = self._work / "answer.json"
         path.unlink(missing_ok=True)
-        output = self._run(
-            *("config", "-c", str(self._root / self._file), "--workdir", str(self._work)),
-            *("--colored", "no", "--hashseed", "notset", "--format", "json", "-o", str(path)),
-            *(["-e", ",".join(names)] if names else []),
-            *(word for override in overrides for word in ("-x", override)),
-            *("--core", "-k", *keys),
-        )
+        arguments = ["config", "-c", str(self._root / self._file), "--workdir", str(self._work)]
+        arguments += ["--colored", "no", "--hashseed", "notset"]
+        arguments += ["--format", "json", "-o", str(path)]
+        if names:
+            arguments += ["-e", ",".join(names)]
+        for override in overrides:
+            arguments += ["-x", override]
+        output = self._run(*arguments, "--core", "-k", *keys)
         if path.is_file():
             answer: Answer = json.loads(read_text(path))
             return answer

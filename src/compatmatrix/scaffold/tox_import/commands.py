@@ -35,9 +35,9 @@ class Command:
     """Whether it starts through `-m`, which puts the working directory on `sys.path`."""
     variables: dict[str, str] = field(default_factory=dict)
     coverage_options: Words | None = None
-    """Those of a `coverage run` around the program."""
+    """The options of a `coverage run` around the program, if there is one."""
     sync_options: Words | None = None
-    """Those of a `uv run` around the program."""
+    """The options of a `uv run` around the program, if there is one."""
 
     def starts(self, *words: str) -> bool:
         return (self.program, *self.arguments)[: len(words)] == words
@@ -50,7 +50,9 @@ def read_commands(lines: list[str]) -> list[Command]:
         # On Windows a backslash is part of a path.
         words = shlex.split(line.replace("\\", "\\\\") if os.name == "nt" else line)
         mark = words.pop(0) if words[:1] in (["-"], ["!"]) else ""
-        for part in _without_shell(words) if words else ():
+        if not words:
+            continue
+        for part in _without_shell(words):
             commands.append(_unwrap(Command(tuple(part), mark), part))
     return commands
 
@@ -90,7 +92,9 @@ def _unwrap(command: Command, words: list[str]) -> Command:
         rest = arguments[1:]
     else:
         return command
-    return _unwrap(inner, rest) if rest and not rest[0].startswith("-") else command
+    if not rest or rest[0].startswith("-"):
+        return command
+    return _unwrap(inner, rest)
 
 
 def _program(path: str) -> str:
@@ -106,8 +110,11 @@ def _inside_python(command: Command) -> tuple[Command, list[str]]:
         word = rest.pop(0)
         if module := re.fullmatch(r"-([^-WXcm]*)m(.*)", word):  # Such as -m, -Im or -mpytest.
             is_module = True
-            options += [f"-{module[1]}"] if module[1] else []
-            rest = [module[2], *rest] if module[2] else rest
+            letters, name = module.groups()
+            if letters:
+                options.append(f"-{letters}")
+            if name:
+                rest.insert(0, name)
         elif rest and re.fullmatch(r"-[^-WX]*[WX]|--check-hash-based-pycs", word):
             options += [word, rest.pop(0)]
         else:

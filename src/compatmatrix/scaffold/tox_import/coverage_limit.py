@@ -21,7 +21,10 @@ def has_limit(report: Command, folders: Folders) -> bool:
     """Return whether a `coverage` command fails where too little is covered."""
     if report.mark == "-" or not any(report.starts("coverage", verb) for verb in _REPORTS):
         return False
-    options = dict(option.partition("=")[::2] for option in _options(report))
+    options = {}
+    for option in _options(report):
+        name, _, value = option.partition("=")
+        options[name] = value
     if "--fail-under" in options:
         return options["--fail-under"] != "0"
     names = [options["--rcfile"]] if "--rcfile" in options else _CONFIG_FILES

@@ -10,7 +10,7 @@ from typing import Any
 from compatmatrix.plan.naming import requirement_name
 from compatmatrix.redaction import is_secret
 from compatmatrix.scaffold.first_axes import HOST
-from compatmatrix.scaffold.tox_config import is_error
+from compatmatrix.scaffold.tox_config import is_error, is_masked
 from compatmatrix.scaffold.tox_import import coverage_limit
 from compatmatrix.scaffold.tox_import.commands import Command, read_commands
 from compatmatrix.scaffold.tox_import.findings import Findings, LeftOutError, Words, fit_to_show
@@ -219,23 +219,36 @@ class _Cell:
         """Return the words, with what tox masked in them. A secret is left out, as a gap."""
         kept = []
         for word in words:
-            option, _, value = word.partition("=")
-            is_option = bool(re.fullmatch(r"--[\w-]+", option))
-            if is_option and set(value) == {"*"}:
-                pattern = rf"""{option}=([^\s"'{{]{{{len(value)}}})(?![^\s"'])"""
-                written = set(re.findall(pattern, self._source.tox.text))
-                word = f"{option}={written.pop()}" if len(written) == 1 else ""
-            holds_a_secret = is_option and value and is_secret(option.replace("-", "_"), value)
-            if (is_option and not word) or holds_a_secret or fit_to_show(word) != word:
+            clear = _unmasked_word(word, self._source.tox.text)
+            if clear is None:
+                option = word.partition("=")[0]
                 self.findings.gaps.append(f"the value of `{option}`, which may be secret")
             else:
-                kept.append(word)
+                kept.append(clear)
         return kept
 
     def _add_gap(self, command: Command, reason: str = "") -> None:
         words = [re.sub(r"^(--[\w-]+=).+", _without_secret, word) for word in command.words]
         shown = shlex.join(self._folders.relative(word) for word in words)
         self.findings.gaps.append(f"the command `{shown}`{reason}")
+
+
+def _unmasked_word(word: str, tox_text: str) -> str | None:
+    """Return an argument as the tox file has it, or None if it may hold a secret.
+
+    tox masks the value of an option such as `--api-version` because of the name alone.
+    """
+    option, _, value = word.partition("=")
+    if value and re.fullmatch(r"--[\w-]+", option):
+        if is_secret(option.replace("-", "_"), value):
+            return None
+        if is_masked(value):
+            of_that_length = rf"""{option}=([^\s"'{{]{{{len(value)}}})(?![^\s"'])"""
+            written = set(re.findall(of_that_length, tox_text))
+            if len(written) != 1:
+                return None
+            word = f"{option}={written.pop()}"
+    return word if fit_to_show(word) == word else None
 
 
 def _unwrapped(command: Command) -> list[str]:
@@ -249,4 +262,5 @@ def _unwrapped(command: Command) -> list[str]:
 
 
 def _without_secret(option: re.Match[str]) -> str:
-    return f"{option[1]}..." if is_secret(option[1].replace("-", "_")[:-1], "") else option[0]
+    name = option[1].removesuffix("=").replace("-", "_")
+    return f"{option[1]}..." if is_secret(name, "") else option[0]

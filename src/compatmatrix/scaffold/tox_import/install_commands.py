@@ -81,7 +81,9 @@ def apply_install_options(
     if verb != "install" or install.unknown or "--no-deps" in install.flags:
         findings.gaps.append(f"install_command `{folders.relative(shlex.join(command.words))}`")
         return
-    packages.add([*install.option_lines, *install.requirements, *install.flags & {"--pre"}])
+    packages.add([*install.option_lines, *install.requirements])
+    if "--pre" in install.flags:
+        packages.add(["--pre"])
 
 
 def _install(install: _Install, packages: Packages) -> None:
@@ -141,8 +143,8 @@ def _read_install(words: Sequence[str], folders: Folders) -> _Install:
 def _split_option(word: str) -> tuple[str, str]:
     """Return the usual spelling of an option, and a value that is joined to it."""
     joined = re.fullmatch(r"(--[\w-]+)=(.*)", word) or re.fullmatch(r"(-[rcefi])(.+)", word)
-    flag = joined[1] if joined else word
-    return _SPELLINGS.get(flag, flag), joined[2] if joined else ""
+    flag, value = joined.groups() if joined else (word, "")
+    return _SPELLINGS.get(flag, flag), value
 
 
 def _place(word: str, folders: Folders, is_path: bool = False) -> str:

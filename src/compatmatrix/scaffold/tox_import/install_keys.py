@@ -76,7 +76,9 @@ def check_build(
     names = [name for name in builder.get("set_env", ()) if not _SET_BY_TOX.fullmatch(name)]
     # A wheel comes from the build environment. From an sdist, this environment makes its own.
     builds_elsewhere = "package_env" in given and given["package"] in ("wheel", "editable")
-    for name in names if builds_elsewhere else [*names, *variables]:
+    if not builds_elsewhere:
+        names += variables
+    for name in names:
         advice = f"set_env {name} for the build of the project: export it before `run`"
         if _COMPILER_FLAGS.fullmatch(name):
             findings.notices.append(advice)

@@ -53,42 +53,25 @@ class ToxEnv(msgspec.Struct, frozen=True):
 
 def matrix_of(envs: Sequence[ToxEnv], root: Path) -> dict[str, Any]:
     """Return a matrix table with exactly one cell for each distinct environment."""
-    shares_project = len({env.project for env in envs}) == 1
-    project = envs[0].project if shares_project else None
-    envs = [env if project else _without_project(env, root) for env in envs]
+    project = envs[0].project
+    if project is None or any(env.project != project for env in envs):
+        project = None
+        envs = [_without_project(env, root) for env in envs]
     rules = []
-    if all(env.hides_root for env in envs):
-        rules = [_HIDE_ROOT] if any(map(_has_safe_path, envs)) else []
-    else:
+    if not all(env.hides_root for env in envs):
         envs = [_with_root_hidden(env) for env in envs]
+    elif any(map(_has_safe_path, envs)):
+        rules.append(_HIDE_ROOT)
 
-    wholes = [_whole_keys(env) for env in envs]
-    shared = {
-        key: value for key, value in wholes[0].items() if all(w[key] == value for w in wholes)
-    }
-    matrix: dict[str, Any] = {
-        "tests": shared.get("tests"),
-        "project": project,
-        "deps": _common(env.deps for env in envs),
-        "groups": _common(env.groups for env in envs),
-        "env": dict(_common(env.env.items() for env in envs)),
-        "pass-env": sorted({name for env in envs for name in env.pass_env}),
-    } | shared
+    matrix = _shared_keys(envs, project)
     varied = _varied_packages(envs)
     points = []
     others = []
-    for env, whole in zip(envs, wholes, strict=True):
-        pins, lines = _pins(env, [line for line in env.deps if line not in matrix["deps"]], varied)
+    for env in envs:
+        own_deps = [line for line in env.deps if line not in matrix["deps"]]
+        pins, lines = _pins(env, own_deps, varied)
         points.append({"python": env.python, **pins, **env.axis_values})
-        other = {
-            "deps": lines,
-            "groups": [name for name in env.groups if name not in matrix["groups"]],
-            "force": list(env.force),
-            "env": {name: value for name, value in env.env.items() if name not in matrix["env"]},
-            **{key: value for key, value in whole.items() if key not in shared},
-            "allow-failure": env.allow_failure,
-        }
-        others.append({key: value for key, value in other.items() if value})
+        others.append(_own_keys(env, lines, matrix))
     if axes := _product(points, others):
         return matrix | {"axes": axes, "rules": rules}
     rows = zip(_labels(envs), points, others, strict=True)
@@ -96,9 +79,38 @@ def matrix_of(envs: Sequence[ToxEnv], root: Path) -> dict[str, Any]:
     return matrix | {"cells": cells, "rules": rules}
 
 
+def _shared_keys(envs: Sequence[ToxEnv], project: str | None) -> dict[str, Any]:
+    """Return what all the cells have in common, as the keys of their matrix."""
+    matrix: dict[str, Any] = {
+        "tests": None,
+        "project": project,
+        "deps": _common(env.deps for env in envs),
+        "groups": _common(env.groups for env in envs),
+        "env": dict(_common(env.env.items() for env in envs)),
+        "pass-env": sorted({name for env in envs for name in env.pass_env}),
+    }
+    matrix.update(_common(_whole_keys(env).items() for env in envs))
+    return matrix
+
+
+def _own_keys(env: ToxEnv, deps: list[str], matrix: dict[str, Any]) -> dict[str, Any]:
+    """Return the keys of a cell that its matrix and its axis values leave unsaid."""
+    keys: dict[str, Any] = {
+        "deps": deps,
+        "groups": [name for name in env.groups if name not in matrix["groups"]],
+        "force": list(env.force),
+        "env": {name: value for name, value in env.env.items() if name not in matrix["env"]},
+    }
+    keys |= {key: value for key, value in _whole_keys(env).items() if not matrix.get(key)}
+    keys["allow-failure"] = env.allow_failure
+    return {key: value for key, value in keys.items() if value}
+
+
 def _without_project(env: ToxEnv, root: Path) -> ToxEnv:
     """Return the cell for a matrix with no `project`, whose groups are those beside its file."""
-    deps = [*env.deps, *filter(None, [env.project])]
+    deps = list(env.deps)
+    if env.project:
+        deps.append(env.project)
     groups = env.groups
     if env.project_folder and env.project_folder != root:
         deps += [line for name in groups for line in read_group(name, env.project_folder)]
@@ -190,7 +202,8 @@ def _axis_value(wanted: Requirement, is_varied: bool) -> str | None:
         # The value "1.2" would mean any 1.2.x.
         return specifier[2:] if re.fullmatch(r"==\d+(\.\d+){2,}", specifier) else specifier
     signs = {clause.operator[0] for clause in wanted.specifier}
-    if not is_varied or not (signs & {"=", "~"} or signs >= {"<", ">"}):
+    is_bounded = "=" in signs or "~" in signs or ("<" in signs and ">" in signs)
+    if not is_varied or not is_bounded:
         return None
     series = re.fullmatch(r"==(\d+(?:\.\d+)?)\.\*", specifier)
     return series[1] if series else specifier
@@ -198,15 +211,15 @@ def _axis_value(wanted: Requirement, is_varied: bool) -> str | None:
 
 def _product(points: list[dict[str, str]], others: list[dict[str, Any]]) -> dict[str, Any] | None:
     """Return the axes whose product is exactly these cells, if there are any."""
-    if any(set(other) - {"env"} for other in others):
+    if any(key != "env" for other in others for key in other):
         return None
     variables = [other.get("env", {}) for other in others]
-    if any(set(group) != set(groups[0]) for groups in (points, variables) for group in groups):
+    if not _have_same_keys(points) or not _have_same_keys(variables):
         return None
-    axes: dict[str, Any] = {n: list(dict.fromkeys(p[n] for p in points)) for n in points[0]}
+    axes: dict[str, Any] = {name: _values_of(name, points) for name in points[0]}
     size = math.prod(map(len, axes.values()))
     for name in variables[0]:
-        values = list(dict.fromkeys(v[name] for v in variables))
+        values = _values_of(name, variables)
         axis = normalise(name).strip("-")
         # A cell's id holds the values, so each must be a word of its own there.
         are_words = all(re.fullmatch(r"[\w.-]+", value) for value in values)
@@ -215,5 +228,16 @@ def _product(points: list[dict[str, str]], others: list[dict[str, Any]]) -> dict
             return None
         axes[axis] = {"values": values, "env": name}
         size *= len(values)
-    rows = {frozenset([*p.items(), *v.items()]) for p, v in zip(points, variables, strict=True)}
-    return axes if len(rows) == size else None
+    distinct_cells = set()
+    for point, its_variables in zip(points, variables, strict=True):
+        distinct_cells.add((frozenset(point.items()), frozenset(its_variables.items())))
+    return axes if len(distinct_cells) == size else None
+
+
+def _have_same_keys(tables: list[dict[str, str]]) -> bool:
+    return all(table.keys() == tables[0].keys() for table in tables)
+
+
+def _values_of(key: str, tables: list[dict[str, str]]) -> list[str]:
+    """Return the distinct values of a key, in the order in which they first appear."""
+    return list(dict.fromkeys(table[key] for table in tables))

@@ -139,12 +139,14 @@ class Packages:
     def _release(self, name: str, line: str) -> None:
         """Free a package from earlier pins. One in a file or a group has to be overridden."""
         self._replaced.add(name)
-        self.deps = list(filter(None, (_unpinned(earlier, name) for earlier in self.deps)))
+        unpinned = [_unpinned(earlier, name) for earlier in self.deps]
+        self.deps = [earlier for earlier in unpinned if earlier]
         self.force = [forced for forced in self.force if requirement_name(forced) != name]
         in_groups = [entry for group in self.groups for entry in read_group(group, self.folder)]
         earlier = read_deps([*self.deps, *in_groups], self._folders.root)
         others = filter(None, map(_parsed, [*earlier.requirements, *earlier.constraints]))
-        if any(normalise(o.name) == name and (o.specifier or o.url) for o in others):
+        of_this_package = [other for other in others if normalise(other.name) == name]
+        if any(other.specifier or other.url for other in of_this_package):
             self.force.append(line)
 
     def _usable(self, lines: Iterable[str], depth: int = 0) -> list[str]:

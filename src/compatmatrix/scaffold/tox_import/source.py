@@ -19,6 +19,7 @@ _PLUGIN_KEY = re.compile(
     r"(?m)^(docker|conda_(?:deps|env|spec)|locked_deps|poetry_dep_groups|install_dev_deps|groups"
     r"|min_req)\s*="
 )
+_ENVIRONMENT_SECTION = re.compile(r"\[(testenv|tool\.tox\.env|env[._])")
 _ACTIVE_HOOK = re.compile(
     rb"def tox_(on_install|before_run_commands|after_run_commands|register_tox_env)\b"
 )
@@ -64,7 +65,7 @@ class Source:
     def _own_text(self) -> str:
         """The sections of the file that configure environments. Other tools share the file."""
         sections = re.split(r"(?m)^(?=\[[\w:.])", self.tox.text)
-        return "".join(s for s in sections if re.match(r"\[(testenv|tool\.tox\.env|env[._])", s))
+        return "".join(filter(_ENVIRONMENT_SECTION.match, sections))
 
     @cached_property
     def _known_packages(self) -> set[str]:

@@ -72,5 +72,7 @@ def _file_with_load_tests(place: Path, pattern: str) -> Path | None:
         return None
     packages = [marker.parent for marker in sorted(place.glob("*/__init__.py"))]
     files = [file for file in sorted(place.glob("*.py")) if file.match(pattern)]
-    candidates = [place / "__init__.py", *files, *packages]
-    return next(filter(None, (_file_with_load_tests(c, pattern) for c in candidates)), None)
+    for candidate in [place / "__init__.py", *files, *packages]:
+        if found := _file_with_load_tests(candidate, pattern):
+            return found
+    return None

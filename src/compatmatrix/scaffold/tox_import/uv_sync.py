@@ -22,6 +22,11 @@ _WITH_VALUE = {"--extra", "--no-extra", "--group", "--no-group", "--only-group",
 _WITH_VALUE |= {"--python", "-p", "--python-preference", "--reinstall-package", "--link-mode"}
 _WITH_VALUE |= {"--resolution", "--prerelease", "--package", "--project", "--directory", "--index"}
 _WITH_VALUE |= {"--with-requirements", "--with-editable", "--env-file", "--upgrade-package", "-P"}
+_SPELLINGS = {
+    "--dev": "--group=dev",
+    "--no-dev": "--no-group=dev",
+    "--only-dev": "--only-group=dev",
+}
 _HARMLESS = re.compile(
     r"-[qvp]+|--(locked|frozen|active|inexact|exact|quiet|verbose|no-progress|no-editable|no-cache"
     r"|isolated|offline|refresh|reinstall(-package)?|python(-preference)?|link-mode"
@@ -54,7 +59,9 @@ def split_run_options(words: Sequence[str]) -> tuple[list[str], list[str]]:
         word = rest.pop(0)
         if word in ("-m", "--module"):
             return options, ["python", "-m", *rest]
-        options += [word, rest.pop(0)] if word in _WITH_VALUE and rest else [word]
+        options.append(word)
+        if word in _WITH_VALUE and rest:
+            options.append(rest.pop(0))
     return options, rest
 
 
@@ -63,8 +70,8 @@ def read_sync(words: Sequence[str], pyproject: dict[str, Any], findings: Finding
     sync = Sync(further=options.pop("--with", []))
     sync.is_editable = "--no-editable" not in options
 
-    def take(*flags: str) -> list[str]:
-        return [value for flag in flags for value in options.pop(flag, [])]
+    def take(flag: str) -> list[str]:
+        return options.pop(flag, [])
 
     extras = take("--extra")
     if take("--all-extras"):
@@ -72,13 +79,13 @@ def read_sync(words: Sequence[str], pyproject: dict[str, Any], findings: Finding
     refused = take("--no-extra")
     sync.extras = [name for name in extras if name not in refused]
 
-    only = take("--only-group") + ["dev" for _ in take("--only-dev")]
-    groups = take("--group") + only + ["dev" for _ in take("--dev")]
+    only = take("--only-group")
+    groups = take("--group") + only
     if not take("--no-default-groups") and not only:
         groups += _default_groups(pyproject)
     if take("--all-groups"):
         groups += table_at(pyproject, "dependency-groups")
-    refused = take("--no-group") + ["dev" for _ in take("--no-dev")]
+    refused = take("--no-group")
     sync.groups = [name for name in dict.fromkeys(groups) if name not in refused]
 
     is_package = table_at(pyproject, "tool", "uv").get("package", "build-system" in pyproject)
@@ -93,7 +100,7 @@ def read_sync(words: Sequence[str], pyproject: dict[str, Any], findings: Finding
 def _options(words: Sequence[str]) -> dict[str, list[str]]:
     """Return each option's values. One that takes no value has an empty one."""
     options: dict[str, list[str]] = {}
-    rest = list(words)
+    rest = [_SPELLINGS.get(word, word) for word in words]
     while rest:
         flag, joint, value = rest.pop(0).partition("=")
         if flag in _WITH_VALUE and not joint and rest:
