@@ -10,10 +10,45 @@ import msgspec
 
 from compatmatrix.config.models import MatrixFile, RegistryFile
 from compatmatrix.config.shapes import REST
+from compatmatrix.diagnose.bisect.answer import Answer
+from compatmatrix.history.diff import Diff
+from compatmatrix.jobs.bugs_audit import AuditResult
+from compatmatrix.jobs.bugs_check import BugCheck
+from compatmatrix.jobs.bugs_list import BugList
+from compatmatrix.jobs.bugs_suggest import Drafts
+from compatmatrix.jobs.cache import CacheState
+from compatmatrix.jobs.cells import CellList
+from compatmatrix.jobs.error_document import ErrorDocument
+from compatmatrix.jobs.export import Exported
+from compatmatrix.jobs.export_github import GitHubExport
+from compatmatrix.jobs.init import Initialised
+from compatmatrix.jobs.lock import LockResult
+from compatmatrix.jobs.report import Report
+from compatmatrix.jobs.repro import Repro
+from compatmatrix.jobs.show import ShownRun
 from compatmatrix.results.record import Run
 
 FOLDER = Path(__file__).parent.parent / "docs" / "schemas"
 PLAIN = {str: "string", bool: "boolean", int: "integer", float: "number"}
+
+DOCUMENTS = {
+    "bisect": Answer,
+    "bugs audit": AuditResult,
+    "bugs check": BugCheck,
+    "bugs list": BugList,
+    "bugs suggest": Drafts,
+    "cache": CacheState,
+    "diff": Diff,
+    "export": Exported,
+    "export github": GitHubExport,
+    "init": Initialised,
+    "list": CellList,
+    "lock": LockResult,
+    "report": Report,
+    "repro": Repro,
+    "show": ShownRun,
+}
+"""What each command prints with --json. `run` and `merge` print a run."""
 
 Schema = dict[str, Any]
 
@@ -23,7 +58,11 @@ def documents() -> dict[str, str]:
         "matrix": ("A compatmatrix matrix file", _of_file(MatrixFile)),
         "known-bugs": ("A compatmatrix registry of known bugs", _of_file(RegistryFile)),
         "results": ("A compatmatrix run, as `run --json` prints it", msgspec.json.schema(Run)),
+        "error": ("What --json prints for an error", msgspec.json.schema(ErrorDocument)),
     }
+    for command, document in DOCUMENTS.items():
+        title = f"What `compatmatrix {command} --json` prints"
+        schemas[command.replace(" ", "-")] = title, msgspec.json.schema(document)
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     return {
         f"{name}.schema.json": json.dumps(dialect | {"title": title} | schema, indent=2) + "\n"

@@ -13,7 +13,7 @@ class ExitCode(enum.IntEnum):
 
 
 class CompatmatrixError(Exception):
-    """Shown as a message, with no traceback."""
+    """An error with a message for the user. The command line shows it without a traceback."""
 
     exit_code = ExitCode.NO_VERDICT
 
@@ -22,6 +22,19 @@ class UsageError(CompatmatrixError):
     """A bad command line, matrix file, registry or lock."""
 
     exit_code = ExitCode.USAGE
+
+
+class NoSuchMatrixError(UsageError):
+    """The user named a matrix that does not exist."""
+
+
+class NoSuchCellError(UsageError):
+    """The user's selection matches no cell."""
+
+    def __init__(self, message: str, part: str | None = None) -> None:
+        """`part` is the id or glob that matched nothing, where it was one of those."""
+        super().__init__(message)
+        self.part = part
 
 
 class NoVerdictError(CompatmatrixError):
@@ -46,7 +59,7 @@ class CancelledError(CompatmatrixError):
 
 
 def suggestion(word: str, choices: Iterable[str], what: str = "choices") -> str:
-    """The closest choice, or else the first few."""
+    """Return advice on a mistyped word: the closest choice, or else the first few."""
     import difflib
 
     options = list(dict.fromkeys(choices))

@@ -1,6 +1,7 @@
 """Counts and lists, as messages word them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
@@ -8,6 +9,12 @@ def counted(count: int, noun: str, plural: str = "") -> str:
     if count == 1:
         return f"1 {noun}"
     return f"{count:,} {plural or noun + 's'}"
+
+
+def count_text(counts: Mapping[Any, int]) -> str:
+    """Return "3 passed, 1 failed", with the largest count first."""
+    largest_first = sorted(counts.items(), key=lambda pair: -pair[1])
+    return ", ".join(f"{count} {word}" for word, count in largest_first if count)
 
 
 def shortened(items: Iterable[str], limit: int) -> list[str]:

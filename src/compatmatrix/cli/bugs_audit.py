@@ -4,19 +4,16 @@ import argparse
 import functools
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-import msgspec
-
-from compatmatrix.cli import bugs_shared, shared
-from compatmatrix.cli.bugs_shared import counted, print_field
+from compatmatrix.cli import shared
+from compatmatrix.cli.bugs_view import print_field
+from compatmatrix.cli.run_progress import RunProgress
+from compatmatrix.diagnose.audit import Sighting
 from compatmatrix.errors import ExitCode
+from compatmatrix.jobs.bugs_audit import AuditOptions, AuditResult, audit_bugs
 from compatmatrix.reports.text import STYLES, Printer, command
-from compatmatrix.results.record import Run, RunStatus
-from compatmatrix.results.verdicts import EXIT_CODES, count_text
-
-if TYPE_CHECKING:
-    from compatmatrix.diagnose.audit import Audit, Sighting
+from compatmatrix.results.record import Run
+from compatmatrix.words import count_text, counted
 
 EXAMPLES = """
   compatmatrix bugs audit
@@ -33,41 +30,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> ExitCode:
-    from compatmatrix.diagnose.audit import audit, has_verdict
-    from compatmatrix.execute.engine import Engine
-    from compatmatrix.execute.pools import LocalPool
-    from compatmatrix.execute.runner import Options, run_cells
-    from compatmatrix.locking.planning import make_plan
-    from compatmatrix.reports.progress import Progress
-
-    config, out = shared.config(arguments), shared.printer(arguments)
-    engine = Engine(config.root)
-    plan = make_plan(
-        config, engine.resolver, engine.locks, shared.selection(arguments), locked=arguments.locked
+    options = AuditOptions(
+        selection=shared.selection(arguments),
+        jobs=arguments.jobs,
+        locked=arguments.locked,
+        use_cache=not arguments.no_cache,
     )
-    if not arguments.locked:
-        plan.save()
-    # Before the run, so that a matrix which cannot be planned does not waste it.
-    places = bugs_shared.places(config, engine)
-    options = Options(audit=True, locked=arguments.locked, warnings=tuple(plan.warnings))
-    pool = LocalPool(engine.runner, arguments.jobs, not arguments.no_cache)
-    with Progress(out, len(plan.cells)) as progress:
-        run, folder = run_cells(config, engine, engine.locks, plan.cells, pool, options, progress)
-    result = audit(run, places, {c.id: folder.log(c.id) for c in run.cells if not c.tests})
-    undecided = [cell.id for cell in run.cells if not has_verdict(cell)]
-    status: RunStatus = "error" if undecided else "failed" if result.findings else "passed"
-    status = "cancelled" if run.status == "cancelled" else status
+    out = shared.printer(arguments)
+    result, run = audit_bugs(shared.invocation(arguments), options, RunProgress(out))
     _print_hidden(out, result)
     _print_findings(out, result)
-    _print_gaps(out, run, result, undecided)
-    _print_summary(out, run, result, status)
+    _print_gaps(out, run, result)
+    _print_summary(out, run, result)
     if arguments.json:
-        head = {"format": 1, "run": run.run, "status": status}
-        shared.print_json(head | msgspec.structs.asdict(result) | {"no_verdict": undecided})
-    return EXIT_CODES[status]
+        shared.print_json(result)
+    return result.exit_code
 
 
-def _print_hidden(out: Printer, result: "Audit") -> None:
+def _print_hidden(out: Printer, result: AuditResult) -> None:
     """Say which skip is behind each red line of the progress, since a run never shows these."""
     for hidden in result.hidden:
         out.line()
@@ -77,7 +57,7 @@ def _print_hidden(out: Printer, result: "Audit") -> None:
         print_field(out, "see", _lines(hidden.evidence))
 
 
-def _print_findings(out: Printer, result: "Audit") -> None:
+def _print_findings(out: Printer, result: AuditResult) -> None:
     for finding in result.findings:
         out.line()
         subject = finding.bug or finding.guard or ""
@@ -88,33 +68,32 @@ def _print_findings(out: Printer, result: "Audit") -> None:
             print_field(out, "would fit", [" and ".join(finding.fits)])
 
 
-def _print_gaps(out: Printer, run: Run, result: "Audit", undecided: Sequence[str]) -> None:
+def _print_gaps(out: Printer, run: Run, result: AuditResult) -> None:
     if result.unexplained:
         out.line()
         out.warning("these failures have no entry, and may hide what an entry is for")
         print_field(out, "see", _lines(result.unexplained))
         print_field(out, "next", [command(run.config, "bugs", "suggest", "--run", run.run)])
     for cell in run.cells:
-        if cell.id in undecided:
+        if cell.id in result.no_verdict:
             out.line()
             out.line(("no verdict", "bold yellow"), f"  {cell.id}: {cell.message}")
     for warning in dict.fromkeys([*run.warnings, *(w for c in run.cells for w in c.warnings)]):
         out.warning(warning)
 
 
-def _print_summary(out: Printer, run: Run, result: "Audit", status: RunStatus) -> None:
-    kinds = count_text(Counter(finding.kind.replace("-", " ") for finding in result.findings))
-    words = {"passed": "clean", "failed": counted(len(result.findings), "finding")}
-    unchecked = f", {len(result.unchecked)} not tried by these cells" * bool(result.unchecked)
+def _print_summary(out: Printer, run: Run, result: AuditResult) -> None:
+    verdicts = {"passed": "clean", "failed": counted(len(result.findings), "finding")}
+    kinds = Counter(finding.kind.replace("-", " ") for finding in result.findings)
+    details = f" ({count_text(kinds)})" if kinds else ""
+    entries = counted(len(run.bugs), "entry", "entries")
+    details += f": {counted(len(run.cells), 'cell')}; {len(result.seen)} of {entries} seen"
+    if result.unchecked:
+        details += f", {len(result.unchecked)} not tried by these cells"
+    verdict = verdicts.get(result.status, "incomplete")
     out.line()
-    out.line(
-        (words.get(status, "incomplete"), STYLES[status]),
-        f" ({kinds})" * bool(kinds),
-        f": {counted(len(run.cells), 'cell')}; {len(result.seen)} of ",
-        f"{counted(len(run.bugs), 'entry', 'entries')} seen{unchecked}",
-        (f"  run {run.run}", "dim"),
-    )
+    out.line((verdict, STYLES[result.status]), details, (f"  run {run.run}", "dim"))
 
 
-def _lines(sightings: "Sequence[Sighting]") -> list[str]:
+def _lines(sightings: Sequence[Sighting]) -> list[str]:
     return [f"{sighting.cell}  {sighting.test or ''}".rstrip() for sighting in sightings]

@@ -1,16 +1,14 @@
 """`compatmatrix bugs list`."""
 
 import argparse
-from collections.abc import Sequence
 
-from compatmatrix.cli import bugs_shared, shared
-from compatmatrix.cli.bugs_shared import counted, print_field
-from compatmatrix.config.models import Bug
+from compatmatrix.cli import shared
+from compatmatrix.cli.bugs_view import print_field, print_heading
+from compatmatrix.diagnose.evidence import spelt
 from compatmatrix.errors import ExitCode
-from compatmatrix.history.store import RunStore
-from compatmatrix.plan.selection import Selection
-from compatmatrix.results.record import CellResult
-from compatmatrix.shared.bug_scope import names_test
+from compatmatrix.jobs.bugs_list import ListedBug, list_bugs
+from compatmatrix.reports.text import Printer
+from compatmatrix.words import counted
 
 EXAMPLES = """
   compatmatrix bugs list               # the whole registry, against every matrix
@@ -23,52 +21,32 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> ExitCode:
-    from compatmatrix.diagnose.evidence import spelt
-    from compatmatrix.execute.engine import Engine
-
-    config, out = shared.config(arguments), shared.printer(arguments)
-    selection = shared.selection(arguments)
-    places = bugs_shared.places(config, Engine(config.root), selection)
-    recorded: dict[str, list[CellResult]] = {}
-    for cell in bugs_shared.newest_results(RunStore(config.root)):
-        recorded.setdefault(cell.id, []).append(cell)
-    listed = []
-    for bug_id, bug in config.bugs.items():
-        tests = {p.id: _covered(bug_id, bug, recorded.get(p.id, [])) for p in places}
-        reached = [place for place in places if place.may_show(bug, bool(tests[place.id]))]
-        if not reached and selection != Selection():
-            continue
-        cells = [
-            {"id": p.id, "certain": p.surely_holds(bug.when), "tests": tests[p.id]} for p in reached
-        ]
-        listed.append(bugs_shared.bug_json(bug_id, bug) | {"cells": cells})
-        if arguments.json:
-            continue
-        bugs_shared.print_heading(out, bug_id, bug)
-        print_field(out, "when", [spelt(bug.when)])
-        effect = f"expects {bug.error}" if bug.action == "expect" else "skips its tests"
-        print_field(out, "effect", [effect + f", at {bug.stage}" * bool(bug.stage)])
-        names = [
-            p.id + " (perhaps: its lock cannot say)" * (not p.surely_holds(bug.when))
-            for p in reached
-        ]
-        print_field(out, "cells", names or ["none"])
-        seen = list(dict.fromkeys(test for place in reached for test in tests[place.id]))
-        print_field(out, "tests", seen or bug.tests)
-        print_field(out, "workaround", [bug.workaround] if bug.workaround else [])
-        out.line()
+    listing = list_bugs(shared.invocation(arguments), shared.selection(arguments))
     if arguments.json:
-        shared.print_json({"format": 1, "bugs": listed})
-    else:
-        out.line(f"{counted(len(listed), 'known bug')}, against {counted(len(places), 'cell')}")
+        shared.print_json(listing)
+        return ExitCode.OK
+    out = Printer()
+    for bug in listing.bugs:
+        _print_bug(out, bug)
+    bugs = counted(len(listing.bugs), "known bug")
+    out.line(f"{bugs}, against {counted(listing.cells_checked, 'cell')}")
     return ExitCode.OK
 
 
-def _covered(bug_id: str, bug: Bug, results: Sequence[CellResult]) -> list[str]:
-    """Marks are known only once the tests are collected, so this reads recorded runs."""
-    return [
-        test.id
-        for cell in results
-        for test in cell.tests
-        if test.bug == bug_id or names_test(bug_id, bug.tests, test.id, test.marks)
+def _print_bug(out: Printer, bug: ListedBug) -> None:
+    effect = f"expects {bug.error}" if bug.action == "expect" else "skips its tests"
+    if bug.stage:
+        effect += f", at {bug.stage}"
+    cells = [
+        cell.id if cell.certain else f"{cell.id} (perhaps: its lock cannot say)"
+        for cell in bug.cells
     ]
+    recorded_tests = list(dict.fromkeys(test for cell in bug.cells for test in cell.tests))
+    print_heading(out, bug)
+    print_field(out, "when", [spelt(bug.when)])
+    print_field(out, "effect", [effect])
+    print_field(out, "cells", cells or ["none"])
+    print_field(out, "tests", recorded_tests or bug.tests)
+    if bug.workaround:
+        print_field(out, "workaround", [bug.workaround])
+    out.line()

@@ -1,19 +1,20 @@
 """`compatmatrix cache`."""
 
 import argparse
-from collections import Counter
+import functools
 
-from compatmatrix.cache import cache_folder
 from compatmatrix.cli import shared
 from compatmatrix.config import values
-from compatmatrix.environments.pruning import KINDS, Usage
 from compatmatrix.errors import ExitCode, UsageError
+from compatmatrix.jobs import cache
+from compatmatrix.reports.text import Printer
+from compatmatrix.words import counted
 
 _ACTIONS = {
     "info": ("show what the cache holds", "\n  compatmatrix cache info"),
     "prune": (
         "remove the least recently used until the rest fits a budget",
-        "\n  compatmatrix cache prune --max-size 5GiB",
+        "\n  compatmatrix cache prune --max-size 5GiB\n  compatmatrix cache prune --keep-runs 50",
     ),
     "clean": ("remove everything that is not in use", "\n  compatmatrix cache clean --envs"),
 }
@@ -25,37 +26,49 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     subs["prune"].add_argument(
         "--max-size", default="20GiB", metavar="SIZE", help="the budget (default: %(default)s)"
     )
+    subs["prune"].add_argument(
+        "--keep-runs",
+        type=functools.partial(shared.at_least, 0),
+        metavar="N",
+        help="also remove this project's runs, except the newest N and each cell's last result "
+        "and last pass",
+    )
     subs["clean"].add_argument("--envs", action="store_true", help="remove environments only")
 
 
 def execute(arguments: argparse.Namespace) -> ExitCode:
-    budget = _budget(arguments.max_size) if arguments.action == "prune" else 0
-    out, folder = shared.printer(arguments), cache_folder()
-    usage = Usage(folder)
-    document: dict[str, object] = {"format": 1, "path": str(folder)}
-    if arguments.action != "info":
-        before = usage.size()
-        removed, spared = usage.prune(budget, ["envs"] if vars(arguments).get("envs") else KINDS)
-        document |= {"removed": len(removed), "in_use": len(spared)}
-        out.line(
-            f"removed {len(removed)} entries, {_readable(before - usage.size())}",
-            f"; {len(spared)} are in use and were kept" if spared else "",
-        )
-    counts = Counter(entry.kind for entry in usage.entries)
-    kinds = {kind: {"count": counts[kind], "bytes": usage.size([kind])} for kind in KINDS}
-    size, linked = usage.size(), usage.shared()
-    out.line((str(folder), "bold"), f"  {_readable(size)}")
-    if arguments.action == "info" and counts:
-        held = [kind for kind in KINDS if counts[kind]]
-        out.table(
-            [[_readable(kinds[k]["bytes"]), str(counts[k]), KINDS[k]] for k in held], indent=2
-        )
-        out.line(
-            f"{_readable(linked)} of it is hard-linked with uv's cache; `uv cache clean` frees that"
-        )
+    if arguments.action == "prune":
+        budget = _budget(arguments.max_size)
+        state = cache.prune(shared.invocation(arguments), budget, arguments.keep_runs)
+    elif arguments.action == "clean":
+        state = cache.clean(only_environments=arguments.envs)
+    else:
+        state = cache.info()
+    out = shared.printer(arguments)
+    _print_removals(out, state)
+    out.line((state.path, "bold"), f"  {_readable(state.bytes)}")
+    if arguments.action == "info":
+        _print_kinds(out, state)
     if arguments.json:
-        shared.print_json(document | {"bytes": size, "shared_bytes": linked, "kinds": kinds})
+        shared.print_json(state)
     return ExitCode.OK
+
+
+def _print_removals(out: Printer, state: cache.CacheState) -> None:
+    if isinstance(state.removed_runs, list):
+        out.line(f"removed {counted(len(state.removed_runs), 'run')}")
+    if isinstance(state.freed_bytes, int):
+        kept = f"; {state.in_use} are in use and were kept" if state.in_use else ""
+        out.line(f"removed {state.removed} entries, {_readable(state.freed_bytes)}{kept}")
+
+
+def _print_kinds(out: Printer, state: cache.CacheState) -> None:
+    held = [kind for kind in state.kinds.values() if kind.count]
+    if not held:
+        return
+    out.table([[_readable(kind.bytes), str(kind.count), kind.description] for kind in held], 2)
+    linked = _readable(state.shared_bytes)
+    out.line(f"{linked} of it is hard-linked with uv's cache; `uv cache clean` frees that")
 
 
 def _budget(text: str) -> int:

@@ -4,6 +4,9 @@ import argparse
 import os
 import shlex
 
+from compatmatrix.errors import NoSuchCellError, NoSuchMatrixError, UsageError
+from compatmatrix.shared.test_ids import TestId
+
 
 def for_option(arguments: argparse.Namespace, option: str) -> str:
     if option.partition("=")[0] == "--python" and hasattr(arguments, "where"):
@@ -11,17 +14,18 @@ def for_option(arguments: argparse.Namespace, option: str) -> str:
     return "\noptions for pytest go after --" if hasattr(arguments, "pytest_args") else ""
 
 
-def for_error(arguments: argparse.Namespace, message: str) -> str:
+def for_error(arguments: argparse.Namespace, error: UsageError) -> str:
     runs_tests = hasattr(arguments, "pytest_args")
-    if runs_tests and message.startswith("no matrix is named"):
+    if isinstance(error, NoSuchMatrixError) and runs_tests:
         return "\npytest's own -m goes after --"
-    for word in getattr(arguments, "cells", None) or [getattr(arguments, "cell", None)]:
-        if not (word and message.startswith(f"no cell matches {word!r}")):
-            continue
-        if runs_tests and os.path.exists(word.partition("::")[0]):
-            words = [word] if "::" in word else ["-k", os.path.basename(os.path.abspath(word))]
-            return f"\nto choose tests, write {shlex.join(['--', *words])}"
-        is_run = word in ("last", "previous") or word.endswith(".zip") or word[:8].isdecimal()
-        if is_run and hasattr(arguments, "run"):
-            return f"\nto choose a run, write --run {shlex.quote(word)}"
+    if not (isinstance(error, NoSuchCellError) and error.part):
+        return ""
+    word = error.part
+    test = TestId.parse(word)
+    if runs_tests and os.path.exists(test.path):
+        words = [word] if test.name else ["-k", os.path.basename(os.path.abspath(word))]
+        return f"\nto choose tests, write {shlex.join(['--', *words])}"
+    is_run = word in ("last", "previous") or word.endswith(".zip") or word[:8].isdecimal()
+    if is_run and hasattr(arguments, "run"):
+        return f"\nto choose a run, write --run {shlex.quote(word)}"
     return ""

@@ -1,13 +1,10 @@
 """`compatmatrix list`."""
 
 import argparse
-import sys
 
 from compatmatrix.cli import shared
 from compatmatrix.errors import ExitCode
-from compatmatrix.execute.engine import Engine
-from compatmatrix.locking.planning import make_plan
-from compatmatrix.reports.text import Printer
+from compatmatrix.jobs.cells import ListOptions, list_cells
 
 EXAMPLES = """
   compatmatrix list
@@ -22,16 +19,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> ExitCode:
-    config = shared.config(arguments)
-    engine = Engine(config.root)
-    plan = make_plan(
-        config, engine.resolver, engine.locks, shared.selection(arguments), arguments.strategy
-    )
-    for warning in plan.warnings:
-        Printer(sys.stderr).warning(warning)
+    options = ListOptions(selection=shared.selection(arguments), strategy=arguments.strategy)
+    listing = list_cells(shared.invocation(arguments), options)
+    shared.print_warnings(listing.warnings)
     if arguments.json:
-        cells = [{"id": cell.id, "matrix": cell.matrix, "axes": cell.axes} for cell in plan.cells]
-        shared.print_json({"format": 1, "cells": cells, "coverage": plan.coverage()})
+        shared.print_json(listing)
     else:
-        print("\n".join(cell.id for cell in plan.cells))
+        print("\n".join(cell.id for cell in listing.cells))
     return ExitCode.OK

@@ -8,14 +8,15 @@ one that is asked for is imported.
 import argparse
 import importlib
 import io
-import logging
 import os
+import re
 import signal
 import sys
 from collections.abc import Sequence
 
 from compatmatrix import __version__
 from compatmatrix.cli import hints
+from compatmatrix.cli.log import show_log
 from compatmatrix.errors import CompatmatrixError, ExitCode, UsageError, suggestion
 
 COMMANDS = {
@@ -33,6 +34,7 @@ COMMANDS = {
     "export": "put cells in another tool's terms",
     "cache": "show or free disk space",
 }
+_COMMON_OPTIONS = ("--config", "--json", "--verbose")
 
 
 class _Completion(argparse.Action):
@@ -45,28 +47,19 @@ class _Completion(argparse.Action):
         parser.exit()
 
 
-class _Warnings(logging.Handler):
-    """Prints what the layers below log."""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        from compatmatrix.reports.text import Printer
-
-        Printer(sys.stderr).warning(record.getMessage())
-
-
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    logging.getLogger("compatmatrix").handlers = [_Warnings(logging.WARNING)]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         arguments = _parse(words)
+        show_log(arguments.verbose)
         try:
             return int(arguments.execute(arguments))
         except UsageError as error:
-            raise UsageError(f"{error}{hints.for_error(arguments, str(error))}") from None
+            raise UsageError(f"{error}{hints.for_error(arguments, error)}") from None
     except CompatmatrixError as error:
         return _fail(str(error), error.exit_code, words)
     except KeyboardInterrupt:
@@ -80,17 +73,52 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _parse(words: list[str]) -> argparse.Namespace:
     ours = words[: words.index("--")] if "--" in words else words
-    # `--config` and `--json` may also stand before the command.
-    at = 0
-    while ours[at : at + 1] and ours[at].startswith(("--config", "--json")):
-        at += 2 if ours[at] == "--config" else 1
-    name = ours[at] if at < len(ours) else "--help"
-    completing = "_ARGCOMPLETE" in os.environ
+    for_pytest = words[len(ours) + 1 :]
+    name, rest = _find_command(ours)
+    parser, subparsers = _parser(name)
+    if "_ARGCOMPLETE" in os.environ:
+        import argcomplete
+
+        argcomplete.autocomplete(parser)
+    if name not in COMMANDS:
+        parser.parse_known_args([name])  # This exits for --help, --version and --completion.
+        raise UsageError(f"{name!r} stands where the command should; see `compatmatrix --help`")
+    arguments, unknown = parser.parse_known_args([name, *rest])
+    # argparse stops filling a list of positionals at the first option after it.
+    if isinstance(getattr(arguments, "cells", None), list):
+        arguments.cells = [*arguments.cells, *(w for w in unknown if not w.startswith("-"))]
+        unknown = [word for word in unknown if word.startswith("-")]
+    if unknown:
+        options = re.findall(r"(?<![\w-])--?[\w-]+", _usage(subparsers[name], rest))
+        advice = suggestion(unknown[0], options, "options")
+        hint = hints.for_option(arguments, unknown[0])
+        raise UsageError(f"`{name}` does not take {unknown[0]!r}; {advice}{hint}")
+    if for_pytest:
+        if not hasattr(arguments, "pytest_args"):
+            raise UsageError(f"`{name}` runs no tests, so it takes nothing after --")
+        arguments.pytest_args = tuple(for_pytest)
+    return arguments
+
+
+def _find_command(words: list[str]) -> tuple[str, list[str]]:
+    """Return the command's name and its arguments. The common options may stand before the name."""
+    position = 0
+    while position < len(words) and words[position].startswith(_COMMON_OPTIONS):
+        position += 2 if words[position] == "--config" else 1
+    if position >= len(words):
+        return "--help", []
+    name = words[position]
+    after = words[position + 1 :]
     if not name.startswith("-") and name not in COMMANDS:
         advice = suggestion(name, COMMANDS, "commands")
         if name in ("help", "version"):
-            advice = f"use `{' '.join(['compatmatrix', *ours[at + 1 :]])} --{name}`"
+            advice = f"use `{' '.join(['compatmatrix', *after])} --{name}`"
         raise UsageError(f"{name!r} is not a command; {advice}")
+    return name, [*after, *words[:position]]
+
+
+def _parser(name: str) -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
+    """Return the parser and those of the commands. Only the named one is given its arguments."""
     parser = argparse.ArgumentParser(
         prog="compatmatrix",
         description="Test across a matrix of package versions.",
@@ -109,42 +137,16 @@ def _parse(words: list[str]) -> argparse.Namespace:
             formatter_class=argparse.RawDescriptionHelpFormatter,
             allow_abbrev=False,
         )
-        if command == name or completing:
+        if command == name or "_ARGCOMPLETE" in os.environ:
             module = importlib.import_module(f"compatmatrix.cli.{command}")
             sub.epilog = f"examples:{module.EXAMPLES}"
             sub.set_defaults(execute=module.execute)
             module.add_arguments(sub)
-    if completing:
-        import argcomplete
-
-        argcomplete.autocomplete(parser)
-    reordered = [*ours[at:], *ours[:at]] if name in COMMANDS else [name]
-    arguments, left = parser.parse_known_args(reordered)
-    if name not in COMMANDS:
-        raise UsageError(f"{name!r} stands where the command should; see `compatmatrix --help`")
-    # argparse stops filling a list of positionals at the first option after it.
-    if left and isinstance(getattr(arguments, "cells", None), list):
-        arguments.cells += [word for word in left if not word.startswith("-")]
-        left = [word for word in left if word.startswith("-")]
-    if left:
-        known = (
-            _usage(commands.choices[name], reordered[1:])
-            .replace("[", " ")
-            .replace("]", " ")
-            .split()
-        )
-        advice = suggestion(left[0], [word for word in known if word[0] == "-"], "options")
-        hint = hints.for_option(arguments, left[0])
-        raise UsageError(f"`{name}` does not take {left[0]!r}; {advice}{hint}")
-    if len(ours) + 1 < len(words):
-        if not hasattr(arguments, "pytest_args"):
-            raise UsageError(f"`{name}` runs no tests, so it takes nothing after --")
-        arguments.pytest_args = tuple(words[len(ours) + 1 :])
-    return arguments
+    return parser, commands.choices
 
 
 def _usage(parser: argparse.ArgumentParser, words: list[str]) -> str:
-    """That of the subcommand in `words`, if the command has subcommands."""
+    """Return the usage of a command, or of its subcommand in `words` if it has subcommands."""
     for action in parser._actions:
         if isinstance(action.choices, dict) and (found := set(words) & set(action.choices)):
             return str(action.choices[min(found, key=words.index)].format_usage())
@@ -153,12 +155,12 @@ def _usage(parser: argparse.ArgumentParser, words: list[str]) -> str:
 
 def _fail(message: str, code: ExitCode, words: list[str]) -> int:
     from compatmatrix.cli.shared import print_json
+    from compatmatrix.jobs.error_document import error_document
     from compatmatrix.redaction import Redactor
     from compatmatrix.reports.text import Printer
 
     message = Redactor({})(message).encode(errors="backslashreplace").decode()
     Printer(sys.stderr).line(("error: ", "bold red"), message)
     if "--json" in words:
-        status = "cancelled" if code == ExitCode.INTERRUPTED else "error"
-        print_json({"format": 1, "status": status, "message": message})
+        print_json(error_document(message, code))
     return code

@@ -2,21 +2,12 @@
 
 import argparse
 import sys
-from contextlib import nullcontext
-from pathlib import Path
 
-from msgspec.structs import replace
-
-from compatmatrix.cli import outputs, shared
+from compatmatrix.cli import shared
 from compatmatrix.errors import ExitCode, UsageError
-from compatmatrix.history.bundle import open_bundle
-from compatmatrix.history.store import RunStore
-from compatmatrix.plan.selection import Selection, check_matrices, select
-from compatmatrix.reports.columns import Column
+from compatmatrix.jobs.report import ReportOptions, report
+from compatmatrix.reports.formats import FORMAT_BY_SUFFIX
 from compatmatrix.reports.text import Printer
-from compatmatrix.results.facts import facts_of
-from compatmatrix.results.record import FORMAT, Run
-from compatmatrix.results.verdicts import run_status
 
 EXAMPLES = """
   compatmatrix report --format html -o report.html
@@ -24,14 +15,12 @@ EXAMPLES = """
   compatmatrix report --format markdown --column 'LSTM=*lstm*' --column 'Dense=*dense*'
 """
 
-_SUFFIXES = {".html": "html", ".md": "markdown", ".xml": "junit", ".json": "json"}
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_selection(parser)
     add = parser.add_argument
-    add("--format", choices=list(_SUFFIXES.values()), help="default: by the suffix of FILE")
-    add("-o", "--output", type=Path, metavar="FILE", help="default: standard output")
+    add("--format", choices=list(FORMAT_BY_SUFFIX.values()), help="default: by the suffix of FILE")
+    add("-o", "--output", type=shared.output_path, metavar="FILE", help="default: standard output")
     add(
         "--run",
         metavar="RUN_OR_BUNDLE",
@@ -48,43 +37,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> ExitCode:
-    output = None if arguments.output == Path("-") else arguments.output
-    kind = _format(arguments, output)
-    globs = _column_globs(arguments.column)
-    bundle = arguments.run if _is_bundle(arguments.run or "") else None
-    if output:
-        outputs.check_writable("--output", output)
-        if bundle and output.resolve() == Path(bundle).resolve():
-            raise UsageError(f"--output {output} would overwrite the bundle; name another file")
-    store = RunStore(shared.root(arguments))
-    with open_bundle(Path(bundle)) if bundle else nullcontext(store.find(arguments.run)) as folder:
-        whole = folder.load()
-        run = _selected(whole, shared.selection(arguments))
-        columns = [Column(name, patterns, whole.cells) for name, patterns in globs.items()]
-        content = outputs.render(kind, run, folder, store, bundle, columns)
-    if not output:
-        sys.stdout.buffer.write(content)
-        sys.stdout.buffer.flush()
+    options = ReportOptions(
+        run=arguments.run,
+        selection=shared.selection(arguments),
+        format=_format(arguments),
+        output=arguments.output,
+        columns=_column_globs(arguments.column),
+    )
+    result = report(shared.invocation(arguments), options)
+    if isinstance(result.text, str):
+        shared.print_text(result.text)
         return ExitCode.OK
-    outputs.save(output, content)
-    Printer(sys.stderr).line(f"wrote {output}")
+    Printer(sys.stderr).line(f"wrote {result.output}")
     if arguments.json:
-        shared.print_json(
-            {"format": FORMAT, "run": run.run, "status": run.status, "output": str(output)}
-        )
+        shared.print_json(result)
     return ExitCode.OK
 
 
-def _format(arguments: argparse.Namespace, output: Path | None) -> str:
-    kind: str | None = arguments.format or (_SUFFIXES.get(output.suffix) if output else None)
-    kind = kind or ("json" if arguments.json else None)
-    if kind is None:
-        raise UsageError(f"give --format {', '.join(_SUFFIXES.values())}, or -o with such a file")
-    if arguments.json and kind != "json" and not output:
+def _format(arguments: argparse.Namespace) -> str | None:
+    """Return the format that was asked for. Where nothing else names one, --json does."""
+    kind: str | None = arguments.format
+    if not arguments.json:
+        return kind
+    if arguments.output:
+        return kind or FORMAT_BY_SUFFIX.get(arguments.output.suffix, "json")
+    if kind not in (None, "json"):
         raise UsageError(f"--json keeps standard output for JSON; give the {kind} report -o FILE")
-    if arguments.column and kind != "markdown":
-        raise UsageError("--column shapes the support table, so it needs --format markdown")
-    return kind
+    return "json"
 
 
 def _column_globs(options: list[str]) -> dict[str, list[str]]:
@@ -95,23 +74,3 @@ def _column_globs(options: list[str]) -> dict[str, list[str]]:
             raise UsageError(f"--column {option!r} is not NAME=GLOB, such as 'LSTM=*lstm*'")
         globs.setdefault(name, []).append(glob)
     return globs
-
-
-def _is_bundle(name: str) -> bool:
-    path = Path(name)
-    return path.is_file() or bool(path.suffix) or len(path.parts) > 1
-
-
-def _selected(run: Run, selection: Selection) -> Run:
-    if selection == Selection():
-        return run
-    check_matrices(selection.matrices, {cell.matrix for cell in run.cells})
-    cells = select(run.cells, selection, lambda cell: [facts_of(cell, run.aliases), cell.axes])
-    if len(cells) == len(run.cells):
-        return run
-    # An interruption or a failed merge is the whole run's, and no selection leaves it behind.
-    due_to_cells = run.status != "passed" and run.status == run_status(run.cells)
-    status = run_status(cells) if due_to_cells else run.status
-    note = f"This report has {len(cells)} of the run's {len(run.cells)} cells."
-    note += f" The status of the whole run is {run.status}." * (status != run.status)
-    return replace(run, cells=tuple(cells), status=status, warnings=(*run.warnings, note))

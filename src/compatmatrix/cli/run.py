@@ -5,18 +5,11 @@ import contextlib
 import functools
 from pathlib import Path
 
-from msgspec.structs import replace
-
-from compatmatrix.cli import debugging, outputs, shared
-from compatmatrix.errors import ExitCode, UsageError
-from compatmatrix.execute.engine import Engine
-from compatmatrix.execute.pools import LocalPool, Pool
-from compatmatrix.execute.runner import Options, run_cells
-from compatmatrix.history.store import RunStore
-from compatmatrix.locking.planning import make_plan
-from compatmatrix.reports.progress import Progress
-from compatmatrix.reports.terminal import print_run
-from compatmatrix.results.verdicts import EXIT_CODES
+from compatmatrix.cli import run_output, shared
+from compatmatrix.cli.run_progress import RunProgress
+from compatmatrix.errors import ExitCode
+from compatmatrix.jobs.run import RunOptions, run
+from compatmatrix.results.record import Run
 
 EXAMPLES = """
   compatmatrix run
@@ -55,62 +48,33 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--shard", metavar="I/N", help="only the Ith of N parts of the plan, counted from 1")
     add("--durations", type=Path, metavar="FILE", help="balance shards by this bundle or JSON run")
     add("--scheduler", metavar="ADDRESS", help="run the cells on this dask.distributed cluster")
-    outputs.add_arguments(parser)
+    run_output.add_arguments(parser)
     shared.add_common(parser)
     parser.set_defaults(pytest_args=())
 
 
 def execute(arguments: argparse.Namespace) -> ExitCode:
-    if arguments.durations and not arguments.shard:
-        raise UsageError("--durations balances shards, so it needs --shard")
-    if arguments.failed and arguments.shard:
-        raise UsageError("--failed differs from machine to machine, so it cannot go with --shard")
-    config, out = shared.config(arguments), shared.printer(arguments)
-    engine, store = Engine(config.root, outputs.paths(arguments)), RunStore(config.root)
-    locks, selection = engine.locks, shared.selection(arguments)
-    options = Options(
+    options = RunOptions(
+        selection=shared.selection(arguments),
+        strategy=arguments.strategy,
         pytest_args=arguments.pytest_args,
+        jobs=arguments.jobs,
         locked=arguments.locked,
+        failed=arguments.failed,
+        use_cache=not arguments.no_cache,
         strict=arguments.strict,
         fail_fast=arguments.fail_fast,
         retries=arguments.retries,
+        shard=arguments.shard,
+        durations=arguments.durations,
+        scheduler=arguments.scheduler,
+        files=run_output.files(arguments),
+        has_terminal=True,
     )
-    if arguments.failed:
-        from compatmatrix.cli.failed import plan_failed
+    out = shared.printer(arguments)
 
-        plan, options = plan_failed(arguments, config, engine, options)
-    else:
-        plan = make_plan(
-            config, engine.resolver, engine.locks, selection, arguments.strategy, arguments.locked
-        )
-    cells, options = plan.cells, replace(options, warnings=(*options.warnings, *plan.warnings))
-    if arguments.shard:
-        from compatmatrix.cli.sharding import take_shard
+    def job() -> Run:
+        with contextlib.redirect_stdout(out.stream):  # A debugger's session is text too.
+            return run(shared.invocation(arguments), options, RunProgress(out))
 
-        cells, options = take_shard(arguments, config, locks, plan, options)
-    if not arguments.locked:
-        plan.save()
-    if debugging.is_asked_for(arguments, cells):
-        run, folder = debugging.run_in_foreground(config, engine, locks, cells, options, out)
-    else:
-        with _pool(arguments, engine) as pool, Progress(out, len(cells)) as progress:
-            run, folder = run_cells(config, engine, locks, cells, pool, options, progress)
-        if debugging.can_reach_breakpoint(arguments, run):
-            run, folder = debugging.run_in_foreground(config, engine, locks, cells, options, out)
-    outputs.write(arguments, run, folder, store)
-    for change in sorted(locks.changes, key=lambda change: change.name):
-        if change.old:
-            out.line((f"locked {change.name}: {change.describe()}", "dim"))
-    print_run(out, run, store)
-    if arguments.json:
-        shared.print_json(run)
-    return EXIT_CODES[run.status]
-
-
-def _pool(arguments: argparse.Namespace, engine: Engine) -> contextlib.AbstractContextManager[Pool]:
-    use_cache = not arguments.no_cache
-    if arguments.scheduler:
-        from compatmatrix.execute.cluster import cluster_pool
-
-        return cluster_pool(arguments.scheduler, engine, arguments.jobs, use_cache)
-    return contextlib.nullcontext(LocalPool(engine.runner, arguments.jobs, use_cache))
+    return run_output.call_and_print(arguments, job)

@@ -2,29 +2,34 @@
 
 import argparse
 import contextlib
-import itertools
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from compatmatrix.config.load import Config, find_config, load_config
 from compatmatrix.errors import UsageError
+from compatmatrix.history.queries import recent_cell_ids
+from compatmatrix.jobs.invocation import Invocation
 from compatmatrix.plan.selection import Selection
 from compatmatrix.reports.text import Printer, json_line
-from compatmatrix.shared.discovery import find_matrix_file
-
-_RECENT_RUNS = 10
 
 
-def add_common(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--config", metavar="PATH", help="the matrix file (default: found upward)")
-    parser.add_argument("--json", action="store_true", help="print one JSON document")
+def add_common(
+    parser: argparse.ArgumentParser, config_help: str = "the matrix file (default: found upward)"
+) -> None:
+    add = parser.add_argument
+    add("--config", metavar="PATH", help=config_help)
+    add("--json", action="store_true", help="print one JSON document")
+    add(
+        "--verbose",
+        action="store_true",
+        help="log each command that is started, and why a result was or was not reused",
+    )
 
 
 def add_subcommands(
     parser: argparse.ArgumentParser, dest: str, described: Mapping[str, tuple[str, str]]
 ) -> dict[str, argparse.ArgumentParser]:
-    """A parser for each name, from its summary and its examples."""
+    """Return a parser for each name, from its summary and its examples."""
     subcommands = parser.add_subparsers(dest=dest, required=True)
     parsers = {}
     for name, (summary, examples) in described.items():
@@ -46,7 +51,7 @@ def add_selection(parser: argparse.ArgumentParser) -> None:
 
 
 def add_one_cell(parser: argparse.ArgumentParser, default: str) -> None:
-    """For commands that run one cell's tests, and pass on what follows `--`."""
+    """Add the argument of a command that runs one cell, and passes on what follows `--`."""
     _add_cells(parser, "cell", "?", f"a cell's id or a unique part of it (default: {default})")
     parser.set_defaults(pytest_args=())
 
@@ -57,14 +62,10 @@ def _add_cells(parser: argparse.ArgumentParser, dest: str, nargs: str, summary: 
 
 
 def _recorded_cells(parsed_args: argparse.Namespace, **_: object) -> list[str]:
-    """Those of recent runs, since planning may ask the index, which is too slow for a Tab."""
-    from compatmatrix.history.store import RunStore
-
-    found: set[str] = set()
+    """Complete from recent runs, since planning may ask the index, which is too slow for a Tab."""
     with contextlib.suppress(UsageError):
-        for folder in itertools.islice(RunStore(root(parsed_args)).newest_first(), _RECENT_RUNS):
-            found.update(cell.id for cell in folder.header().planned)
-    return sorted(found)
+        return sorted(recent_cell_ids(invocation(parsed_args).runs()))
+    return []
 
 
 def add_filters(parser: argparse.ArgumentParser) -> None:
@@ -86,6 +87,11 @@ def add_strategy(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def output_path(text: str) -> Path | None:
+    """Read the value of `-o`, where "-" means standard output."""
+    return None if text == "-" else Path(text)
+
+
 def at_least(minimum: int, text: str) -> int:
     if not text.isdecimal() or int(text) < minimum:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from {minimum} up")
@@ -96,20 +102,34 @@ def selection(arguments: argparse.Namespace) -> Selection:
     return Selection(tuple(arguments.cells), tuple(arguments.matrix), tuple(arguments.where))
 
 
-def config(arguments: argparse.Namespace) -> Config:
-    return load_config(find_config(arguments.config))
-
-
-def root(arguments: argparse.Namespace) -> Path:
-    """For commands that read records, which a mistake in the matrix file should not stop."""
-    if arguments.config is None and find_matrix_file(".") is None:
-        return Path.cwd()  # Where `merge` records a run when it has nothing but bundles.
-    return find_config(arguments.config).parent
+def invocation(arguments: argparse.Namespace) -> Invocation:
+    return Invocation(arguments.config)
 
 
 def printer(arguments: argparse.Namespace) -> Printer:
-    """With --json, standard output is kept for the document."""
+    """Return where text goes. With --json, standard output is kept for the document."""
     return Printer(sys.stderr if arguments.json else sys.stdout)
+
+
+def names_beside(main_file: str, files: Iterable[str]) -> list[str]:
+    """Return the names of files that were written beside another, with one name for a folder."""
+    names = set()
+    for file in files:
+        first, *below = Path(file).relative_to(Path(main_file).parent).parts
+        names.add(f"{first}/" if below else first)
+    return sorted(names)
+
+
+def print_warnings(warnings: Iterable[str]) -> None:
+    """Print to standard error, for commands whose standard output is read by programs."""
+    for warning in warnings:
+        Printer(sys.stderr).warning(warning)
+
+
+def print_text(text: str) -> None:
+    """Print a file's content as it is: in UTF-8, and with its own line ends."""
+    sys.stdout.buffer.write(text.encode())
+    sys.stdout.buffer.flush()
 
 
 def print_json(value: object) -> None:

@@ -2,18 +2,12 @@
 
 import argparse
 
-from msgspec.structs import asdict, replace
-
 from compatmatrix.cli import shared
-from compatmatrix.cli.records import open_run
 from compatmatrix.errors import ExitCode
-from compatmatrix.history.triage import Finding, triage
-from compatmatrix.plan.selection import Selection, check_matrices, select
+from compatmatrix.jobs.show import Showing, show
 from compatmatrix.reports.cell_view import print_cell, print_paths
 from compatmatrix.reports.terminal import print_run
-from compatmatrix.reports.text import command
-from compatmatrix.results.facts import facts_of
-from compatmatrix.results.record import Run
+from compatmatrix.reports.text import Printer
 
 EXAMPLES = """
   compatmatrix show                 # the last run
@@ -30,43 +24,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> ExitCode:
-    selection, out = shared.selection(arguments), shared.printer(arguments)
-    with open_run(arguments, arguments.run) as (folder, store):
-        whole = replace(folder.load(), config=arguments.config or "")
-        check_matrices(selection.matrices, {cell.matrix for cell in whole.cells})
-        cells = list(whole.cells)  # An empty shard has none, which is no mistake of the user's.
-        if selection != Selection():
-            cells = select(cells, selection, lambda c: [facts_of(c, whole.aliases), c.axes])
-        run = replace(whole, cells=tuple(cells))
-        # Green cells outside the selection still show what the red ones have in common.
-        shown = {cell.id for cell in cells}
-        seen = tuple(cell for cell in whole.cells if cell.id in shown or not cell.is_red)
-        findings = triage(replace(whole, cells=seen), store, None if store else arguments.run)
-        if arguments.json:
-            document = asdict(replace(run, config=folder.header().record.config))
-            document["triage"] = [_plain(run, finding) for finding in findings]
-            if arguments.log:
-                document["logs"] = {cell.id: folder.log(cell.id) for cell in cells}
-            shared.print_json(document)
-        elif selection.ids or arguments.log:
-            source = run.run if store and arguments.run else arguments.run
-            for cell in cells:
-                print_cell(out, run, cell, store, source)
-                if store:
-                    print_paths(out, folder.cell_folder(cell.id))
-                if arguments.log:
-                    out.block(folder.log(cell.id), 2)
-        else:
-            print_run(out, run, store, findings)
+    selection = shared.selection(arguments)
+    showing = show(shared.invocation(arguments), arguments.run, selection, arguments.log)
+    if arguments.json:
+        shared.print_json(showing.document)
+    elif selection.ids or arguments.log:
+        _print_cells(Printer(), showing, arguments.run)
+    else:
+        print_run(Printer(), showing.run, showing.store, showing.findings)
     return ExitCode.OK
 
 
-def _plain(run: Run, finding: Finding) -> dict[str, object]:
-    cause = finding.cause
-    return {
-        "error": cause.headline,
-        "stage": cause.stage,
-        "cells": {cell_id: [test.id for test in tests] for cell_id, tests in cause.cells.items()},
-        **{name: value for name, value in asdict(finding).items() if name != "cause"},
-        "command": command(run.config, *finding.command),
-    }
+def _print_cells(out: Printer, showing: Showing, given_run: str | None) -> None:
+    run = showing.run
+    logs = showing.document.logs
+    source = run.run if showing.store and given_run else given_run
+    for cell in run.cells:
+        print_cell(out, run, cell, showing.store, source)
+        if cell.id in showing.cell_folders:
+            print_paths(out, showing.cell_folders[cell.id])
+        if logs:
+            out.block(logs[cell.id], 2)

@@ -1,6 +1,7 @@
 """Runs one cell. Local runs, shards, clusters, `repro`, `bisect` and `bugs audit` all come here."""
 
 import contextlib
+import logging
 import threading
 import time
 from collections.abc import Iterator
@@ -31,6 +32,8 @@ from compatmatrix.redaction import Redactor
 from compatmatrix.results.record import GREEN_STATUSES, CellResult
 from compatmatrix.results.verdicts import Judge
 from compatmatrix.words import abbreviate
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,8 @@ class CellRunner:
         # A fault here is met again in `run`, which reports it.
         with contextlib.suppress(CompatmatrixError, OSError):
             recipe = self._recipes.of(job.cell, job.lock)
-            if use_cache and (cached := self._cached(self._results.entry(job, recipe), folder)):
+            entry = self._results.entry(job, recipe) if use_cache else None
+            if entry and (cached := self._cached(entry, folder, explain=False)):
                 return cached
             progress("installing")
             self._environments.prepare(recipe)
@@ -128,7 +132,9 @@ class CellRunner:
     ) -> CellResult:
         recipe = self._recipes.of(job.cell, job.lock)
         entry = self._results.entry(job, recipe, probe) if use_cache else None
-        if entry and (cached := self._cached(entry, folder)):
+        if entry is None:
+            _log.debug("%s: not cached, since the result cache is off", job.cell.id)
+        elif cached := self._cached(entry, folder, explain=True):
             return cached
         folder.mkdir(parents=True, exist_ok=True)
         self._files.drop_stale_bytecode(job)
@@ -138,8 +144,8 @@ class CellRunner:
             self._results.entry(job, recipe).forget()
         return result
 
-    def _cached(self, entry: CacheEntry, folder: Path) -> CellResult | None:
-        found = entry.load(folder)
+    def _cached(self, entry: CacheEntry, folder: Path, explain: bool) -> CellResult | None:
+        found = entry.load(folder, explain)
         if found is None:
             return None
         result, reports = found

@@ -27,19 +27,23 @@ if TYPE_CHECKING:
 class Engine:
     """A job opens one, and gives each function that it calls the parts that the function uses.
 
-    The parts remember what they have looked at, so a workspace lasts for one job. Several threads
+    The parts remember what they have looked at, so an engine lasts for one job. Several threads
     may use them, and setting `cancel` ends whatever any of those waits for.
     """
 
     def __init__(
-        self, root: Path, outputs: Collection[Path] = (), upgrade: Upgrade | None = None
+        self,
+        root: Path,
+        outputs: Collection[Path] = (),
+        upgrade: Upgrade | None = None,
+        cancel: threading.Event | None = None,
     ) -> None:
         """`outputs` are files that the job itself writes, and so are not sources."""
         sysconfig.get_config_vars()  # Its first call is not safe from several threads.
         locks = lock_folder(root)
         self.root = root
         self.platform = platform_name()
-        self.cancel = threading.Event()
+        self.cancel = cancel or threading.Event()
         self.cache = Cache(cache_folder(), self.cancel)
         self.scanner = Scanner(root, [locks, self.cache.path, *map(Path.resolve, outputs)])
         self.indexes = Indexes(root, self.cancel)

@@ -1,4 +1,4 @@
-"""One cell's whole description, as plain data. `execute.cell.run_cell` turns it into a result."""
+"""One cell's whole description, as plain data. `execute.cell.CellRunner` turns it into a result."""
 
 import os
 import re

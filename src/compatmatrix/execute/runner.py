@@ -3,6 +3,7 @@
 import contextlib
 import datetime
 import functools
+import logging
 import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -26,7 +27,6 @@ from compatmatrix.execute.selecting import selecting, shared_with
 from compatmatrix.files import relative_path, write_whole
 from compatmatrix.history.store import RunFolder, RunStore, unfinished
 from compatmatrix.locking.lockfile import Lock
-from compatmatrix.locking.locks import Locks
 from compatmatrix.plan.cells import Cell
 from compatmatrix.processes.interrupts import interruptible
 from compatmatrix.processes.memory import free_memory
@@ -35,9 +35,13 @@ from compatmatrix.results.record import CellResult, Planned, Run, Shard
 from compatmatrix.results.verdicts import Judge, run_status, strictly
 
 _PREPARERS = 4
+_log = logging.getLogger(__name__)
 
 
-class Options(msgspec.Struct, frozen=True, kw_only=True):
+class Batch(msgspec.Struct, frozen=True, kw_only=True):
+    """The cells of one run, and how to run them."""
+
+    cells: Sequence[Cell]
     pytest_args: tuple[str, ...] = ()
     select: Mapping[str, tuple[str, ...]] = {}
     """By cell id, the only tests to run."""
@@ -53,65 +57,68 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Observer(Protocol):
-    """Called from several threads."""
+    """Hears how the cells are doing. It is called from several threads."""
 
     def progress(self, cell_id: str, doing: str) -> None: ...
     def finished(self, result: CellResult) -> None: ...
 
 
 def run_cells(
-    config: Config,
-    engine: Engine,
-    locks: Locks,
-    cells: Sequence[Cell],
-    pool: Pool,
-    options: Options,
-    observer: Observer,
+    config: Config, engine: Engine, batch: Batch, pool: Pool, observer: Observer
 ) -> tuple[Run, RunFolder]:
-    _check_tests_exist(config, cells)
-    if options.locked:
-        locks.require(cells)
-    started, store = time.monotonic(), RunStore(config.root)
+    """Run the batch, and return its record and the folder that holds it."""
+    _check_tests_exist(config, batch.cells)
+    if batch.locked:
+        engine.locks.require(batch.cells)
+    started = time.monotonic()
+    store = RunStore(config.root)
     folder = store.create()
-    planned = [Planned(cell.id, cell.matrix, cell.axes) for cell in cells]
-    run = _opening_record(config, engine, options, folder)
+    planned = [Planned(cell.id, cell.matrix, cell.axes) for cell in batch.cells]
+    run = _opening_record(config, engine, batch, folder)
     folder.write_header(run, planned)
-    runner = _Runner(config, engine, locks, pool, options, observer, folder)
-    with interruptible(engine.cancel) as interrupted:
-        runner.run(cells, schedule.read_costs(store.state))
+    runner = _Runner(config, engine, batch, pool, observer, folder)
+    with interruptible(engine.cancel) as signalled:
+        runner.run(schedule.read_costs(store.state))
         results = tuple(runner.results.get(cell.id) or unfinished(cell) for cell in planned)
-        status = run_status(results, interrupted.is_set())
+        interrupted = signalled.is_set() or (engine.cancel.is_set() and not runner.failed_fast)
+        status = run_status(results, interrupted)
         # A shard may hold nothing that counts. `merge` judges the whole.
-        if options.shard and all(result.allowed and result.is_red for result in results):
+        if batch.shard and all(result.allowed and result.is_red for result in results):
             status = "passed"
         run = replace(run, status=status, duration=round(time.monotonic() - started, 3))
         folder.write_header(run, planned)
-        if not (options.pytest_args or options.select or options.audit):
+        if not (batch.pytest_args or batch.select or batch.audit):
             schedule.write_costs(store.state, results)
     return replace(run, cells=results), folder
 
 
 class _Runner:
+    """Some threads lock and install cells, while others run those that are ready."""
+
     def __init__(
         self,
         config: Config,
         engine: Engine,
-        locks: Locks,
+        batch: Batch,
         pool: Pool,
-        options: Options,
         observer: Observer,
         folder: RunFolder,
     ) -> None:
-        self._config, self._engine, self._locks, self._pool = config, engine, locks, pool
-        self._options, self._observer, self._folder = options, observer, folder
+        self._config = config
+        self._engine = engine
+        self._batch = batch
+        self._pool = pool
+        self._observer = observer
+        self._folder = folder
         self.results: dict[str, CellResult] = {}
+        self.failed_fast = False
 
-    def run(self, cells: Sequence[Cell], costs: Mapping[str, schedule.Cost]) -> None:
+    def run(self, costs: Mapping[str, schedule.Cost]) -> None:
+        cells = self._batch.cells
         slots = max(1, min(self._pool.slots, len(cells)))
-        shared = self._pool.is_local and slots > 1
-        self._cells = cells
-        self._queue = schedule.Queue(len(cells), costs, free_memory() if shared else None)
-        if self._options.foreground:  # Only the main thread may pass Ctrl-C on to a debugger.
+        share_memory = self._pool.is_local and slots > 1
+        self._queue = schedule.Queue(len(cells), costs, free_memory() if share_memory else None)
+        if self._batch.foreground:  # Only the main thread may pass Ctrl-C on to a debugger.
             self._prepare(0, cells[0])
             self._work()
             return
@@ -131,12 +138,12 @@ class _Runner:
             self._queue.put(rank, waiting)
 
     def _locked_job(self, cell: Cell) -> CellJob | None:
-        """None if the cell has its result already."""
+        """Return the job that waits for a slot, or None if the cell has its result already."""
         progress = functools.partial(self._observer.progress, cell.id)
         folder = self._folder.cell_folder(cell.id)
         progress("resolving")
         try:
-            job = self._job(cell, self._locks.ensure(cell))
+            job = self._job(cell, self._engine.locks.ensure(cell))
         except NoVerdictError as error:
             job = self._job(cell, Lock(python=cell.spec.python, platform=self._engine.platform))
             write_whole(folder / "log.txt", error.log)
@@ -156,13 +163,13 @@ class _Runner:
     def _job(self, cell: Cell, lock: Lock) -> CellJob:
         job = replace(
             make_job(self._config, cell, lock),
-            select=self._options.select.get(cell.id, ()),
-            retries=self._options.retries,
-            audit=self._options.audit,
-            foreground=self._options.foreground,
+            select=self._batch.select.get(cell.id, ()),
+            retries=self._batch.retries,
+            audit=self._batch.audit,
+            foreground=self._batch.foreground,
         )
-        job = selecting(job, self._options.pytest_args, self._config.root)
-        return shared_with(job, self._cells)
+        job = selecting(job, self._batch.pytest_args, self._config.root)
+        return shared_with(job, self._batch.cells)
 
     def _work(self) -> None:
         while job := self._queue.take():
@@ -176,11 +183,14 @@ class _Runner:
                 self._queue.done(job)
 
     def _finish(self, result: CellResult) -> None:
-        result = strictly(result) if self._options.strict else result
+        result = strictly(result) if self._batch.strict else result
         self._folder.write_cell(result)
         self.results[result.id] = result
+        if result.not_cached:
+            _log.debug("%s: the result is not kept in the cache: %s", result.id, result.not_cached)
         self._observer.finished(result)
-        if self._options.fail_fast and result.is_red and not result.allowed:
+        if self._batch.fail_fast and result.is_red and not result.allowed:
+            self.failed_fast = True
             self._engine.cancel.set()
 
     @contextlib.contextmanager
@@ -207,21 +217,22 @@ def _check_tests_exist(config: Config, cells: Sequence[Cell]) -> None:
         raise UsageError("\n".join(lines))
 
 
-def _opening_record(config: Config, engine: Engine, options: Options, folder: RunFolder) -> Run:
+def _opening_record(config: Config, engine: Engine, batch: Batch, folder: RunFolder) -> Run:
     commit, dirty = commit_of(config.root)
     return Run(
         run=folder.path.name,
+        job="audit" if batch.audit else "run",
         started=datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
         version=compatmatrix.__version__,
         platform=engine.platform,
         commit=commit,
         dirty=dirty,
         config=relative_path(config.path),
-        pytest_args=tuple(map(Redactor(os.environ), options.pytest_args)),
-        strict=options.strict,
-        audit=options.audit,
-        shard=options.shard,
+        pytest_args=tuple(map(Redactor(os.environ), batch.pytest_args)),
+        strict=batch.strict,
+        audit=batch.audit,
+        shard=batch.shard,
         aliases=config.aliases,
         bugs=config.bugs,
-        warnings=options.warnings,
+        warnings=batch.warnings,
     )

@@ -1,7 +1,6 @@
 """The words after `--`: which of them select tests, and which go to pytest."""
 
 import os
-import posixpath
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -11,6 +10,7 @@ from msgspec.structs import replace
 from compatmatrix.execute.job import CellJob
 from compatmatrix.files import relative_path
 from compatmatrix.plan.cells import Cell
+from compatmatrix.shared.test_ids import TestId
 
 _TAKES_A_TEST = re.compile(r"-[a-zA-Z]*[km]|--(deselect|ignore|ignore-glob)")
 _TEST_ID = re.compile(r"\.py::|(^|[/\\])(test_[^/\\*]*|[^/\\*]*_test)\.py$")
@@ -42,20 +42,19 @@ def shared_with(job: CellJob, cells: Iterable[Cell]) -> CellJob:
 def _is_test_id(word: str, root: Path) -> bool:
     if word.startswith("-"):
         return False
-    path, separator, _ = word.partition("::")
-    return bool(_TEST_ID.search(word) or (separator and os.path.isfile(root / path)))
+    test = TestId.parse(word)
+    return bool(_TEST_ID.search(word) or (test.name and os.path.isfile(root / test.path)))
 
 
 def _from_root(test_id: str, root: Path) -> str:
     """Return the id as results have it. It may be absolute, or relative to the working folder."""
-    path, separator, name = test_id.partition("::")
-    file = Path(path).absolute() if os.path.exists(path) else root / path
+    test = TestId.parse(test_id)
+    file = Path(test.path).absolute() if os.path.exists(test.path) else root / test.path
     if not file.is_relative_to(root):
         file = file.parent.resolve() / file.name
-    return Path(relative_path(file, root)).as_posix() + separator + name
+    return str(test.with_path(Path(relative_path(file, root)).as_posix()))
 
 
 def _holds(cell: Cell, test_id: str) -> bool:
-    file = test_id.partition("::")[0]
-    paths = [posixpath.normpath(test.partition("::")[0]) for test in cell.tests or ["."]]
-    return any(path == "." or f"{file}/".startswith(f"{path}/") for path in paths)
+    test = TestId.parse(test_id)
+    return any(test.is_under(TestId.parse(place).path) for place in cell.tests or ["."])

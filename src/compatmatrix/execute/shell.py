@@ -9,8 +9,8 @@ from compatmatrix.errors import NoVerdictError
 from compatmatrix.execute.cell import CellRunner
 from compatmatrix.execute.job import CellJob
 from compatmatrix.execute.output import LOG_BYTES, HeadAndTail
-from compatmatrix.execute.pytest_run.foreground import terminal_variables
 from compatmatrix.execute.setup import run_setup
+from compatmatrix.processes.attached import terminal_variables
 from compatmatrix.processes.commands import run_command
 
 # Start-up files put pyenv, conda or a virtual environment ahead of the cell on PATH.

@@ -12,7 +12,7 @@ from compatmatrix.execute.pytest_run.suite import run_pytest
 from compatmatrix.results.record import CellResult
 
 Workload = Callable[[Launch, HeadAndTail, Progress], CellResult]
-"""It starts its processes with `Launch.start`, writes the cell's log, and returns the result."""
+"""It starts its processes with `starters.starter_of`, writes the log, and returns the result."""
 
 
 def workload_of(job: CellJob) -> Workload:

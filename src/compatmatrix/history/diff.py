@@ -21,7 +21,7 @@ Kind = Literal["newly-red", "newly-green", "changed", "added", "gone"]
 
 
 class Move(msgspec.Struct, frozen=True):
-    """None where it is absent."""
+    """A value in each run. It is None in a run that lacks it."""
 
     old: str | None
     new: str | None
@@ -57,6 +57,8 @@ class Diff(msgspec.Struct, frozen=True, kw_only=True):
     """The commit, platform or pytest arguments, where they differ."""
     cells: list[CellChange]
     unchanged: int
+    not_run_again: int = 0
+    """How many cells of the old run were left out, where the user did not name that run."""
 
 
 def diff(old: Run, new: Run) -> Diff:

@@ -54,6 +54,7 @@ def merge(parts: Sequence[Part]) -> Run:
     status = run_status(cells)
     return replace(
         runs[0],
+        job="merge",
         status="error" if gaps and status == "passed" else status,
         started=min(run.started for run in runs),
         duration=max(run.duration for run in runs),

@@ -64,12 +64,15 @@ class RunFolder:
                     f"{path}: a run record of format {found}, and this compatmatrix reads up to "
                     f"format {FORMAT}; upgrade compatmatrix"
                 )
-            return msgspec.json.decode(content, type=Header)
+            header = msgspec.json.decode(content, type=Header)
         except _UNREADABLE as error:
             raise UsageError(f"{path}: not a readable run record: {error}") from None
+        if header.record.audit:  # Older records do not name their job.
+            return replace(header, record=replace(header.record, job="audit"))
+        return header
 
     def cell(self, cell_id: str) -> CellResult | None:
-        """None if the run never finished that cell."""
+        """Return a cell's result, or None if the run never finished that cell."""
         path = self.cell_folder(cell_id) / "result.json"
         try:
             return msgspec.json.decode(path.read_bytes(), type=CellResult)
@@ -113,7 +116,7 @@ class RunStore:
         self._warnings: set[str] = set()
 
     def create(self) -> RunFolder:
-        """Ids sort by time."""
+        """Return the folder for a new run. Its id sorts after those of earlier runs."""
         self._runs.mkdir(parents=True, exist_ok=True)
         if not (self.state / ".gitignore").exists():
             write_whole(self.state / ".gitignore", "*\n")
@@ -122,8 +125,11 @@ class RunStore:
         return RunFolder(self._runs / name)
 
     def ids(self) -> list[str]:
-        """Oldest first."""
+        """Return the ids of all recorded runs, the oldest first."""
         return sorted(path.parent.name for path in self._runs.glob("*/run.json"))
+
+    def folder(self, run_id: str) -> RunFolder:
+        return RunFolder(self._runs / run_id)
 
     def newest_first(self, before: str | None = None) -> Iterator[RunFolder]:
         """Yield the history, less damaged records.
@@ -149,8 +155,9 @@ class RunStore:
             self._warn(warning)
 
     def find(self, name: str | None = None) -> RunFolder:
-        """A run by any unique part of its id, "last" (the default) or "previous"."""
-        ids, name = self.ids(), name or "last"
+        """Return a run by any unique part of its id, or "last" (the default), or "previous"."""
+        name = name or "last"
+        ids = self.ids()
         found = [run_id for run_id in ids if name in run_id]
         if name in _PLACES:
             # Here damage is an error, since an older run must not pass for the one that is meant.
@@ -165,14 +172,6 @@ class RunStore:
             advice = suggestion(name, reversed(found or ids), "runs")
             raise UsageError(f"{how_many} {name!r}; {advice}")
         return RunFolder(self._runs / found[0])
-
-    def last_passed(self, cell_id: str, before: str | None = None) -> tuple[str, CellResult] | None:
-        """The newest run in which a cell passed, and its result there."""
-        for folder in self.newest_first(before):
-            cell = folder.cell(cell_id)
-            if cell and cell.status == "passed" and not cell.partial:
-                return folder.path.name, cell
-        return None
 
 
 def unfinished(cell: Planned, message: str = "the run ended before this cell did") -> CellResult:

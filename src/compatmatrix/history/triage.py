@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import msgspec
 
 from compatmatrix.history.novelty import novelty
+from compatmatrix.history.queries import last_pass
 from compatmatrix.history.store import RunStore
 from compatmatrix.results.causes import Cause, causes
 from compatmatrix.results.record import GREEN_STATUSES, PASSING_OUTCOMES, CellResult, Run
@@ -47,7 +48,7 @@ def changes_since_passed(
     run: Run, cell: CellResult, store: RunStore | None
 ) -> tuple[str, list[str]] | None:
     """The last run before this one in which the cell passed, and what has moved since."""
-    passed = _quiet(store).last_passed(cell.id, run.run) if store and cell.packages else None
+    passed = last_pass(_quiet(store), cell.id, run.run) if store and cell.packages else None
     return passed and (passed[0], moved(passed[1], cell))
 
 

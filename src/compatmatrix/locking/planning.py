@@ -10,7 +10,7 @@ from compatmatrix.cache import cache_folder
 from compatmatrix.config import values
 from compatmatrix.config.load import Config
 from compatmatrix.config.models import Strategy
-from compatmatrix.errors import NoVerdictError, UsageError
+from compatmatrix.errors import NoSuchCellError, NoVerdictError, UsageError
 from compatmatrix.files import digest, read_text, relative_path, write_whole
 from compatmatrix.locking.inputs_digest import inputs_digest
 from compatmatrix.locking.lock_folder import lock_folder_warnings
@@ -68,18 +68,6 @@ class Plan(msgspec.Struct, frozen=True):
         of_matrices = [warning for matrix in self.matrices for warning in matrix.warnings]
         return of_matrices + self.folder_warnings
 
-    def coverage(self) -> dict[str, dict[str, object]]:
-        """By matrix, the pairs that a strategy could not cover."""
-        return {
-            m.name: {
-                "impossible": m.chosen.impossible,
-                "undecided": m.chosen.undecided,
-                "clashes": m.chosen.clashes,
-            }
-            for m in self.matrices
-            if m.chosen
-        }
-
     def save(self) -> None:
         for matrix in self.matrices:
             matrix.save()
@@ -117,8 +105,8 @@ def make_plan(
     likely = [name for names in named for name in names or config.default]
     try:
         return planned(likely)
-    except UsageError as error:
-        if not str(error).startswith("no cell matches") or set(likely) == set(config.matrices):
+    except NoSuchCellError:
+        if set(likely) == set(config.matrices):
             raise
     return planned(list(config.matrices))
 

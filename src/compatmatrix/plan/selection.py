@@ -8,7 +8,7 @@ from typing import Protocol, TypeVar
 
 import msgspec
 
-from compatmatrix.errors import UsageError, suggestion
+from compatmatrix.errors import NoSuchCellError, NoSuchMatrixError, UsageError, suggestion
 from compatmatrix.shared.conditions import holds, parse
 from compatmatrix.words import abbreviate
 
@@ -32,7 +32,8 @@ C = TypeVar("C", bound=Selectable)
 def check_matrices(names: Sequence[str], known: Collection[str]) -> None:
     for name in names:
         if name not in known:
-            raise UsageError(f"no matrix is named {name!r}; {suggestion(name, known, 'matrices')}")
+            advice = suggestion(name, known, "matrices")
+            raise NoSuchMatrixError(f"no matrix is named {name!r}; {advice}")
 
 
 def select(
@@ -58,7 +59,7 @@ def select(
     if not chosen:
         asked = " and ".join([*selection.ids, *selection.where])
         why = f"no cell matches {asked}" if asked else "the rules or conflicts leave no cell"
-        raise UsageError(f"{why}; `compatmatrix list` shows the cells")
+        raise NoSuchCellError(f"{why}; `compatmatrix list` shows the cells")
     return chosen
 
 
@@ -72,7 +73,7 @@ def matching(cells: Sequence[C], part: str) -> list[C]:
         if not found:
             found = [cell for cell in cells if part in cell.id]
     if not found:
-        raise UsageError(f"no cell matches {part!r}; {_advice(cells, part)}")
+        raise NoSuchCellError(f"no cell matches {part!r}; {_advice(cells, part)}", part)
     if len(found) > 1 and not is_glob:
         listing = abbreviate([cell.id for cell in found], limit=10, separator="\n  ")
         raise UsageError(

@@ -6,8 +6,7 @@ from compatmatrix.history.diff import CellChange, Diff
 from compatmatrix.reports.layout import field, folded
 from compatmatrix.reports.text import STYLES, Printer
 from compatmatrix.results.causes import signature
-from compatmatrix.results.verdicts import count_text
-from compatmatrix.words import counted, shortened
+from compatmatrix.words import count_text, counted, shortened
 
 _HEADING_STYLES = {
     "newly-red": "bold red",

@@ -13,10 +13,6 @@ def width_of(out: Printer) -> int:
     return shutil.get_terminal_size().columns if is_interactive(out.stream) else _LOG_WIDTH
 
 
-def plural(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
-
-
 def field(out: Printer, label: str, items: list[str], style: str = "") -> None:
     """Print a label and a list, which is folded between its items and never inside one."""
     width = width_of(out)
@@ -50,7 +46,3 @@ def folded(out: Printer, text: str, indent: int = 0) -> str:
         lines += wrapper.wrap(line)
     line_break = "\n" + " " * indent
     return line_break.join(lines)
-
-
-def first(items: list[str], most: int) -> list[str]:
-    return items if len(items) <= most + 1 else [*items[:most], f"and {len(items) - most} more"]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self
 
 from compatmatrix.reports.text import STYLES, Printer, is_interactive
 from compatmatrix.results.record import CellResult
-from compatmatrix.results.verdicts import count_text
+from compatmatrix.words import count_text
 
 if TYPE_CHECKING:
     from rich.console import RenderableType

@@ -12,8 +12,7 @@ from compatmatrix.reports.text import STYLES, Printer, Span, command
 from compatmatrix.reports.wording import bug_of, bugs_met, flaky_tests, test_ids
 from compatmatrix.results.causes import short_headline
 from compatmatrix.results.record import Run
-from compatmatrix.results.verdicts import count_text
-from compatmatrix.words import abbreviate, counted, shortened
+from compatmatrix.words import abbreviate, count_text, counted, shortened
 
 _CELLS_LISTED = 5
 _TESTS_LISTED = 3

@@ -76,10 +76,6 @@ def text_of(span: Span) -> str:
     return span if isinstance(span, str) else span[0]
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def json_line(value: object) -> bytes:
     """Return one line of JSON, spelt so that GitHub Actions obeys none of it in a log."""
     return msgspec.json.encode(value).replace(b"##[", rb"#\u0023[") + b"\n"

@@ -12,8 +12,7 @@ from compatmatrix.reports.text import command
 from compatmatrix.results.causes import Cause
 from compatmatrix.results.facts import facts_of
 from compatmatrix.results.record import CellResult, Run, RunStatus, TestResult
-from compatmatrix.results.verdicts import count_text
-from compatmatrix.words import abbreviate, counted
+from compatmatrix.words import abbreviate, count_text, counted
 
 VERDICTS: dict[RunStatus, str] = {
     "passed": "Passed",

@@ -5,6 +5,7 @@ from typing import Literal
 import msgspec
 
 from compatmatrix.config.models import Bug
+from compatmatrix.errors import ExitCode
 
 FORMAT = 1
 
@@ -17,6 +18,14 @@ RunStatus = Literal["passed", "failed", "error", "cancelled", "running"]
 RED_OUTCOMES = frozenset({"failed", "crashed", "timeout"})
 PASSING_OUTCOMES = frozenset({"passed", "stale", "flaky"})
 GREEN_STATUSES = frozenset({"passed", "known-bug"})
+
+EXIT_CODES: dict[RunStatus, ExitCode] = {
+    "passed": ExitCode.OK,
+    "failed": ExitCode.FAILED,
+    "error": ExitCode.NO_VERDICT,
+    "running": ExitCode.NO_VERDICT,
+    "cancelled": ExitCode.INTERRUPTED,
+}
 
 
 class Failure(msgspec.Struct, frozen=True):
@@ -126,6 +135,8 @@ class Shard(msgspec.Struct, frozen=True):
 class Run(msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     run: str
+    job: Literal["run", "audit", "merge"] = "run"
+    """The job that recorded it. Older records have only `audit`."""
     status: RunStatus = "running"
     started: str = ""
     duration: float = 0.0
@@ -143,3 +154,7 @@ class Run(msgspec.Struct, frozen=True, kw_only=True):
     bugs: dict[str, Bug] = {}
     warnings: tuple[str, ...] = ()
     cells: tuple[CellResult, ...] = ()
+
+    @property
+    def exit_code(self) -> ExitCode:
+        return EXIT_CODES[self.status]

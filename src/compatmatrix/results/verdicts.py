@@ -2,13 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
 
 from msgspec.structs import replace
 
 from compatmatrix.config.models import Bug
 from compatmatrix.config.registry import WHOLE_CELL_STAGES
-from compatmatrix.errors import ExitCode, NoVerdictError, PackageError
+from compatmatrix.errors import NoVerdictError, PackageError
 from compatmatrix.results.facts import facts_of
 from compatmatrix.results.patterns import Patterns
 from compatmatrix.results.record import (
@@ -23,14 +22,7 @@ from compatmatrix.results.record import (
 )
 from compatmatrix.shared.bug_scope import BugIndex, stage_fits
 from compatmatrix.shared.conditions import holds
-
-EXIT_CODES: dict[RunStatus, ExitCode] = {
-    "passed": ExitCode.OK,
-    "failed": ExitCode.FAILED,
-    "error": ExitCode.NO_VERDICT,
-    "running": ExitCode.NO_VERDICT,
-    "cancelled": ExitCode.INTERRUPTED,
-}
+from compatmatrix.words import count_text
 
 
 class Judge:
@@ -145,10 +137,6 @@ class Judge:
             for bug_id, bug in self._bugs.items()
             if bug.error in self._patterns.too_slow
         )
-
-
-def count_text(counts: Mapping[Any, int]) -> str:
-    return ", ".join(f"{n} {word}" for word, n in sorted(counts.items(), key=lambda c: -c[1]) if n)
 
 
 def strictly(cell: CellResult) -> CellResult:

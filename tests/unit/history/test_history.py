@@ -7,6 +7,7 @@ from support.sample_runs import cell, record, result
 from compatmatrix.config.models import Bug
 from compatmatrix.errors import UsageError
 from compatmatrix.history.diff import diff
+from compatmatrix.history.queries import last_pass
 from compatmatrix.history.still_red import still_red
 from compatmatrix.history.store import RunStore
 from compatmatrix.history.triage import triage
@@ -86,7 +87,7 @@ def test_history_goes_on_past_a_damaged_record(tmp_path, name, content):
     warnings = []
     store = RunStore(tmp_path, warn=warnings.append)
     assert list(still_red(store)) == ["m-lib2"]
-    assert store.last_passed("m-lib1")[0] == good.run
+    assert last_pass(store, "m-lib1")[0] == good.run
     (warning,) = warnings
     assert str(damaged.path / name) in warning
     with pytest.raises(UsageError, match="not a readable"):

@@ -6,6 +6,13 @@ import msgspec
 from msgspec import UNSET, UnsetType
 
 from compatmatrix.diagnose.bisect.boundary import Verdict
+from compatmatrix.errors import ExitCode
+
+_EXIT_CODES = {
+    "found": ExitCode.OK,
+    "inconclusive": ExitCode.NO_VERDICT,
+    "cancelled": ExitCode.INTERRUPTED,
+}
 
 
 class Probe(msgspec.Struct, frozen=True, kw_only=True):
@@ -55,3 +62,7 @@ class Answer(msgspec.Struct, frozen=True, kw_only=True):
     probes: tuple[Probe, ...] = ()
     confirmations: tuple[Probe, ...] = ()
     """The further runs of the locks that the answer rests on."""
+
+    @property
+    def exit_code(self) -> ExitCode:
+        return _EXIT_CODES[self.status]

@@ -10,6 +10,7 @@ from compatmatrix.diagnose.bisect.prober import CellProber
 from compatmatrix.diagnose.bisect.start import known_good
 from compatmatrix.errors import NoVerdictError, UsageError, suggestion
 from compatmatrix.files import relative_path
+from compatmatrix.history.queries import last_pass
 from compatmatrix.history.store import RunStore
 from compatmatrix.locking.lockfile import Lock, parse_lock, pin_changes
 from compatmatrix.shared.conditions import normalise
@@ -132,7 +133,7 @@ def recorded_lock(prober: CellProber, run: str | None, before: str | None) -> tu
         run, result = folder.path.name, folder.cell(cell_id)
         if result is None or not result.lock or result.status == "conflict":
             raise UsageError(f"--good-run: run {run} has no lock of {cell_id}; name another run")
-    elif found := store.last_passed(cell_id, before):
+    elif found := last_pass(store, cell_id, before):
         run, result = found
     else:
         raise UsageError(

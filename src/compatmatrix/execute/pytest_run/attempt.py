@@ -17,6 +17,7 @@ from compatmatrix.execute.pytest_run.ending import Ending, Trouble, read_ending,
 from compatmatrix.execute.pytest_run.events import Orders, Task
 from compatmatrix.execute.pytest_run.session import Session
 from compatmatrix.execute.pytest_run.step import Step
+from compatmatrix.execute.starters import starter_of
 from compatmatrix.processes.memory import default_cap, memory_by_process
 from compatmatrix.processes.tree import POLL_SECONDS, Tree
 from compatmatrix.results.record import Outcome
@@ -49,9 +50,10 @@ class Attempt:
         orders = self._orders(task)
         (self._folder / "orders").write_bytes(msgspec.json.encode(orders))
         env = self._launch.env | {ORDERS_VARIABLE: str(self._folder / "orders")}
+        start = starter_of(self._launch.job)
         with (
             open(orders.events, "w+b", buffering=0) as events,
-            self._start(self._command(task), env) as tree,
+            start(self._command(task), self._launch.root, env, self.output.feed) as tree,
         ):
             has_ended = self._watch(tree, events, inspect)
         self.output.close()
@@ -94,9 +96,6 @@ class Attempt:
         if task.append_coverage:
             options.append("--cov-append")
         return self._launch.pytest(*options)
-
-    def _start(self, argv: list[str], env: dict[str, str]) -> Tree:
-        return Tree(argv, self._launch.root, env, self.output.feed)
 
     def _read_ending(self, code: int) -> Ending:
         ending = read_ending(self.session, code, self.output.whole())

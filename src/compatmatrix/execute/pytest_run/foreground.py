@@ -6,11 +6,9 @@ import dataclasses
 import os
 import re
 import signal
-import subprocess
 import sys
 import time
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 from typing import IO
 
 from compatmatrix.execute.launch import Launch
@@ -20,13 +18,8 @@ from compatmatrix.execute.pytest_run.ending import Ending, PytestExit, read_endi
 from compatmatrix.processes.tree import Tree
 from compatmatrix.redaction import Redactor
 
-_TERMINAL_VARIABLES = ("TERM", "TERMINFO", "COLORTERM", "NO_COLOR", "COLUMNS", "LINES")
 _PROMPT = re.compile(rb"\(Pdb\+*\) |ipdb> ")
 _TWICE_SECONDS = 2
-
-
-def terminal_variables() -> dict[str, str]:
-    return {name: os.environ[name] for name in _TERMINAL_VARIABLES if name in os.environ}
 
 
 def asks_for_debugger(pytest_args: Sequence[str]) -> bool:
@@ -63,9 +56,6 @@ class ForegroundAttempt(Attempt):
             return False
         return super()._breaks_a_limit(usage)
 
-    def _start(self, argv: list[str], env: dict[str, str]) -> Tree:
-        return _AttachedTree(argv, self._launch.root, terminal_variables() | env, self.output.feed)
-
     def _read_ending(self, code: int) -> Ending:
         session = self.session
         if code == PytestExit.INTERRUPTED and session.goodbye and session.open:
@@ -87,7 +77,9 @@ class _Echo(HeadAndTail):
     """Stands in for the log, and shows what goes into it."""
 
     def __init__(self, log: HeadAndTail, redact: Redactor) -> None:
-        self._log, self._redact, self.saw_prompt = log, redact, False
+        self._log = log
+        self._redact = redact
+        self.saw_prompt = False
         self._decode = codecs.getincrementaldecoder("utf-8")("replace").decode
 
     def write(self, data: bytes) -> None:
@@ -96,31 +88,3 @@ class _Echo(HeadAndTail):
         with contextlib.suppress(OSError):  # With nobody reading, the tests still finish.
             sys.stdout.write(self._redact(self._decode(data)))
             sys.stdout.flush()
-
-
-class _AttachedTree(Tree):
-    """Stays in our session and process group: only there may it read the terminal."""
-
-    def _spawn(
-        self, argv: Sequence[str], cwd: Path, env: Mapping[str, str]
-    ) -> subprocess.Popen[bytes]:
-        ours, theirs = _screen()
-        try:
-            process = subprocess.Popen(argv, cwd=cwd, env=env, stdout=theirs, stderr=theirs)
-        finally:
-            os.close(theirs)
-        process.stdout = os.fdopen(ours, "rb")
-        return process
-
-
-def _screen() -> tuple[int, int]:
-    """A pseudo-terminal where we have a terminal, for colours and line editing; else a pipe."""
-    if sys.platform == "win32" or not sys.stdout.isatty():
-        return os.pipe()
-    import termios
-    import tty
-
-    ours, theirs = os.openpty()
-    tty.setraw(theirs)
-    termios.tcsetwinsize(theirs, termios.tcgetwinsize(sys.stdout))
-    return ours, theirs

@@ -6,6 +6,7 @@ was then seen to use, which is checked each time that it is loaded.
 
 import contextlib
 import functools
+import logging
 import os
 import platform
 import zipfile
@@ -25,6 +26,7 @@ from compatmatrix.execute.job import CellJob
 from compatmatrix.execute.launch import Launch, inherited_variables
 from compatmatrix.execute.report_files import ReportFiles, restore_reports
 from compatmatrix.execute.result_cache.doubts import DoubtError, check_for_doubts
+from compatmatrix.execute.result_cache.misses import Key, why_no_entry
 from compatmatrix.execute.result_cache.observed import Observed, Observer
 from compatmatrix.execute.result_cache.reads import NewSettings, Watch
 from compatmatrix.execute.result_cache.rejudging import under_new_registry
@@ -33,6 +35,10 @@ from compatmatrix.once import Once
 from compatmatrix.results.facts import facts_of
 from compatmatrix.results.record import GREEN_STATUSES, CellResult
 from compatmatrix.shared.conditions import holds
+from compatmatrix.words import abbreviate
+
+_TOO_MANY_FILES = f"there are more than {sources.MAX_FILES:,} source files to watch"
+_log = logging.getLogger(__name__)
 
 
 class _Stored(msgspec.Struct, frozen=True):
@@ -44,6 +50,7 @@ class _Stored(msgspec.Struct, frozen=True):
     """The registry that the result was judged by."""
     mentioned: set[str]
     """The entries that tests name in marks and decorators."""
+    key: Key
 
 
 class ResultCache:
@@ -56,6 +63,7 @@ class ResultCache:
     def entry(self, job: CellJob, recipe: Recipe, probe: bool = False) -> "CacheEntry":
         """A bisect `probe` is kept apart, and kept when it fails too, so that a search resumes."""
         paths = []
+        key = Key(job.cell.id, {})
         try:
             watched = self._files.watched(job)
         except sources.TooManyFilesError:
@@ -63,10 +71,11 @@ class ResultCache:
         else:
             key = self._key(job, recipe, watched)
             folder = self._folder / ("probes" if probe else "results")
-            paths = [folder / key, folder / f"{key}-{'audit' if job.audit else 'run'}"]
-        return CacheEntry(job, paths, watched, self._files.scanner, self._new_settings, probe)
+            name = digest(key.parts)
+            paths = [folder / name, folder / f"{name}-{'audit' if job.audit else 'run'}"]
+        return CacheEntry(job, key, paths, watched, self._files.scanner, self._new_settings, probe)
 
-    def _key(self, job: CellJob, recipe: Recipe, watched: sources.Sources) -> str:
+    def _key(self, job: CellJob, recipe: Recipe, watched: sources.Sources) -> Key:
         content = self._digests.get(id(watched), watched.fingerprint)
         # A wheel counts by what it holds, since an edit to the registry has it built again.
         wheels = [
@@ -74,14 +83,23 @@ class ResultCache:
             for wheel in recipe.wheels
         ]
         plain = replace(job, retries=0, audit=False, bugs={})
-        inputs = ascii((plain, sorted(inherited_variables().items()), platform.release()))
-        return digest(_own_code(), inputs, recipe.key, wheels, content)
+        parts = {
+            "compatmatrix itself": _own_code(),
+            "its settings, lock or pytest arguments": digest(ascii(plain)),
+            "the inherited variables": digest(ascii(sorted(inherited_variables().items()))),
+            "the operating system": platform.release(),
+            "its environment": recipe.key,
+            "the project's wheel": digest(wheels),
+            "the source files": content,
+        }
+        return Key(job.cell.id, parts)
 
 
 class CacheEntry:
     def __init__(
         self,
         job: CellJob,
+        key: Key,
         paths: list[Path],
         watched: sources.Sources,
         scanner: Scanner,
@@ -90,33 +108,56 @@ class CacheEntry:
     ) -> None:
         """`paths` are for a result that an audit and a run can share, and for one they cannot."""
         self._job = job
+        self._key = key
         self._paths = paths
         self._sources = watched
         self._scanner = scanner
         self._new_settings = new_settings
         self._probe = probe
 
-    def load(self, folder: Path) -> tuple[CellResult, ReportFiles] | None:
-        """Return the cached result if it still holds, and put its files in `folder`."""
+    def load(self, folder: Path, explain: bool) -> tuple[CellResult, ReportFiles] | None:
+        """Return the cached result if it still holds, and put its files in `folder`.
+
+        With `explain`, log the reason if there is none.
+        """
+        reason = ""
         for path in self._paths:
-            stored = _read(path)
-            result = stored and self._if_it_holds(stored)
-            if stored and result:
-                with contextlib.suppress(OSError):
-                    os.utime(path)  # Pruning goes by last use.
-                write_whole(folder / "log.txt", stored.log)
-                restore_reports(stored.reports, folder)
-                return replace(result, cached=True), stored.reports
+            if (stored := _read(path)) is None:
+                continue
+            try:
+                result = self._as_it_stands(stored)
+            except DoubtError as doubt:
+                reason = str(doubt)
+                continue
+            with contextlib.suppress(OSError):
+                os.utime(path)  # Pruning goes by last use.
+            write_whole(folder / "log.txt", stored.log)
+            restore_reports(stored.reports, folder)
+            _log.debug("%s: cached, since nothing that it depends on has changed", self._key.cell)
+            return replace(result, cached=True), stored.reports
+        if explain and _log.isEnabledFor(logging.DEBUG):
+            _log.debug("%s: not cached, since %s", self._key.cell, reason or self._why_absent())
         return None
 
-    def _if_it_holds(self, stored: _Stored) -> CellResult | None:
+    def _as_it_stands(self, stored: _Stored) -> CellResult:
+        """Return the stored result under today's registry, or raise the doubt about it."""
         if changed := stored.observed.changes(self._scanner.not_sources):
             modules = [Path(path) for path in changed if path.endswith(".py")]
             sources.drop_stale_bytecode(sources.scan(modules))
-            return None
-        if not stored.mentioned <= self._job.bugs.keys():
-            return None
-        return under_new_registry(stored.result, stored.bugs, self._job.bugs, self._job.aliases)
+            raise DoubtError(f"what it read has changed: {abbreviate(changed, limit=3)}")
+        result = None
+        if stored.mentioned <= self._job.bugs.keys():
+            result = under_new_registry(
+                stored.result, stored.bugs, self._job.bugs, self._job.aliases
+            )
+        if result is None:
+            raise DoubtError("a known bug that bears on it has changed")
+        return result
+
+    def _why_absent(self) -> str:
+        if not self._paths:
+            return _TOO_MANY_FILES
+        return why_no_entry(self._key, self._paths[0].parent)
 
     @contextlib.contextmanager
     def watching(self, launch: Launch) -> Iterator[Watch]:
@@ -146,7 +187,7 @@ class CacheEntry:
         self, result: CellResult, log: str, reports: ReportFiles, watch: Watch
     ) -> _Stored:
         if not self._paths:
-            raise DoubtError(f"there are more than {sources.MAX_FILES:,} source files to watch")
+            raise DoubtError(_TOO_MANY_FILES)
         for test in result.tests:
             if test.outcome in ("flaky", "timeout"):
                 raise DoubtError(f"the outcome of {test.id} was {test.outcome}")
@@ -163,7 +204,7 @@ class CacheEntry:
             watch, self._sources, self._new_settings, self._scanner.not_sources
         ).observe(records)
         mentioned = {record.subject for record in records if record.kind == "bug"}
-        return _Stored(result, log, reports, observed, self._job.bugs, mentioned)
+        return _Stored(result, log, reports, observed, self._job.bugs, mentioned, self._key)
 
     def forget(self) -> None:
         """Remove a pass that a later run with the same inputs has put in doubt."""

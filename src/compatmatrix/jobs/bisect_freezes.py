@@ -1,9 +1,7 @@
 """Reads the two ends of `bisect --good-freeze A --bad-freeze B`."""
 
-import argparse
 from pathlib import Path
 
-from compatmatrix.cli import shared
 from compatmatrix.config.freeze import Freeze, read_freeze
 from compatmatrix.config.load import Config
 from compatmatrix.diagnose.bisect.freezes import Side
@@ -13,22 +11,26 @@ from compatmatrix.diagnose.freeze_cell import default_python, job_from_freeze
 from compatmatrix.errors import NoVerdictError, UsageError
 from compatmatrix.execute.engine import Engine
 from compatmatrix.plan.cells import Cell
-from compatmatrix.plan.selection import check_matrices
+from compatmatrix.plan.selection import Selection, check_matrices
 from compatmatrix.results.record import Planned
 
 
 def sides(
-    arguments: argparse.Namespace, config: Config, engine: Engine, observer: Observer
+    config: Config,
+    engine: Engine,
+    selection: Selection,
+    files: tuple[str | None, str | None],
+    given_python: str | None,
+    observer: Observer,
 ) -> tuple[Side, Side]:
     """Return the good end and the bad. Where only one list is given, the other is a cell's lock."""
-    files = (arguments.good_freeze, arguments.bad_freeze)
     cell = None
-    if arguments.cell or arguments.where or not all(files):
-        cell = choose_cell(config, engine, shared.selection(arguments), None, None)
+    if selection.ids or selection.where or not all(files):
+        cell = choose_cell(config, engine, selection, None, None)
         like = Planned(cell.id, cell.matrix, cell.axes)
     else:
-        like = Planned("", _only_matrix(arguments, config), {})
-    python = arguments.python or default_python(config, engine, like)
+        like = Planned("", _only_matrix(selection, config), {})
+    python = given_python or default_python(config, engine, like)
 
     def side(file: str | None) -> Side:
         if file:
@@ -43,12 +45,12 @@ def sides(
             observer.note(f"{name}: {note}")
         return Side(name, job)
 
-    return side(arguments.good_freeze), side(arguments.bad_freeze)
+    return side(files[0]), side(files[1])
 
 
-def _only_matrix(arguments: argparse.Namespace, config: Config) -> str:
-    check_matrices(arguments.matrix, config.matrices)
-    matrices: list[str] = arguments.matrix or list(config.default)
+def _only_matrix(selection: Selection, config: Config) -> str:
+    check_matrices(selection.matrices, config.matrices)
+    matrices = selection.matrices or config.default
     if len(matrices) != 1:
         raise UsageError(
             "say whose tests to run on the lists: name a cell, or with -m one of "

@@ -1,6 +1,5 @@
 """What `repro` is to run: a recorded cell, a locked one that never ran here, or a freeze."""
 
-import argparse
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,26 +7,39 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from compatmatrix.cli.records import open_run
 from compatmatrix.config.load import Config
 from compatmatrix.diagnose import repro
 from compatmatrix.diagnose.recorded import job_from_record
-from compatmatrix.errors import UsageError
+from compatmatrix.errors import NoSuchCellError, UsageError
 from compatmatrix.execute.engine import Engine
 from compatmatrix.execute.job import CellJob, make_job
 from compatmatrix.execute.selecting import selecting
 from compatmatrix.files import write_whole
+from compatmatrix.history.queries import results_where
 from compatmatrix.history.store import RunFolder, RunStore
+from compatmatrix.jobs.invocation import Invocation
 from compatmatrix.locking.planning import make_plan
 from compatmatrix.plan.cells import Cell
 from compatmatrix.plan.selection import C, Selection, check_matrices, matching
-from compatmatrix.reports.layout import first
 from compatmatrix.results.record import CellResult, Planned
+from compatmatrix.words import abbreviate
+
+
+class ReproOptions(msgspec.Struct, frozen=True, kw_only=True):
+    """The options of `compatmatrix repro`, whose --help says what each does."""
+
+    cell: str | None = None
+    matrix: str | None = None
+    pytest_args: tuple[str, ...] = ()
+    source: str | None = None
+    freeze: Path | None = None
+    python: str | None = None
 
 
 class Source(msgspec.Struct, frozen=True):
     job: CellJob
     origin: str
+    """Where the packages come from, in words."""
     warnings: list[str]
     recorded: CellResult | None = None
     run: str | None = None
@@ -36,29 +48,29 @@ class Source(msgspec.Struct, frozen=True):
     """What the failing tests left behind in that run."""
 
 
-def load(arguments: argparse.Namespace, config: Config, engine: Engine) -> Source:
-    if arguments.matrix:
-        check_matrices([arguments.matrix], config.matrices)
-    if arguments.freeze:
-        return _from_freeze(arguments, config, engine)
-    if arguments.source or not arguments.cell:
-        with open_run(arguments, arguments.source) as (folder, store):
-            cell = _choose(arguments, folder.load().cells)
-            return _from_record(arguments, config, engine, folder, cell, trusted=store is not None)
-    if found := _last_result(arguments, RunStore(config.root)):
-        return _from_record(arguments, config, engine, *found, trusted=True)
-    planned = _planned(arguments, config, engine)
+def load(invocation: Invocation, options: ReproOptions, config: Config, engine: Engine) -> Source:
+    if options.matrix:
+        check_matrices([options.matrix], config.matrices)
+    if options.freeze:
+        return _from_freeze(options, options.freeze, config, engine)
+    if options.source or not options.cell:
+        with invocation.open_run(options.source) as (folder, store):
+            cell = _choose(options, folder.load().cells)
+            return _from_record(options, config, engine, folder, cell, trusted=store is not None)
+    if found := _last_result(options, RunStore(config.root)):
+        return _from_record(options, config, engine, *found, trusted=True)
+    planned = _planned(options, config, engine)
     if (lock := engine.locks.current(planned)) is None:
         raise UsageError(
             f"{planned.id} is in no run recorded here, and has no current lock; run it with "
             "`compatmatrix run`, or name a bundle with --from"
         )
-    job = selecting(make_job(config, planned, lock), arguments.pytest_args, config.root)
+    job = selecting(make_job(config, planned, lock), options.pytest_args, config.root)
     return Source(job, "in no run here, so from its lock file", [])
 
 
 def scratch_folder(config: Config, cell_id: str) -> Path:
-    """A repeat is no run, and stays out of the history that triage and `--failed` read."""
+    """Return a folder for the repeat, outside the history that triage and `--failed` read."""
     home = RunStore(config.root).state / "repro"
     write_whole(home / ".gitignore", "*\n")
     (home / cell_id).mkdir(exist_ok=True)
@@ -66,7 +78,7 @@ def scratch_folder(config: Config, cell_id: str) -> Path:
 
 
 def _from_record(
-    arguments: argparse.Namespace,
+    options: ReproOptions,
     config: Config,
     engine: Engine,
     folder: RunFolder,
@@ -76,7 +88,7 @@ def _from_record(
     run = folder.header().record
     job = replace(job_from_record(config, engine, cell, trusted), audit=run.audit and trusted)
     job, on_python = repro.on_recorded_python(job, engine, cell)
-    job, on_arguments = repro.with_arguments(job, arguments.pytest_args, run, trusted, config.root)
+    job, on_arguments = repro.with_arguments(job, options.pytest_args, run, trusted, config.root)
     warnings = [*repro.differences(job, engine, run, cell), *on_python, *on_arguments]
     files = folder.cell_folder(cell.id) / "files"
     if files.is_dir() and not trusted:
@@ -87,54 +99,52 @@ def _from_record(
     return Source(job, f"as in run {run.run}", warnings, cell, run.run, run.strict, kept)
 
 
-def _from_freeze(arguments: argparse.Namespace, config: Config, engine: Engine) -> Source:
+def _from_freeze(options: ReproOptions, path: Path, config: Config, engine: Engine) -> Source:
     from compatmatrix.config.freeze import read_freeze
     from compatmatrix.diagnose.freeze_cell import default_python, job_from_freeze
 
-    if arguments.cell:
-        cell = _planned(arguments, config, engine)
+    if options.cell:
+        cell = _planned(options, config, engine)
         like = Planned(cell.id, cell.matrix, cell.axes)
-    elif arguments.matrix or len(config.default) == 1:
-        like = Planned("", arguments.matrix or config.default[0], {})
+    elif options.matrix or len(config.default) == 1:
+        like = Planned("", options.matrix or config.default[0], {})
     else:
         raise UsageError(
             "say whose tests to run on the freeze: name a cell, or with -m one of "
             + ", ".join(config.matrices)
         )
-    python = arguments.python or default_python(config, engine, like)
-    freeze = read_freeze(arguments.freeze, python)
+    python = options.python or default_python(config, engine, like)
+    freeze = read_freeze(path, python)
     job, warnings = job_from_freeze(config, engine, like, freeze, python)
-    return Source(
-        selecting(job, arguments.pytest_args, config.root), f"from {arguments.freeze}", warnings
-    )
+    return Source(selecting(job, options.pytest_args, config.root), f"from {path}", warnings)
 
 
-def _planned(arguments: argparse.Namespace, config: Config, engine: Engine) -> Cell:
-    selection = Selection((arguments.cell,), (arguments.matrix,) if arguments.matrix else ())
+def _planned(options: ReproOptions, config: Config, engine: Engine) -> Cell:
+    matrices = (options.matrix,) if options.matrix else ()
+    selection = Selection((options.cell or "",), matrices)
     return _only(make_plan(config, engine.resolver, engine.locks, selection).cells)
 
 
-def _last_result(
-    arguments: argparse.Namespace, store: RunStore
-) -> tuple[RunFolder, CellResult] | None:
-    for folder in store.newest_first():
-        header = folder.header()
-        cells = [cell for cell in header.planned if arguments.matrix in (None, cell.matrix)]
+def _last_result(options: ReproOptions, store: RunStore) -> tuple[RunFolder, CellResult] | None:
+    """Return the newest result of the named cell that has a lock, and the run that it is in."""
+
+    def named_cell(planned: Sequence[Planned]) -> list[Planned]:
+        cells = [cell for cell in planned if options.matrix in (None, cell.matrix)]
         try:
-            cell = folder.cell(_only(matching(cells, arguments.cell)).id)
-        except UsageError as error:
-            if str(error).startswith("no cell matches"):
-                continue
-            raise
-        if cell and cell.lock:
-            return folder, cell
+            return [_only(matching(cells, options.cell or ""))]
+        except NoSuchCellError:
+            return []
+
+    for folder, result in results_where(store, named_cell):
+        if result.lock:
+            return folder, result
     return None
 
 
-def _choose(arguments: argparse.Namespace, cells: Sequence[CellResult]) -> CellResult:
-    cells = [cell for cell in cells if arguments.matrix in (None, cell.matrix)]
-    if arguments.cell:
-        return _only(matching(cells, arguments.cell))
+def _choose(options: ReproOptions, cells: Sequence[CellResult]) -> CellResult:
+    cells = [cell for cell in cells if options.matrix in (None, cell.matrix)]
+    if options.cell:
+        return _only(matching(cells, options.cell))
     return _only([cell for cell in cells if cell.is_red] or cells)
 
 
@@ -142,6 +152,6 @@ def _only(cells: Sequence[C]) -> C:
     if not cells:
         raise UsageError("that run has no such cell; `compatmatrix show` lists its cells")
     if len(cells) > 1:
-        listing = "".join(f"\n  {line}" for line in first([cell.id for cell in cells], 10))
-        raise UsageError(f"`repro` runs one cell; name one of these:{listing}")
+        listing = abbreviate([cell.id for cell in cells], limit=10, separator="\n  ")
+        raise UsageError(f"`repro` runs one cell; name one of these:\n  {listing}")
     return cells[0]

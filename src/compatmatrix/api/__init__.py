@@ -1,0 +1,39 @@
+"""The Python API. docs/api.md has examples.
+
+Start from `Project.load`. The other names here are the types of its results, events and errors.
+"""
+
+import logging
+
+from compatmatrix.api.events import CellFinished, CellProgress, Event, Note, Probed
+from compatmatrix.api.project import Project
+from compatmatrix.diagnose.bisect.answer import Answer
+from compatmatrix.errors import CompatmatrixError
+from compatmatrix.history.diff import Diff
+from compatmatrix.jobs.lock import LockResult
+from compatmatrix.jobs.report import Report
+from compatmatrix.jobs.show import ShownRun
+from compatmatrix.results.record import CellResult, Run, TestResult
+from compatmatrix.results.record import Planned as Cell
+
+__all__ = [
+    "Answer",
+    "Cell",
+    "CellFinished",
+    "CellProgress",
+    "CellResult",
+    "CompatmatrixError",
+    "Diff",
+    "Event",
+    "LockResult",
+    "Note",
+    "Probed",
+    "Project",
+    "Report",
+    "Run",
+    "ShownRun",
+    "TestResult",
+]
+
+# Without a handler, Python prints warnings to standard error.
+logging.getLogger("compatmatrix").addHandler(logging.NullHandler())

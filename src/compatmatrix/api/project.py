@@ -1,0 +1,231 @@
+"""`Project`: a method for each job."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Literal, Self, TypeVar
+
+from compatmatrix.api.arguments import (
+    Names,
+    StrPath,
+    as_path,
+    as_selection,
+    as_text,
+    as_tuple,
+    at_least,
+    checked,
+)
+from compatmatrix.api.calling import OnEvent, call_job
+from compatmatrix.api.events import EventObserver
+from compatmatrix.config.models import Strategy
+from compatmatrix.diagnose.bisect.answer import Answer
+from compatmatrix.history.diff import Diff
+from compatmatrix.jobs.bisect import BisectOptions, bisect
+from compatmatrix.jobs.cells import ListOptions, list_cells
+from compatmatrix.jobs.diff import diff_runs
+from compatmatrix.jobs.invocation import Invocation
+from compatmatrix.jobs.lock import LockOptions, LockResult, lock
+from compatmatrix.jobs.report import Report, ReportOptions, report
+from compatmatrix.jobs.run import RunOptions, run
+from compatmatrix.jobs.run_files import RunFiles
+from compatmatrix.jobs.show import ShownRun, show
+from compatmatrix.results.record import Planned, Run
+
+T = TypeVar("T")
+RunName = Run | StrPath
+"""A run, its id or a unique part of it, "last", "previous", or the path of a bundle."""
+
+
+class Project:
+    """A matrix file, with its locks and its recorded runs.
+
+    Each method reads the file afresh, and does what the command of its name does. `cells`, `matrix`
+    and `where` select cells as CELL, `-m` and `--where` do. Red cells are results, not errors: only
+    a mistake, or a job that could not be done, raises `CompatmatrixError`.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        """The matrix file."""
+
+    def __repr__(self) -> str:
+        return f"Project.load({str(self.path)!r})"
+
+    @classmethod
+    def load(cls, path: StrPath = ".") -> Self:
+        """Open a matrix file, or the one in a folder or above it, and check it."""
+        invocation = Invocation(as_text("path", path))
+        config = call_job(lambda _: invocation.config(), invocation.cancel, None)
+        return cls(config.path)
+
+    def cells(
+        self,
+        cells: Names | None = None,
+        *,
+        matrix: Names | None = None,
+        where: Names | None = None,
+        strategy: Strategy | None = None,
+    ) -> list[Planned]:
+        """Return the selected cells, as `compatmatrix list` does."""
+        selection = as_selection(cells, matrix, where)
+        options = checked(ListOptions, selection=selection, strategy=strategy)
+        return self._call(lambda invocation, _: list_cells(invocation, options)).cells
+
+    def lock(
+        self,
+        cells: Names | None = None,
+        *,
+        matrix: Names | None = None,
+        where: Names | None = None,
+        strategy: Strategy | None = None,
+        upgrade: bool | Names = False,
+        check: bool = False,
+    ) -> LockResult:
+        """Write the locks that are missing or out of date.
+
+        `upgrade` takes in new releases: of every package if it is True, or of the named ones.
+        """
+        if isinstance(upgrade, bool):
+            packages: tuple[str, ...] | None = () if upgrade else None
+        else:
+            packages = as_tuple("upgrade", upgrade) or None
+        options = checked(
+            LockOptions,
+            selection=as_selection(cells, matrix, where),
+            strategy=strategy,
+            upgrade=packages,
+            check=check,
+        )
+        return self._call(lambda invocation, _: lock(invocation, options))
+
+    def run(
+        self,
+        cells: Names | None = None,
+        *,
+        matrix: Names | None = None,
+        where: Names | None = None,
+        strategy: Strategy | None = None,
+        pytest_args: Names | None = None,
+        jobs: int | None = None,
+        locked: bool = False,
+        failed: bool = False,
+        no_cache: bool = False,
+        strict: bool = False,
+        fail_fast: bool = False,
+        retries: int = 0,
+        shard: str | None = None,
+        durations: StrPath | None = None,
+        scheduler: str | None = None,
+        bundle: StrPath | None = None,
+        on_event: OnEvent | None = None,
+    ) -> Run:
+        """Run the tests in the selected cells, and return the recorded run."""
+        options = checked(
+            RunOptions,
+            selection=as_selection(cells, matrix, where),
+            strategy=strategy,
+            pytest_args=as_tuple("pytest_args", pytest_args),
+            jobs=jobs,
+            locked=locked,
+            failed=failed,
+            use_cache=not no_cache,
+            strict=strict,
+            fail_fast=fail_fast,
+            retries=retries,
+            shard=shard,
+            durations=as_path("durations", durations),
+            scheduler=scheduler,
+            files=RunFiles(bundle=as_path("bundle", bundle)),
+        )
+        at_least("jobs", jobs, 1)
+        at_least("retries", retries, 0)
+        return self._call(lambda invocation, observer: run(invocation, options, observer), on_event)
+
+    def bisect(
+        self,
+        cell: str | None = None,
+        *,
+        matrix: Names | None = None,
+        where: Names | None = None,
+        package: str | None = None,
+        good: str | None = None,
+        bad: str | None = None,
+        find_fix: bool = False,
+        good_as_of: str | None = None,
+        good_run: Run | str | None = None,
+        good_freeze: StrPath | None = None,
+        bad_freeze: StrPath | None = None,
+        python: str | None = None,
+        pytest_args: Names | None = None,
+        no_cache: bool = False,
+        on_event: OnEvent | None = None,
+    ) -> Answer:
+        """Find the release that broke a cell. A search that finds none says so in its `status`."""
+        options = checked(
+            BisectOptions,
+            selection=as_selection(cell, matrix, where),
+            pytest_args=as_tuple("pytest_args", pytest_args),
+            package=package,
+            good=good,
+            bad=bad,
+            find_fix=find_fix,
+            good_as_of=good_as_of,
+            good_run=_name_of(good_run),
+            good_freeze=as_text("good_freeze", good_freeze),
+            bad_freeze=as_text("bad_freeze", bad_freeze),
+            python=python,
+            use_cache=not no_cache,
+        )
+        return self._call(
+            lambda invocation, observer: bisect(invocation, options, observer), on_event
+        )
+
+    def report(
+        self,
+        output: StrPath | None = None,
+        *,
+        format: Literal["html", "markdown", "junit", "json"] | None = None,
+        run: RunName | None = None,
+        cells: Names | None = None,
+        matrix: Names | None = None,
+        where: Names | None = None,
+        columns: Mapping[str, Names] | None = None,
+    ) -> Report:
+        """Write a report of a run, by default the last. With no `output`, return it as `text`."""
+        globs = {name: as_tuple("columns", given) for name, given in (columns or {}).items()}
+        options = checked(
+            ReportOptions,
+            run=_name_of(run),
+            selection=as_selection(cells, matrix, where),
+            format=format,
+            output=as_path("output", output),
+            columns=globs,
+        )
+        return self._call(lambda invocation, _: report(invocation, options))
+
+    def show(
+        self,
+        cells: Names | None = None,
+        *,
+        run: RunName | None = None,
+        matrix: Names | None = None,
+        where: Names | None = None,
+        log: bool = False,
+    ) -> ShownRun:
+        """Return a recorded run, by default the last, with its failures grouped in `triage`."""
+        selection = as_selection(cells, matrix, where)
+        name = _name_of(run)
+        return self._call(lambda invocation, _: show(invocation, name, selection, log)).document
+
+    def diff(self, old: RunName | None = None, new: RunName | None = None) -> Diff:
+        """Return what changed between two runs: by default the last, and the one before it."""
+        return self._call(lambda invocation, _: diff_runs(invocation, _name_of(old), _name_of(new)))
+
+    def _call(
+        self, job: Callable[[Invocation, EventObserver], T], on_event: OnEvent | None = None
+    ) -> T:
+        invocation = Invocation(str(self.path))
+        return call_job(lambda observer: job(invocation, observer), invocation.cancel, on_event)
+
+
+def _name_of(run: RunName | None) -> str | None:
+    return run.run if isinstance(run, Run) else as_text("run", run)

@@ -1,0 +1,60 @@
+"""The `merge` job: join the bundles of shards into one recorded run."""
+
+import contextlib
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from compatmatrix.errors import NoVerdictError
+from compatmatrix.history.bundle import open_bundle
+from compatmatrix.history.merge import Part, merge
+from compatmatrix.history.store import STATE_FOLDER, RunFolder
+from compatmatrix.jobs.invocation import Invocation
+from compatmatrix.jobs.run_files import RunFiles
+from compatmatrix.results.record import Planned, Run
+
+
+def merge_bundles(invocation: Invocation, places: Sequence[Path], files: RunFiles) -> Run:
+    """Merge the bundles that `places` names. Each place is a bundle, or a folder of them."""
+    store = invocation.runs()
+    paths = _bundles(places, files.checked_paths())
+    with contextlib.ExitStack() as stack:
+        shards = [stack.enter_context(open_bundle(path)) for path in paths]
+        parts = [Part(str(path), shard.load()) for path, shard in zip(paths, shards, strict=True)]
+        run = merge(parts)
+        folder = store.create()
+        run = replace(run, run=folder.path.name)
+        _record(run, shards, folder)
+    files.write(run, folder, store)
+    return run
+
+
+def _bundles(places: Sequence[Path], written: Sequence[Path]) -> list[Path]:
+    found: list[Path] = []
+    for place in places:
+        if place.is_dir():
+            # A recorded run may hold a zip that a failing test left.
+            inside = (
+                p for p in place.rglob("*.zip") if STATE_FOLDER not in p.parts and p.is_file()
+            )
+            found += sorted(path for path in inside if path.resolve() not in written)
+        else:
+            found.append(place)
+    if not found:
+        folders = ", ".join(map(str, places))
+        raise NoVerdictError(
+            f"every shard is missing: there is no .zip in {folders}; "
+            "write bundles with `run --shard I/N --bundle FILE.zip`"
+        )
+    return found
+
+
+def _record(run: Run, shards: Sequence[RunFolder], folder: RunFolder) -> None:
+    homes = {cell.id: shard for shard in shards for cell in shard.header().planned}
+    for cell in run.cells:
+        if cell.id in homes and (source := homes[cell.id].cell_folder(cell.id)).is_dir():
+            shutil.copytree(source, folder.cell_folder(cell.id))
+        folder.write_cell(cell)
+    folder.write_header(run, [Planned(cell.id, cell.matrix, cell.axes) for cell in run.cells])
