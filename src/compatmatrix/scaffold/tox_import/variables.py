@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
+from functools import cache
 from pathlib import Path
 
 from compatmatrix.config import values
@@ -129,10 +130,16 @@ class Variables:
             self._findings.gaps.append(f"set_env {name} = {self._folders.relative(value)}")
 
     def _is_written(self, name: str) -> bool:
-        return bool(re.search(rf"(?<![\w*?]){re.escape(name)}(?![\w*?])", self._tox.text))
+        return _occurs(rf"(?<![\w*?]){re.escape(name)}(?![\w*?])", self._tox.text)
 
     def _is_assigned(self, name: str) -> bool:
-        return bool(re.search(rf"""\b{name}["']?\s*=""", self._tox.text))
+        return _occurs(rf"""\b{name}["']?\s*=""", self._tox.text)
+
+
+@cache
+def _occurs(pattern: str, text: str) -> bool:
+    """Search once, since each of hundreds of environments asks about the same names."""
+    return bool(re.search(pattern, text))
 
 
 def _is_date(text: str) -> bool:
