@@ -21,11 +21,19 @@ def match(
     unknown: Collection[str],
     aliases: Mapping[str, Sequence[str]],
 ) -> Match | None:
-    """`unknown` are names whose value cannot be seen. Any other that `known` lacks is absent."""
+    """Return how the bug fits an environment, or None if it cannot apply there.
+
+    `unknown` are the names whose value cannot be seen. Any other that `known` lacks is absent.
+    """
     facts = with_short_names({**dict.fromkeys(unknown, ""), **known}, aliases)
-    names = {condition: parse(condition).name for condition in bug.when}
-    undecided = tuple(condition for condition in bug.when if facts.get(names[condition]) == "")
-    decided = [condition for condition in bug.when if condition not in undecided]
-    if not holds(decided, facts):
-        return None
-    return Match({names[condition]: facts[names[condition]] for condition in decided}, undecided)
+    versions = {}
+    undecided = []
+    for condition in bug.when:
+        name = parse(condition).name
+        if facts.get(name) == "":
+            undecided.append(condition)
+        elif holds([condition], facts):
+            versions[name] = facts[name]
+        else:
+            return None
+    return Match(versions, tuple(undecided))

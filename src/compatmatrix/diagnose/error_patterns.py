@@ -41,10 +41,12 @@ def telling_text(test: TestResult) -> str:
     line = headline(test)
     if any(failure.needs_output for failure in test.failures) and line not in test.message:
         printed = line.partition(", after ")[2]
-        if found := [one for one in test.output.split("\n") if printed and one.strip() == printed]:
+        found = [one for one in test.output.split("\n") if one.strip() == printed]
+        if printed and found:
             return found[-1]
     # Where a message holds a whole traceback, the headline is the error at its end.
-    if line != lines[0].strip() and (inner := [one for one in lines if one.strip() == line]):
+    inner = [one for one in lines if one.strip() == line]
+    if inner and line != lines[0].strip():
         return inner[-1]
     return "\n".join(lines[: _telling_length(lines)])
 
@@ -71,7 +73,8 @@ def _telling_length(lines: Sequence[str]) -> int:
     """
     written = [number for number, line in enumerate(lines) if line.strip()] or [0]
     if not is_assertion(lines[0]):
-        return written[:2][-1] + 1
+        last = written[1] if len(written) > 1 else written[0]
+        return last + 1
     last = written[0]
     for number in written[1:]:
         above = lines[last].strip()
@@ -92,7 +95,9 @@ def _wordings(sightings: Sequence[Sighting]) -> Iterator[tuple[_Pieces, list[Tok
         varying = _varying_numbers(group)
         for sighting in group:
             tokens = tokens_of(sighting.text)
-            pieces = [ANY_NUMBER if at in varying else t.pattern for at, t in enumerate(tokens)]
+            pieces = [token.pattern for token in tokens]
+            for position in varying:
+                pieces[position] = ANY_NUMBER
             yield tuple(pieces), tokens
 
 
@@ -116,8 +121,8 @@ def _shared_opening(wordings: dict[_Pieces, list[Token]]) -> _Pieces:
         return ()
     length = len(_common_start(list(wordings)))
     pieces, tokens = min(wordings.items(), key=lambda wording: len(wording[0]))
-    opening = "".join(token.text for token in tokens[:length])
-    rest = "".join(token.text for token in tokens[length:])
+    opening = _text_of(tokens[:length])
+    rest = _text_of(tokens[length:])
     if is_assertion(opening) or ": " not in opening:
         return ()
     sentence = first_sentence(opening + rest)
@@ -126,8 +131,14 @@ def _shared_opening(wordings: dict[_Pieces, list[Token]]) -> _Pieces:
         return ()
     while tokens[length - 1].text.isspace() or tokens[length - 1].text in ".,;:":
         length -= 1
-    continuations = ("".join(t.text for t in other[length:]) for other in wordings.values())
-    return pieces[:length] if all(re.match(_END_OF_WORD, text) for text in continuations) else ()
+    continuations = [_text_of(other[length:]) for other in wordings.values()]
+    if all(re.match(_END_OF_WORD, text) for text in continuations):
+        return pieces[:length]
+    return ()
+
+
+def _text_of(tokens: Iterable[Token]) -> str:
+    return "".join(token.text for token in tokens)
 
 
 def _any_of(wordings: list[_Pieces]) -> str:

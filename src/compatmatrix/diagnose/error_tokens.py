@@ -96,5 +96,5 @@ def _is_counter(number: re.Match[str]) -> bool:
 
 
 def _escaped(text: str) -> str:
-    """Unlike `re.escape`, this leaves spaces and hyphens readable."""
+    """Escape the text as `re.escape` does, but leave spaces and hyphens readable."""
     return _SPECIAL.sub(r"\\\g<0>", text)

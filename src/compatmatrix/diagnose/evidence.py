@@ -19,29 +19,47 @@ Aliases = Mapping[str, Sequence[str]]
 def unexplained(
     cell: CellResult, bugs: Mapping[str, Bug], aliases: Aliases
 ) -> Iterator[TestResult]:
-    """The red tests. One that failed several times comes once for each failure with no entry."""
-    judge, facts = Judge(cell, bugs, aliases), facts_of(cell, aliases)
-    skips = {i: bug for i, bug in bugs.items() if bug.action == "skip" and holds(bug.when, facts)}
-    for test in (test for test in cell.tests if test.outcome in RED_OUTCOMES):
-        named = (names_test(i, bug.tests, test.id, test.marks) for i, bug in skips.items())
-        if not test.collection and (any(named) or any(guard.fires for guard in test.guards)):
-            continue  # Only an audit runs it.
+    """Yield the red tests that no entry explains, once for each such failure that they have."""
+    judge = Judge(cell, bugs, aliases)
+    facts = facts_of(cell, aliases)
+    skips = {
+        bug_id: bug
+        for bug_id, bug in bugs.items()
+        if bug.action == "skip" and holds(bug.when, facts)
+    }
+    for test in cell.tests:
+        if test.outcome not in RED_OUTCOMES or _runs_only_in_an_audit(test, skips):
+            continue
         if test.outcome == "failed" and test.failures:
-            alone = (judge.test(replace(test, failures=(f,))) for f in test.failures)
-            yield from (one for one in alone if one.outcome == "failed")
+            for failure in test.failures:
+                alone = judge.test(replace(test, failures=(failure,)))
+                if alone.outcome == "failed":
+                    yield alone
         else:
             yield test
 
 
+def _runs_only_in_an_audit(test: TestResult, skips: Mapping[str, Bug]) -> bool:
+    if test.collection:
+        return False
+    if any(guard.fires for guard in test.guards):
+        return True
+    return any(names_test(bug_id, bug.tests, test.id, test.marks) for bug_id, bug in skips.items())
+
+
 def stopped_at(cell: CellResult) -> str | None:
-    """The stage of a whole-cell entry that could explain this cell, or that does."""
-    if cell.bug or cell.status == "conflict" or (cell.status, cell.stage) == ("error", "install"):
+    """Return the stage at which a cell stopped, if an entry for a whole cell could explain that."""
+    failed_to_install = cell.status == "error" and cell.stage == "install"
+    if cell.bug or cell.status == "conflict" or failed_to_install:
         return cell.stage
     return None
 
 
 def got_past(cell: CellResult, stage: str) -> bool:
-    """A forced cell resolves whatever its packages declare, so it shows nothing of that stage."""
+    """Return whether the cell shows that resolving, or installing, works.
+
+    A forced cell resolves whatever its packages declare, so it shows nothing of that stage.
+    """
     if stage == "resolve":
         return cell.stage != "resolve" and bool(cell.packages) and not cell.forced
     return cell.stage in ("setup", "test") and cell.status != "cancelled"
@@ -50,23 +68,19 @@ def got_past(cell: CellResult, stage: str) -> bool:
 def separate_cells(
     failing: Sequence[CellResult], passing: Sequence[CellResult], aliases: Aliases, error: str
 ) -> list[Separation]:
-    """Among equally simple conditions, prefers axes and the packages that `error` names."""
+    """Return the simplest conditions that tell the failing cells from the passing.
+
+    Among equally simple ones, axes and the packages that `error` names come first.
+    """
     good = [_facts(cell, aliases) for cell in passing]
     if not all(cell.packages for cell in failing):
         # A conflict has only labels, and the label "2.1" must not be told from the release 2.1.4.
         good += [_facts(replace(cell, packages={}), aliases) for cell in passing]
     axes = {name for cell in failing for name in cell.axes}
-    # A distribution that has a short name would only be the same condition again.
-    twins = {dist for short, dists in aliases.items() for dist in dists if dist != short} - axes
-    bad = [_facts(cell, aliases) for cell in failing]
-    bad = [{n: v for n, v in f.items() if not _is_twin(n, f, twins, aliases)} for f in bad]
+    bad = [_without_synonyms(_facts(cell, aliases), aliases, axes) for cell in failing]
     words = {normalise(word) for word in re.findall(r"\w+", error) + re.findall(r"[\w-]+", error)}
-    preference = {
-        # The interpreter is an axis of most cells, and seldom the cause.
-        name: 3 * (name in words) + (name in axes) * (1 if name == "python" else 2)
-        for facts in bad
-        for name in facts
-    }
+    names = {name for facts in bad for name in facts}
+    preference = {name: _preference(name, words, axes) for name in names}
     return separate(bad, good, preference)
 
 
@@ -74,11 +88,31 @@ def spelt(conditions: Iterable[str]) -> str:
     return " and ".join(conditions) or "every cell"
 
 
-def _is_twin(name: str, facts: Mapping[str, str], twins: set[str], aliases: Aliases) -> bool:
-    shorts = [short for short, dists in aliases.items() if name in dists and short not in twins]
-    return name in twins and any(facts.get(short) == facts[name] for short in shorts)
+def _preference(name: str, words_of_error: set[str], axes: set[str]) -> int:
+    score = 0
+    if name in words_of_error:
+        score += 3
+    if name in axes:
+        # The interpreter is an axis of most cells, and seldom the cause.
+        score += 1 if name == "python" else 2
+    return score
+
+
+def _without_synonyms(facts: dict[str, str], aliases: Aliases, axes: set[str]) -> dict[str, str]:
+    """Leave out each distribution that has a short name: it would give the same condition again."""
+    renamed: set[str] = set()
+    for short, dists in aliases.items():
+        renamed.update(dist for dist in dists if dist != short and dist not in axes)
+    synonyms = set()
+    for short, dists in aliases.items():
+        if short in renamed:
+            continue
+        for dist in renamed.intersection(dists):
+            if facts.get(dist) == facts.get(short):
+                synonyms.add(dist)
+    return {name: value for name, value in facts.items() if name not in synonyms}
 
 
 def _facts(cell: CellResult, aliases: Aliases) -> dict[str, str]:
-    """Python to its minor version, which is all that a lock knows of it."""
+    """Return a cell's facts with Python cut to its minor version, as a lock has it."""
     return facts_of(cell, aliases) | {"python": ".".join(cell.python.split(".")[:2])}

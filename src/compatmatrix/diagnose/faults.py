@@ -10,6 +10,7 @@ from compatmatrix.config.registry import WHOLE_CELL_STAGES
 from compatmatrix.diagnose.error_patterns import Sighting, error_pattern, shape_of, telling_text
 from compatmatrix.diagnose.same_fault import same_fault
 from compatmatrix.results.record import CellResult, TestResult
+from compatmatrix.shared.test_ids import TestId
 
 WHOLE_CELL = ""
 """It stands in place of a glob, for an entry that names no tests."""
@@ -31,7 +32,8 @@ def by_pattern(seen: Iterable[Seen], results: Sequence[CellResult]) -> dict[str,
     by_function: dict[Hashable, list[list[Seen]]] = defaultdict(list)
     for fault in _faults_of_each_test(seen):
         test = fault[0].test
-        by_function[test.id.partition("[")[0], shape_of(telling_text(test))].append(fault)
+        function = TestId.parse(test.id).function
+        by_function[function, shape_of(telling_text(test))].append(fault)
     versions = [versions_of(result) for result in results]
     patterns: dict[str, list[Seen]] = defaultdict(list)
     for faults in by_function.values():
@@ -59,7 +61,10 @@ def glob_for(test: TestResult) -> str:
 
 
 def shared_stage(stages: set[str | None]) -> str | None:
-    """In an entry, "resolve" and "install" mean a whole cell, whatever a test calls its stages."""
+    """Return the stage for an entry, if all its failures have the same one.
+
+    In an entry, "resolve" and "install" mean a whole cell, whatever a test calls its stages.
+    """
     (stage, *others) = stages
     return None if others or stage in WHOLE_CELL_STAGES else stage
 
@@ -68,10 +73,11 @@ def _faults_of_each_test(seen: Iterable[Seen]) -> list[list[Seen]]:
     by_test: dict[str, list[list[Seen]]] = defaultdict(list)
     for one in seen:
         faults = by_test[one.test.id]
-        # Two failures in one result are two faults, however alike they read.
-        others = (fault for fault in faults if fault[-1].result != one.result)
-        if fault := next((f for f in others if same_fault(f[0].test, one.test)), None):
-            fault.append(one)
+        for fault in faults:
+            # Two failures in one result are two faults, however alike they read.
+            if fault[-1].result != one.result and same_fault(fault[0].test, one.test):
+                fault.append(one)
+                break
         else:
             faults.append([one])
     return [fault for faults in by_test.values() for fault in faults]

@@ -29,7 +29,7 @@ class SortedPins(msgspec.Struct):
 
 
 def sort_pins(engine: Engine, spec: EnvironmentSpec, pins: Mapping[str, str]) -> SortedPins:
-    """Decide what to do with each pin. A package that `needs` names is never left out."""
+    """Decide what to do with each pin. A package that `spec` names is never left out."""
     named = {package.dist for package in spec.axis_packages}
     named.update(requirement_name(line) for line in spec.requirements)
     named.update(name for name, _ in spec.provided)
@@ -99,4 +99,5 @@ def _is_source(file: File) -> bool:
 def _is_wheel_for(file: File, platforms: set[str]) -> bool:
     if _is_source(file):
         return False
-    return any(tag.platform in platforms for tag in parse_wheel_filename(file.name)[3])
+    *_, wheel_tags = parse_wheel_filename(file.name)
+    return any(tag.platform in platforms for tag in wheel_tags)

@@ -17,17 +17,27 @@ from compatmatrix.shared.conditions import with_short_names
 
 
 def default_python(config: Config, engine: Engine, like: Planned) -> str:
-    """A freeze does not say. That of the cell, else ours if the matrix has it, else its last."""
+    """Return the Python for a freeze, which does not name one.
+
+    It is that of the cell, or else ours if the matrix allows it, or else the matrix's last.
+    """
+    if python := like.axes.get("python"):
+        return python
     host = ".".join(engine.interpreters.host().version.split(".")[:2])
     axis = config.matrices[like.matrix].axes.get("python", ())
     listed = [] if isinstance(axis, AxisTable) else [label_of(value) for value in axis]
-    return like.axes.get("python") or (host if host in listed or not listed else listed[-1])
+    if listed and host not in listed:
+        return listed[-1]
+    return host
 
 
 def job_from_freeze(
     config: Config, engine: Engine, like: Planned, freeze: Freeze, python: str
 ) -> tuple[CellJob, list[str]]:
-    """The job, and where it differs from the freeze. `like` gives the tests and the variables."""
+    """Return the job, and notes on where it differs from the freeze.
+
+    `like` gives the tests and the variables.
+    """
     axes, variables = _axes(config, like, freeze, python)
     described = CellResult(
         id=like.id,
@@ -65,8 +75,9 @@ def job_from_freeze(
 def _axes(
     config: Config, like: Planned, freeze: Freeze, python: str
 ) -> tuple[dict[str, str], dict[str, str]]:
-    """The matrix's axes at the freeze's versions, so that its rules apply as they would."""
-    matrix, versions = config.matrices[like.matrix], with_short_names(freeze.pins, config.aliases)
+    """Return the matrix's axes at the freeze's versions, so that rules apply, and its variables."""
+    matrix = config.matrices[like.matrix]
+    versions = with_short_names(freeze.pins, config.aliases)
     variables = {
         name: like.axes.get(name, axis.values[0])
         for name, axis in matrix.axes.items()
@@ -78,7 +89,8 @@ def _axes(
 
 
 def _spec(config: Config, spec: EnvironmentSpec, lines: dict[str, str]) -> EnvironmentSpec:
-    """Every pin is forced: real environments often break what their packages declare."""
+    """Return the spec with every pin forced, as real environments often break requirements."""
+    # The other distributions of a package that the freeze has must stay out.
     twins = set()
     for dists in config.aliases.values():
         if not set(lines).isdisjoint(dists):

@@ -14,6 +14,7 @@ from compatmatrix.locking.lockfile import Lock
 from compatmatrix.plan.cells import Cell
 from compatmatrix.results.facts import facts_of
 from compatmatrix.shared.conditions import holds, parse
+from compatmatrix.shared.test_ids import TestId
 
 
 class Place(msgspec.Struct, frozen=True):
@@ -36,15 +37,21 @@ class Place(msgspec.Struct, frozen=True):
         return holds(conditions, self.facts)
 
     def may_collect(self, glob: str) -> bool:
-        """Whether a test that the glob matches could lie under this cell's paths."""
-        start = re.split(r"[*?]|::", glob)[0]
-        paths = [posixpath.normpath(test.split("::")[0]) for test in self.tests]
-        return not self.conflict and (
-            not paths or any(p == "." or p.startswith(start) or start.startswith(p) for p in paths)
-        )
+        """Return whether a test that the glob matches could lie under this cell's paths."""
+        if self.conflict:
+            return False
+        start = re.split(r"[*?]", TestId.parse(glob).path)[0]
+        for test in self.tests or ["."]:
+            path = posixpath.normpath(TestId.parse(test).path)
+            if path == "." or path.startswith(start) or start.startswith(path):
+                return True
+        return False
 
     def may_show(self, bug: Bug, marked: bool = False) -> bool:
-        """`marked` says that a test here has the bug's mark, which works beside its globs."""
+        """Return whether the bug could show in this cell.
+
+        `marked` says that a test here has the bug's mark, which works beside its globs.
+        """
         if not self.may_hold(bug.when):
             return False
         if bug.stage in WHOLE_CELL_STAGES:
@@ -55,19 +62,23 @@ class Place(msgspec.Struct, frozen=True):
 def place_of(config: Config, cell: Cell, lock: Lock | None, platform: str) -> Place:
     if lock is None:
         exact = {
-            w.dist: w.specifier[2:] for w in cell.spec.axis_packages if not (w.floats or w.url)
+            package.dist: package.specifier.removeprefix("==")
+            for package in cell.spec.axis_packages
+            if not (package.floats or package.url)
         }
-        lock, complete = Lock(python=cell.spec.python, platform=platform, pins=exact), False
+        lock = Lock(python=cell.spec.python, platform=platform, pins=exact)
+        complete = False
     else:
         complete = not (lock.urls or lock.locals)
     result = blank_result(make_job(config, cell, lock))
     # Only a conflict is judged by its labels: elsewhere "2.1" is some release that is not known.
-    result = result if lock.conflict else msgspec.structs.replace(result, axes={})
+    if not lock.conflict:
+        result = msgspec.structs.replace(result, axes={})
     facts = facts_of(result, config.aliases)
     return Place(cell.id, cell.matrix, facts, cell.tests, complete, bool(lock.conflict))
 
 
 def unknown_names(conditions: Sequence[str], places: Sequence[Place]) -> list[str]:
-    """Names that no cell has: a misspelling, more often than not."""
+    """Return the names that no cell has, which are most often misspelt."""
     names = dict.fromkeys(parse(condition).name for condition in conditions)
     return [name for name in names if not any(name in place.facts for place in places)]

@@ -22,7 +22,7 @@ from compatmatrix.execute.selecting import selecting
 from compatmatrix.locking.lockfile import Lock, parse_lock
 from compatmatrix.plan.axes import Exact, Question, Value, label_of
 from compatmatrix.plan.cells import Cell
-from compatmatrix.plan.planner import Host, Planner
+from compatmatrix.plan.planner import Host, Planner, Point
 from compatmatrix.redaction import HIDDEN, is_secret, without_credentials
 from compatmatrix.results.record import CellResult
 
@@ -40,7 +40,10 @@ _RUNS_CODE = re.compile(
 def job_from_record(
     config: Config, engine: Engine, recorded: CellResult, trusted: bool = True
 ) -> CellJob:
-    """`trusted` is false for a bundle. The job has no pytest arguments, and selects every test."""
+    """Return a job that repeats the cell, with every test and no pytest arguments.
+
+    `trusted` is false for a bundle.
+    """
     lock = _recorded_lock(recorded)
     cell = cell_from_record(config, recorded, lock.python)
     if not trusted:
@@ -64,7 +67,7 @@ def with_recorded_arguments(job: CellJob, words: Sequence[str], root: Path) -> C
 
 
 def cell_from_record(config: Config, recorded: CellResult, python: str) -> Cell:
-    """The cell that the local matrix gives for the recorded axes, whether it plans it or not."""
+    """Return the cell that the local matrix gives for the recorded axes, planned or not."""
     if recorded.matrix not in config.matrices:
         raise UsageError(
             f"{recorded.id} is a cell of the matrix {recorded.matrix!r}, which {config.path.name} "
@@ -86,16 +89,22 @@ def cell_from_record(config: Config, recorded: CellResult, python: str) -> Cell:
         for name, label in recorded.axes.items()
         if name in planner.variables or name not in recorded.variables
     }
-    point |= {"python": python} if "python" in point else {}
-    alike = [
-        explicit
-        for explicit in matrix.cells
-        if explicit.label or all(point.get(n) == value for n, value in explicit.rest.items())
-    ]
-    written = (planner.cell(point, explicit) for explicit in alike)
-    cell = next((c for c in written if c and c.id == recorded.id), None) or planner.cell(point)
+    if "python" in point:
+        point["python"] = python
+    cell = _explicit_cell(planner, point, recorded.id) or planner.cell(point)
     assert cell is not None
     return replace(cell, id=recorded.id, axes=recorded.axes, variables=recorded.variables)
+
+
+def _explicit_cell(planner: Planner, point: Point, cell_id: str) -> Cell | None:
+    """Return the cell of the matrix's `cells` that has this id at this point, if there is one."""
+    for explicit in planner.matrix.cells:
+        has_its_values = all(point.get(name) == value for name, value in explicit.rest.items())
+        if explicit.label or has_its_values:
+            cell = planner.cell(point, explicit)
+            if cell and cell.id == cell_id:
+                return cell
+    return None
 
 
 def _recorded_lock(recorded: CellResult) -> Lock:
@@ -131,17 +140,18 @@ def _value(matrix: Matrix, name: str, label: str) -> Value:
 
 
 def _check_addresses(engine: Engine, cell: Cell, lock: Lock) -> None:
-    """A bundle may choose a commit, but not the place that code comes from."""
+    """Refuse an address that the matrix file does not name. A bundle may choose only the commit."""
     if not lock.urls:
         return
-    local, spec = engine.locks.nearest(cell), cell.spec
+    spec = cell.spec
     lines = [
         *spec.requirements,
         *spec.force,
         *(package.url for package in spec.axis_packages),
     ]
     lines += [line for wheel in engine.packages.wheels(spec) for line in wheel.requires]
-    lines += local.urls.values() if local else ()
+    if local_lock := engine.locks.nearest(cell):
+        lines += local_lock.urls.values()
     known = {_place(url) for line in lines for url in re.findall(r"[a-z+]+://[^\s;]+", line)}
     for name, url in lock.urls.items():
         if _place(url) not in known:
@@ -152,6 +162,7 @@ def _check_addresses(engine: Engine, cell: Cell, lock: Lock) -> None:
 
 
 def _place(url: str) -> str:
+    """Return an address without its credentials, commit and fragment."""
     return re.sub(r"(?<=\w)(\.git)?(@[^@]*)?$", "", without_credentials(url).partition("#")[0])
 
 
@@ -167,11 +178,13 @@ def _unmasked(env: dict[str, str], job: CellJob) -> dict[str, str]:
 
 
 def _own_variables(job: CellJob, recorded: CellResult) -> dict[str, str]:
-    """Secrets were not recorded, so they are today's."""
-    return {n: value for n, value in job.env.items() if is_secret(n, value)} | recorded.env
+    """Return the recorded variables, and today's secrets, since those were not recorded."""
+    secrets = {name: value for name, value in job.env.items() if is_secret(name, value)}
+    return secrets | recorded.env
 
 
 def _foreign_variables(job: CellJob, recorded: CellResult, matrix: Matrix) -> dict[str, str]:
+    """Return the variables for a bundle's cell. It may set none that can run code."""
     for name, label in recorded.axes.items():
         axis = matrix.axes.get(name)
         variable = axis.env if isinstance(axis, AxisTable) else None
@@ -180,12 +193,16 @@ def _foreign_variables(job: CellJob, recorded: CellResult, matrix: Matrix) -> di
                 f"the bundle sets {variable} to {label!r}, which can run code and is not a value "
                 f"of the axis {name} here; if you trust it, add it to that axis"
             )
-    taken = {
-        name: value
-        for name, value in recorded.env.items()
-        if name in job.cell.env or any(fnmatchcase(name, glob) for glob in matrix.pass_env)
-        if re.fullmatch(r"[\w.-]+", name) and "\0" not in value and not _RUNS_CODE.fullmatch(name)
-    }
+    taken = {}
+    for name, value in recorded.env.items():
+        is_passed = any(fnmatchcase(name, glob) for glob in matrix.pass_env)
+        is_well_formed = re.fullmatch(r"[\w.-]+", name) and "\0" not in value
+        if (
+            (name in job.cell.env or is_passed)
+            and is_well_formed
+            and not _RUNS_CODE.fullmatch(name)
+        ):
+            taken[name] = value
     kept = {
         name: value
         for name, value in job.env.items()

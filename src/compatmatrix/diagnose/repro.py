@@ -18,7 +18,7 @@ from compatmatrix.results.record import CellResult, Run
 def on_recorded_python(
     job: CellJob, engine: Engine, recorded: CellResult
 ) -> tuple[CellJob, list[str]]:
-    """With the very patch release if it is installed here, and else with a warning."""
+    """Return the job on the recorded patch release of Python, or a warning if that is not here."""
     if job.lock.conflict or not recorded.python.startswith(f"{job.lock.python}."):
         return job, []
     usual = engine.recipes.of(job.cell, job.lock).python.version
@@ -30,7 +30,7 @@ def on_recorded_python(
 
 
 def differences(job: CellJob, engine: Engine, run: Run, recorded: CellResult) -> list[str]:
-    """What may make it behave otherwise than it did."""
+    """Return what is different here, and so may make the cell behave otherwise than it did."""
     found = []
     if recorded.platform != engine.platform:
         found.append(f"the platform was {recorded.platform}, and is {engine.platform} here")
@@ -42,6 +42,11 @@ def differences(job: CellJob, engine: Engine, run: Run, recorded: CellResult) ->
         found.append("this checkout has uncommitted changes")
     if run.dirty:
         found.append("that run had uncommitted changes, which are not recorded")
+    return found + _variable_differences(job, recorded)
+
+
+def _variable_differences(job: CellJob, recorded: CellResult) -> list[str]:
+    found = []
     for name in recorded.secrets:
         if name not in job.env:
             found.append(f"{name} was set to a secret, which was not recorded; set it here too")
@@ -49,8 +54,10 @@ def differences(job: CellJob, engine: Engine, run: Run, recorded: CellResult) ->
     for name in sorted(env.keys() | recorded.env.keys()):
         if HIDDEN in recorded.env.get(name, ""):
             continue  # Today's value may hold the secret, with nothing here to mask it by.
-        if env.get(name) != recorded.env.get(name) and (name in env or name not in job.env):
-            was, now = (repr(e[name]) if name in e else "not set" for e in (recorded.env, env))
+        is_secret_now = name in job.env and name not in env
+        if env.get(name) != recorded.env.get(name) and not is_secret_now:
+            was = _shown(recorded.env.get(name))
+            now = _shown(env.get(name))
             found.append(f"{name} was {was}, and is {now} here")
     for name, value in job.cell.env.items():
         if job.env.get(name) != value and name != "PYTHONHASHSEED" and not is_secret(name, value):
@@ -58,10 +65,17 @@ def differences(job: CellJob, engine: Engine, run: Run, recorded: CellResult) ->
     return found
 
 
+def _shown(value: str | None) -> str:
+    return "not set" if value is None else repr(value)
+
+
 def with_arguments(
     job: CellJob, given: tuple[str, ...], run: Run, trusted: bool, root: Path
 ) -> tuple[CellJob, list[str]]:
-    """The user's pytest arguments replace the recorded ones. A bundle's could load any plugin."""
+    """Return the job with the user's pytest arguments, or else the recorded ones, and warnings.
+
+    Those of a bundle are not taken, since they could load any plugin.
+    """
     if given or not run.pytest_args:
         return selecting(job, given, root), []
     if trusted:
@@ -73,13 +87,13 @@ def with_arguments(
 
 
 def reproduced(job: CellJob, recorded: CellResult, result: CellResult) -> bool | None:
-    """Whether one of its failures came back. None if it had none, or nothing can be said."""
+    """Return whether a recorded failure came back, or None if there was none or it was not run."""
     before = {cause.key for cause in causes([recorded], job.bugs, job.aliases)}
     now = {cause.key for cause in causes([result], job.bugs, job.aliases)}
     if before & now:
         return True
     if not before or result.status in ("error", "cancelled"):
         return None
-    failing = {test.id for c in causes([recorded]) for test in c.cells[recorded.id]}
+    failing = {test.id for cause in causes([recorded]) for test in cause.cells[recorded.id]}
     left_out = result.partial and failing.isdisjoint(test.id for test in result.tests)
     return None if left_out else False

@@ -73,7 +73,7 @@ def _masked(line: str) -> str:
 
 
 def _may_replace(kind: str, other: str) -> bool:
-    """Libraries often come to raise a class of their own where they raised a built-in one."""
+    """Tell whether just one class is built in: libraries often replace those with their own."""
     kinds = (kind, other)
     built_in = [name for name in kinds if hasattr(builtins, name)]
     return len(built_in) == 1 and all(name.isidentifier() for name in kinds)

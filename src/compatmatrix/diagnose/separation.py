@@ -8,7 +8,7 @@ import functools
 import itertools
 import math
 import operator
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import msgspec
 from packaging.version import InvalidVersion, Version
@@ -39,8 +39,15 @@ class _Clause(msgspec.Struct, frozen=True):
 def separate(
     failing: Sequence[Facts], passing: Sequence[Facts], preference: Mapping[str, int]
 ) -> list[Separation]:
-    """One separation if one list of conditions will do. Conditions have no "or", so two separate
-    ranges take two. Ties go to the names that `preference` scores highest."""
+    """Return the failing cells in groups, each with the conditions that single it out.
+
+    There is one group if one list of conditions will do. Conditions have no "or", so two separate
+    ranges take two groups. Ties go to the names that `preference` scores highest.
+    """
+
+    def cells(indexes: Iterable[int]) -> list[Facts]:
+        return [failing[index] for index in indexes]
+
     search = _Search(passing, preference)
     if search.separable(failing):
         return [Separation(tuple(range(len(failing))), search.fits(failing))]
@@ -50,18 +57,24 @@ def separate(
         if not search.separable([facts]):
             hopeless.append(index)
             continue
-        joined = (g for g in groups if search.separable([facts, *(failing[i] for i in g)]))
-        if group := next(joined, None):
-            group.append(index)
+        for group in groups:
+            if search.separable([facts, *cells(group)]):
+                group.append(index)
+                break
         else:
             groups.append([index])
-    found = [Separation(tuple(g), search.fits([failing[i] for i in g])) for g in groups]
-    return found + [Separation(tuple(hopeless), ())] * bool(hopeless)
+    found = [Separation(tuple(group), search.fits(cells(group))) for group in groups]
+    if hopeless:
+        found.append(Separation(tuple(hopeless), ()))
+    return found
 
 
 class _Search:
+    """This class searches for conditions. A mask is a set of passing cells, with a bit for each."""
+
     def __init__(self, passing: Sequence[Facts], preference: Mapping[str, int]) -> None:
-        self._everyone, self._preference = (1 << len(passing)) - 1, preference
+        self._everyone = (1 << len(passing)) - 1
+        self._preference = preference
         self._cells: dict[str, dict[str, int]] = {}
         """By name and value, the passing cells that have it."""
         for index, facts in enumerate(passing):
@@ -77,19 +90,29 @@ class _Search:
         alike: dict[int, list[_Clause]] = {}
         for clause in sorted(self._clauses(failing), key=lambda clause: self._rank([clause])):
             alike.setdefault(clause.excludes, []).append(clause)
-        covers = sorted(
-            self._covers(list(alike)), key=lambda cover: self._rank([alike[m][0] for m in cover])
-        )
-        choices = (c for cover in covers for c in itertools.product(*(alike[m] for m in cover)))
-        ranked = sorted(itertools.islice(choices, _MOST_FITS), key=self._rank)
-        return tuple(dict.fromkeys(map(_conditions, ranked)))
+
+        def rank_at_best(cover: tuple[int, ...]) -> tuple[int, int, list[str]]:
+            return self._rank([alike[mask][0] for mask in cover])
+
+        covers = sorted(self._covers(list(alike)), key=rank_at_best)
+        choices: list[tuple[_Clause, ...]] = []
+        for cover in covers:
+            ways = itertools.product(*(alike[mask] for mask in cover))
+            choices += itertools.islice(ways, _MOST_FITS - len(choices))
+        choices.sort(key=self._rank)
+        return tuple(dict.fromkeys(map(_conditions, choices)))
 
     def _rank(self, clauses: Sequence[_Clause]) -> tuple[int, int, list[str]]:
+        """Return a sort key that puts the most preferred first, then those with fewest names."""
+        preference = sum(self._preference.get(clause.name, 0) for clause in clauses)
         names = sorted({clause.name for clause in clauses})
-        return -sum(self._preference.get(c.name, 0) for c in clauses), len(names), names
+        return -preference, len(names), names
 
     def _covers(self, masks: list[int]) -> list[tuple[int, ...]]:
-        """All the smallest; or one greedy cover, where there are too many to try."""
+        """Return all the smallest sets of masks that rule out every passing cell.
+
+        Where there are too many sets to try, return one that is chosen greedily.
+        """
         for size in range(len(masks) + 1):
             if math.comb(len(masks), size) > _MOST_COMBINATIONS:
                 break
@@ -123,11 +146,15 @@ class _Search:
 
 
 def _specifiers(name: str, values: frozenset[str], others: set[str]) -> Iterator[str]:
-    """Bounds lie at the first failing release and at the first one that passes again."""
+    """Yield the specifiers that may tell the failing `values` from the passing `others`.
+
+    Bounds lie at the first failing release and at the first one that passes again.
+    """
     versions = [version for value in values if (version := _version(value))]
     if len(versions) == len(values):
         known = [version for value in others if (version := _version(value))]
-        low, high = min(versions), max(versions)
+        low = min(versions)
+        high = max(versions)
         below = [version for version in known if version < low]
         above = [version for version in known if version > high]
         if below:
@@ -143,6 +170,7 @@ def _specifiers(name: str, values: frozenset[str], others: set[str]) -> Iterator
 def _shortest(
     name: str, sign: str, at: Version, inside: Version, outside: Version
 ) -> Iterator[str]:
+    """Yield the shortest spelling of a bound that admits `inside` and not `outside`, if any."""
     minor = ".".join(map(str, at.release[:2]))
     for bound in (minor.removesuffix(".0"), minor, at.base_version, at.public):
         if _fits(name, sign + bound, str(inside)) and not _fits(name, sign + bound, str(outside)):

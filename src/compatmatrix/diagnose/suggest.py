@@ -24,6 +24,7 @@ from compatmatrix.diagnose.faults import (
 from compatmatrix.results.causes import each_failure, headline, signature
 from compatmatrix.results.record import PASSING_OUTCOMES, RED_OUTCOMES, CellResult, Run, TestResult
 from compatmatrix.shared.bug_scope import glob_matches
+from compatmatrix.shared.test_ids import TestId
 
 _TITLE = 100
 _ID_WORDS = 5
@@ -56,7 +57,16 @@ class _Symptom(msgspec.Struct):
 
     def add(self, number: int, test: TestResult) -> None:
         stages = self.failing.setdefault(glob_for(test), {})
-        stages[number] = test.stage if stages.get(number, test.stage) == test.stage else None
+        if stages.setdefault(number, test.stage) != test.stage:
+            stages[number] = None  # It fails in several stages of that cell.
+
+
+class _Group(msgspec.Struct):
+    """Tests that can share an entry, and the numbers of the cells where they fail and pass."""
+
+    globs: list[str]
+    failing: set[int]
+    passing: set[int]
 
 
 def suggest(
@@ -69,8 +79,8 @@ def suggest(
     """
     suggester = _Suggester(run, earlier, {*taken, *run.bugs})
     for symptom in suggester.symptoms():
-        for globs, failing, passing in suggester.alike(symptom):
-            suggester.propose(symptom, globs, sorted(failing), sorted(passing))
+        for group in suggester.groups(symptom):
+            suggester.propose(symptom, group)
     return suggester.suggestions, suggester.leftovers
 
 
@@ -84,8 +94,8 @@ class _Suggester:
         self._under: dict[str, list[tuple[int, TestResult]]] = {}
         """By test, function, class, file and folder, the results in it."""
         for number, test in self._standing_results():
-            ends = [0, *(m.start() for m in re.finditer(r"::|/|\[", test.id)), len(test.id)]
-            for end in ends:
+            separators = [match.start() for match in re.finditer(r"::|/|\[", test.id)]
+            for end in [0, *separators, len(test.id)]:
                 self._under.setdefault(test.id[:end], []).append((number, test))
 
     def symptoms(self) -> list[_Symptom]:
@@ -106,31 +116,32 @@ class _Suggester:
                     deaths.setdefault(signature(line), _Symptom(line, None)).add(number, test)
         return [*self._errors(raised), *deaths.values(), *self._stopped_cells()]
 
-    def alike(self, symptom: _Symptom) -> list[tuple[list[str], set[int], set[int]]]:
-        """Tests can share an entry unless one passes in a cell where another fails."""
-        groups: list[tuple[list[str], set[int], set[int]]] = []
-        for glob, failing in symptom.failing.items():
-            passing = self._passing(symptom, glob)
-            for globs, all_failing, all_passing in groups:
-                clash = (all_failing | failing.keys()) & (all_passing | passing)
-                if not clash and WHOLE_CELL not in (glob, *globs):
-                    globs.append(glob)
-                    all_failing.update(failing)
-                    all_passing.update(passing)
+    def groups(self, symptom: _Symptom) -> list[_Group]:
+        """Group the tests. They can share an entry unless one passes where another fails."""
+        groups: list[_Group] = []
+        for glob in symptom.failing:
+            alone = self._alone(symptom, glob)
+            for group in groups:
+                clash = (group.failing | alone.failing) & (group.passing | alone.passing)
+                if not clash and WHOLE_CELL not in (glob, *group.globs):
+                    group.globs.append(glob)
+                    group.failing |= alone.failing
+                    group.passing |= alone.passing
                     break
             else:
-                groups.append(([glob], set(failing), passing))
+                groups.append(alone)
         return groups
 
-    def propose(
-        self, symptom: _Symptom, globs: list[str], failing: list[int], passing: list[int]
-    ) -> None:
-        bad, good = ([self._cells[n] for n in numbers] for numbers in (failing, passing))
+    def propose(self, symptom: _Symptom, group: _Group) -> None:
+        """Add the entries that a group needs to `suggestions`, or the reason to `leftovers`."""
+        globs = group.globs
+        failing = sorted(group.failing)
+        bad = [self._cells[number] for number in failing]
+        good = [self._cells[number] for number in sorted(group.passing)]
         separations = separate_cells(bad, good, self._run.aliases, without_varying(symptom.line))
         if len(globs) > 1 and not all(separation.fits for separation in separations):
             for glob in globs:  # Alone, a test has fewer passes to stay clear of.
-                alone = sorted(symptom.failing[glob]), sorted(self._passing(symptom, glob))
-                self.propose(symptom, [glob], *alone)
+                self.propose(symptom, self._alone(symptom, glob))
             return
         for separation in separations:
             numbers = [failing[index] for index in separation.failing]
@@ -142,7 +153,10 @@ class _Suggester:
                 self._leave(symptom.line, reason, numbers)
                 continue
             own = [glob for glob in globs if symptom.failing[glob].keys() & numbers]
-            stages = {s for g in own for n, s in symptom.failing[g].items() if n in numbers}
+            stages: set[str | None] = set()
+            for glob in own:
+                by_cell = symptom.failing[glob]
+                stages.update(by_cell[number] for number in numbers if number in by_cell)
             bug = Bug(
                 title=_title(symptom.line),
                 unreported=True,
@@ -155,6 +169,9 @@ class _Suggester:
             cells = tuple(self._cells[number].id for number in numbers)
             self.suggestions.append(Suggestion(self._id(bug), bug, cells, separation.fits[1:]))
 
+    def _alone(self, symptom: _Symptom, glob: str) -> _Group:
+        return _Group([glob], set(symptom.failing[glob]), self._passing(symptom, glob))
+
     def _standing_results(self) -> Iterator[tuple[int, TestResult]]:
         """Yield this run's results, and earlier ones that no later run of those versions has."""
         told: dict[Hashable, set[str]] = {}
@@ -162,7 +179,7 @@ class _Suggester:
             known = told.setdefault(versions_of(cell), set())
             for test in cell.tests:
                 # A file that no longer loads has a result in place of its tests.
-                is_news = test.id not in known and test.id.partition("::")[0] not in known
+                is_news = test.id not in known and TestId.parse(test.id).path not in known
                 if is_news or number < len(self._run.cells):
                     yield number, test
             known.update(test.id for test in cell.tests if test.outcome != "not-run")
@@ -191,8 +208,9 @@ class _Suggester:
         for number in range(len(self._run.cells), len(self._cells)):
             for test in self._cells[number].tests:
                 if test.id in ids and test.failures:
-                    failures = each_failure(test)
-                    yield from (Seen(number, f) for f in failures if key(number, f) in wanted)
+                    for failure in each_failure(test):
+                        if key(number, failure) in wanted:
+                            yield Seen(number, failure)
 
     def _stopped_cells(self) -> Iterator[_Symptom]:
         alike: dict[tuple[Hashable, str], dict[int, str]] = {}
@@ -233,22 +251,29 @@ class _Suggester:
         return self._under.get(glob, [])
 
     def _shorter(self, globs: list[str]) -> Iterator[str]:
-        """A function's name in place of its cases, where every case that was ever seen is one."""
+        """Yield the globs, with a function in place of its cases if they are all that it has."""
         by_function: dict[str, list[str]] = {}
         for glob in globs:
-            by_function.setdefault(glob.partition("[")[0], []).append(glob)
+            by_function.setdefault(str(TestId.parse(glob).function), []).append(glob)
         for function, cases in by_function.items():
             results = self._matching(function)
             saw_all = any(not self._cells[number].partial for number, _ in results)
-            whole = len(cases) > 1 and saw_all and {test.id for _, test in results} == set(cases)
-            yield from [function] if whole else cases
+            if len(cases) > 1 and saw_all and {test.id for _, test in results} == set(cases):
+                yield function
+            else:
+                yield from cases
 
     def _id(self, bug: Bug) -> str:
         names = [re.split(r"[<>=!]", condition)[0] for condition in bug.when[:2]]
-        words = re.findall(r"[a-z]{2,}", (bug.title.partition(": ")[2] or bug.title).lower())
-        stem = "-".join([*dict.fromkeys([*names, *words])][:_ID_WORDS]) or "failure"
-        ids = (f"{stem}-{n}" if n > 1 else stem for n in range(1, len(self._taken) + 2))
-        bug_id = next(bug_id for bug_id in ids if bug_id not in self._taken)
+        _, _, message = bug.title.partition(": ")
+        words = re.findall(r"[a-z]{2,}", (message or bug.title).lower())
+        distinct = list(dict.fromkeys([*names, *words]))
+        stem = "-".join(distinct[:_ID_WORDS]) or "failure"
+        bug_id = stem
+        copies = 1
+        while bug_id in self._taken:
+            copies += 1
+            bug_id = f"{stem}-{copies}"
         self._taken.add(bug_id)
         return bug_id
 

@@ -20,11 +20,12 @@ class Boundary(msgspec.Struct, frozen=True):
 
 
 def find_boundary(count: int, probe: Callable[[int], Verdict]) -> Boundary:
-    """The first of `count` releases is known to be good and the last to be bad.
+    """Return the boundary among `count` releases, of which the first is good and the last bad.
 
     To look for a fix, give the row newest first.
     """
-    good, bad = 0, count - 1
+    good = 0
+    bad = count - 1
     undecided: set[int] = set()
     while (at := _next(good, bad, undecided)) is not None:
         verdict = probe(at)
@@ -38,10 +39,13 @@ def find_boundary(count: int, probe: Callable[[int], Verdict]) -> Boundary:
 
 
 def _next(good: int, bad: int, undecided: set[int]) -> int | None:
-    """The middle of the longest untried stretch: undecided releases tend to be neighbours."""
-    posts = [good, *sorted(at for at in undecided if good < at < bad), bad]
-    stretches = list(itertools.pairwise(posts))
-    if len(posts) - 2 >= PATIENCE:
+    """Return the middle of the longest untried stretch, or None if the search is over.
+
+    Undecided releases tend to be neighbours, so it is best to keep far from them.
+    """
+    inside = sorted(at for at in undecided if good < at < bad)
+    stretches = list(itertools.pairwise([good, *inside, bad]))
+    if len(inside) >= PATIENCE:
         stretches = [stretches[0], stretches[-1]]
     low, high = max(stretches, key=lambda stretch: stretch[1] - stretch[0])
     # Rounding up shortens a search that meets only good releases. That pays for the one more

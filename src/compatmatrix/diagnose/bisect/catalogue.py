@@ -15,22 +15,26 @@ class Catalogue:
     def __init__(
         self, package: str, releases: Sequence[Release], python: str, as_of: str | None
     ) -> None:
-        self._package, self._python, self._as_of = package, python, as_of
+        self._package = package
+        self._python = python
+        self._as_of = as_of
         self._releases = {release.version: release for release in releases}
         self._cut_off = values.cut_off(as_of) if as_of and as_of != values.RELEASE else None
 
     def named(self, text: str, flag: str) -> str:
-        """The release of that number; failing that, what it would mean on an axis."""
+        """Return the release with that number, or else the one that it would mean on an axis."""
         try:
             wanted = SpecifierSet(values.axis_specifier(text) or "")
             if text == values.NONE:
                 raise ValueError(f"{text!r} is not a release")
         except ValueError as error:
             raise UsageError(f"{flag}: {error}") from None
-        exact = SpecifierSet(f"=={text}") if text[0].isdigit() and "*" not in text else None
-        if exact and (found := list(exact.filter(self._releases, prereleases=True))):
-            if self._releases[found[-1]].existed_at(self._cut_off):
-                return str(found[-1])
+        exact = []
+        if text[0].isdigit() and "*" not in text:
+            exact = list(SpecifierSet(f"=={text}").filter(self._releases, prereleases=True))
+        if exact:
+            if self._releases[exact[-1]].existed_at(self._cut_off):
+                return str(exact[-1])
             raise UsageError(
                 f"{flag}: {self._package} {text} was not on the index at the cell's cut-off, "
                 f"{self._as_of}; name an earlier release, or move as-of later"
@@ -38,7 +42,7 @@ class Catalogue:
         usable = [
             version
             for version, release in self._releases.items()
-            if not (release.yanked or self._obstacle(version, True))
+            if not (release.yanked or self._obstacle(version, pre=True))
         ]
         if found := list(wanted.filter(usable)):
             return str(found[-1])
@@ -54,7 +58,7 @@ class Catalogue:
         return [version for version, why in self._inside(one, other).items() if not why]
 
     def passed_over(self, one: str, other: str) -> dict[str, str]:
-        """With the reason for each. Pre-releases are not worth a mention."""
+        """Return the releases that are not tried, with the reasons. Pre-releases are left out."""
         inside = self._inside(one, other)
         return {v: why for v, why in inside.items() if why and not Version(v).is_prerelease}
 
@@ -73,11 +77,14 @@ class Catalogue:
         return None if version == ABSENT else self._releases.get(Version(version))
 
     def _inside(self, one: str, other: str) -> dict[str, str]:
+        """Return each release between the two, with what keeps it from being tried, or ""."""
         if ABSENT in (one, other):
             return {}
         low, high = sorted([Version(one), Version(other)])
         pre = low.is_prerelease or high.is_prerelease
-        row = sorted((v for v in self._releases if low < v < high), reverse=low != Version(one))
+        row = sorted(version for version in self._releases if low < version < high)
+        if Version(one) != low:
+            row.reverse()
         return {str(version): self._obstacle(version, pre) for version in row}
 
     def _obstacle(self, version: Version, pre: bool) -> str:

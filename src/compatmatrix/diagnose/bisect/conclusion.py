@@ -23,7 +23,11 @@ def unanswered(prober: CellProber, message: str) -> Answer:
 
 
 def conclude(prober: CellProber, explanation: Explanation, over_drift: bool = False) -> Answer:
-    """Drift has its answer once the packages are named; one package, only at an exact release."""
+    """Return the answer to a search.
+
+    A search over drift has succeeded once the packages are named. A search over one package's
+    releases needs an exact boundary.
+    """
     findings = explanation.findings
     cured = explanation.cured
     culprits = tuple(_culprit(prober, found, over_drift) for found in findings)
@@ -39,12 +43,12 @@ def conclude(prober: CellProber, explanation: Explanation, over_drift: bool = Fa
         if culprit.undecided
     ]
     answered = cured is not None and (over_drift or not gaps)
-    gaps += [
-        f"{culprit.package} {', '.join(forbidden)} cannot be tested in this cell, and the change "
-        "itself may lie there"
-        for culprit in culprits
-        if (forbidden := [v for v, why in culprit.passed_over.items() if why.startswith(FORBIDDEN)])
-    ]
+    for culprit in culprits:
+        if forbidden := _forbidden(culprit.passed_over):
+            gaps.append(
+                f"{culprit.package} {', '.join(forbidden)} cannot be tested in this cell, and the "
+                "change itself may lie there"
+            )
     if cured is None:
         gaps.append("the tests were not seen to pass with these held back, so there may be more")
     return replace(
@@ -57,16 +61,30 @@ def conclude(prober: CellProber, explanation: Explanation, over_drift: bool = Fa
     )
 
 
+def _forbidden(reasons: dict[str, str]) -> dict[str, str]:
+    """Return the releases that the cell's other requirements rule out, with the reasons."""
+    return {version: why for version, why in reasons.items() if why.startswith(FORBIDDEN)}
+
+
+def _moved(found: Finding) -> dict[str, tuple[str | None, str | None]]:
+    """Return the other packages that differ, with their versions on the good side and the bad."""
+    good = installed(found.good)
+    bad = installed(found.bad)
+    others = sorted({*good, *bad} - {found.package})
+    differing = [name for name in others if good.get(name) != bad.get(name)]
+    return {name: (good.get(name), bad.get(name)) for name in differing}
+
+
 def _culprit(prober: CellProber, found: Finding, over_drift: bool) -> Culprit:
-    package, catalogue = found.package, prober.catalogue(found.package)
-    good, bad = found.good[package], found.bad[package]
-    reasons = {v: prober.reasons.get((package, v), "not tried") for v in found.undecided}
+    package = found.package
+    catalogue = prober.catalogue(package)
+    good = found.good[package]
+    bad = found.bad[package]
+    reasons = {
+        version: prober.reasons.get((package, version), "not tried") for version in found.undecided
+    }
     # A release that the cell can never get does not blur its boundary.
-    forbidden = {v: reason for v, reason in reasons.items() if reason.startswith(FORBIDDEN)}
-    others = sorted({*found.good, *found.bad} - {package})
-    with_good = installed(found.good)
-    with_bad = installed(found.bad)
-    sides = {name: (with_good.get(name), with_bad.get(name)) for name in others}
+    forbidden = _forbidden(reasons)
     failure = prober.symptom.failures(prober.result(found.bad))[0]
     culprit = Culprit(
         package=package,
@@ -75,7 +93,7 @@ def _culprit(prober: CellProber, found: Finding, over_drift: bool) -> Culprit:
         error=short_headline(failure),
         undecided={v: reason for v, reason in reasons.items() if v not in forbidden},
         passed_over=catalogue.passed_over(good, bad) | forbidden,
-        moved={name: pair for name, pair in sides.items() if pair[0] != pair[1]},
+        moved=_moved(found),
         together_with=found.partners,
         known_bug=failure.bug,
     )

@@ -24,7 +24,7 @@ class Repeater(Protocol):
 
 
 class Confirmer:
-    """Tolerates one fluke: a single run that three others of the same lock contradict."""
+    """This class tolerates one fluke: a run that three others of the same lock contradict."""
 
     def __init__(self, repeater: Repeater, ends: Iterable[Pins]) -> None:
         self._repeater = repeater
@@ -34,7 +34,7 @@ class Confirmer:
         """What the user should be told of the fluke."""
 
     def confirmed(self, search: Callable[[], Explanation]) -> Explanation:
-        """Return an answer whose locks all repeat their verdicts. Raises NoVerdictError if none."""
+        """Return an answer whose locks all repeat their verdicts, or raise NoVerdictError."""
         while True:
             fluke = self._fluke
             explanation = search()

@@ -7,7 +7,7 @@ from packaging.version import Version
 
 from compatmatrix.config.models import Bug
 from compatmatrix.diagnose.bisect.boundary import Verdict
-from compatmatrix.diagnose.bisect.drift import ABSENT, Finding
+from compatmatrix.diagnose.bisect.drift import ABSENT, Finding, installed
 from compatmatrix.diagnose.bisect.prober import CellProber
 from compatmatrix.diagnose.bisect.start import sibling_results
 from compatmatrix.diagnose.entries import entry_text
@@ -48,11 +48,12 @@ def _bugs(
     job = prober.job
     culprit = f"{_short(job, found.package)} {found.bad[found.package]}"
     conditions = [_condition(prober, one) for one in guilty]
+    innocent = installed(found.bad).keys() - {one.package for one in guilty}
     for pattern, failures in _faults(prober, found):
         victims = [
             f"{_short(job, name)}=={found.bad[name]}"
             for name in _victims(job, failures[0])
-            if found.bad.get(name, ABSENT) != ABSENT and name not in {one.package for one in guilty}
+            if name in innocent
         ]
         globs = dict.fromkeys(map(glob_for, failures))
         yield Bug(
@@ -97,7 +98,9 @@ def _condition(prober: CellProber, found: Finding) -> str:
     passing, failing = _releases_seen(prober, found)
     if bad > Version(found.good[package]):
         fixed = min((version for version in passing if version > bad), default=None)
-        return f"{name}>={bad.public}" + (f",<{fixed.public}" if fixed else "")
+        if fixed:
+            return f"{name}>={bad.public},<{fixed.public}"
+        return f"{name}>={bad.public}"
     # Before a fix there were as a rule releases that worked, so the range ends with the evidence.
     earlier = max((version for version in passing if version < bad), default=None)
     oldest = min(version for version in {bad, *failing} if earlier is None or version > earlier)
@@ -137,13 +140,20 @@ def _victims(job: CellJob, failure: TestResult) -> list[str]:
     spec = job.cell.spec
     axes = [package.dist for package in spec.axis_packages]
     asked = dict.fromkeys([*axes, *map(requirement_name, spec.requirements)])
-    text = "\n".join([failure.output, *(f"{f.error}\n{f.details}" for f in failure.failures)])
-    folders = {name.lower() for name in re.findall(r"site-packages[/\\](\w+)", text)} - {"pytest"}
-    met = [d for d in asked if folders & {d.replace("-", "_"), _short(job, d).replace("-", "_")}]
+    reports = [f"{one.error}\n{one.details}" for one in failure.failures]
+    text = "\n".join([failure.output, *reports])
+    folders = {name.lower() for name in re.findall(r"site-packages[/\\](\w+)", text)}
+    folders.discard("pytest")
+    met = []
+    for dist in asked:
+        modules = {name.replace("-", "_") for name in (dist, _short(job, dist))}
+        if modules & folders:
+            met.append(dist)
     return met or axes
 
 
 def _short(job: CellJob, dist: str) -> str:
+    """Return the name of the axis that installs a distribution, or else its own name."""
     return next((name for name in job.cell.axes if dist in job.aliases.get(name, ())), dist)
 
 

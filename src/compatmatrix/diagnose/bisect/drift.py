@@ -5,6 +5,7 @@ which it does not show, and narrows each to a release. The failing lock is then 
 found held back. If it still fails, with whatever error, that starts the next round.
 """
 
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Protocol
 
@@ -20,22 +21,25 @@ ABSENT = "absent"
 
 class Prober(Protocol):
     def settle(self, fixed: Pins, near: Pins, far: Pins) -> Pins | None:
-        """The lock with `fixed` that is most like `near`; what must move goes to `far` if it can.
+        """Return the lock with `fixed` that is most like `near`, or None if there is none.
 
-        None if there is no such lock. It runs no test.
+        A package that must move takes its version in `far` if it can. No test is run.
         """
 
     def move(self, package: str, version: str, near: Pins, far: Pins) -> Pins | None:
-        """`settle` for one release under test. Where it has no lock, that counts as a probe."""
+        """Settle a lock with one release under test. If there is none, that counts as a probe."""
 
     def probe(self, pins: Pins, like: Pins) -> Verdict:
-        """ "bad" if `pins` fails as `like` does. A lock is run once, however often it is asked."""
+        """Return the verdict on `pins`, which is "bad" if it fails as `like` does.
+
+        A lock is run once, however often it is asked about.
+        """
 
     def between(self, package: str, good: str, bad: str) -> Sequence[str]:
-        """The releases to try, from the good side to the bad, without those two."""
+        """Return the releases to try, from the good side to the bad, without those two."""
 
     def suspect(self, packages: Sequence[str]) -> None:
-        """Told as soon as packages are named, before their releases are searched."""
+        """Take note of the packages as soon as they are named, before releases are searched."""
 
 
 class Finding(msgspec.Struct, frozen=True):
@@ -57,17 +61,27 @@ class Explanation(msgspec.Struct, frozen=True):
     """That lock with those pins, if it was seen to pass."""
 
 
+class _Round(msgspec.Struct, frozen=True):
+    """The packages behind one error, and the pins that should avoid it."""
+
+    findings: list[Finding]
+    held: Pins
+
+
 def installed(pins: Pins) -> dict[str, str]:
     return {name: version for name, version in pins.items() if version != ABSENT}
 
 
 def changed(one: Pins, other: Pins) -> list[str]:
-    """A package that only one of them has comes and goes with whatever requires it."""
+    """Return the packages that both locks have, at different versions.
+
+    A package that only one of them has comes and goes with whatever requires it.
+    """
     return sorted(name for name in one.keys() & other.keys() if one[name] != other[name])
 
 
 def narrow(prober: Prober, package: str, good: Pins, bad: Pins, near: Pins) -> Finding:
-    """One package's releases between two locks that were run, with the rest held at `near`."""
+    """Search one package's releases between two locks that were run, holding the rest at `near`."""
     row = [good[package], *prober.between(package, good[package], bad[package]), bad[package]]
     locks = {0: good, len(row) - 1: bad}
 
@@ -84,30 +98,33 @@ def narrow(prober: Prober, package: str, good: Pins, bad: Pins, near: Pins) -> F
 
 
 def explain(prober: Prober, good: Pins, bad: Pins) -> Explanation:
-    """`good` is known to pass and `bad` to fail."""
-    rounds: list[tuple[list[Finding], Pins]] = []
+    """Return the releases that make `bad` fail, where `good` passes."""
+    rounds: list[_Round] = []
     seen: list[Pins] = []
     failing: Pins | None = bad
     while failing is not None and failing not in seen and changed(good, failing):
         seen.append(failing)
         rounds.append(_round(prober, good, failing))
         failing = prober.settle(_held(rounds), bad, good)
-        verdict = "untestable" if failing is None else prober.probe(failing, failing)
-        if failing is not None and verdict == "good":
+        if failing is None:
+            break
+        verdict = prober.probe(failing, failing)
+        if verdict == "good":
             return _fewest(prober, rounds, good, bad, failing)
         if verdict == "untestable":
             break
     return Explanation(_findings(rounds), _held(rounds), None)
 
 
-def _round(prober: Prober, good: Pins, failing: Pins) -> tuple[list[Finding], Pins]:
-    """The packages behind one error, and the pins that should avoid it."""
+def _round(prober: Prober, good: Pins, failing: Pins) -> _Round:
+    """Explain the error that `failing` shows."""
     pairs = [_isolate(prober, good, failing)]
     names = changed(*pairs[0])
     # If what was found passes on its own, it has a partner among the rest.
     while True:
-        smallest = pairs[-1][1]
-        alone = prober.settle({n: smallest[n] for n in names if n in smallest}, good, smallest)
+        _, smallest = pairs[-1]
+        suspects = {name: smallest[name] for name in names if name in smallest}
+        alone = prober.settle(suspects, good, smallest)
         if alone is None or prober.probe(alone, failing) != "good":
             break
         pair = _isolate(prober, alone, smallest)
@@ -124,11 +141,15 @@ def _round(prober: Prober, good: Pins, failing: Pins) -> tuple[list[Finding], Pi
     ]
     # Of partners it is enough to hold one back; packages that move only as one are all held.
     passing = groups[0][0].good
-    return findings, {f.package: passing[f.package] for f in groups[0] if f.package in passing}
+    to_hold = [found.package for found in groups[0] if found.package in passing]
+    return _Round(findings, {name: passing[name] for name in to_hold})
 
 
 def _narrow_all(prober: Prober, passes: Pins, fails: Pins) -> list[Finding]:
-    """Packages that two locks cannot part may yet be parted by a release between the locks."""
+    """Narrow each package that differs, and return only the first that proves guilty alone.
+
+    Packages that move together between two locks may yet be parted by a release between them.
+    """
     findings = []
     for name in changed(passes, fails):
         found = narrow(prober, name, passes, fails, fails)
@@ -139,7 +160,7 @@ def _narrow_all(prober: Prober, passes: Pins, fails: Pins) -> list[Finding]:
 
 
 def _isolate(prober: Prober, passes: Pins, fails: Pins) -> tuple[Pins, Pins]:
-    """Moves two locks towards each other until no lock between them is good or bad.
+    """Move two locks towards each other until no lock between them is good or bad.
 
     This is the isolating form of delta debugging (Zeller and Hildebrandt, 2002). Where every lock
     is good or bad it is a binary search.
@@ -148,43 +169,55 @@ def _isolate(prober: Prober, passes: Pins, fails: Pins) -> tuple[Pins, Pins]:
     while True:
         for pins in _locks_between(prober, passes, fails):
             verdict = prober.probe(pins, like)
-            if verdict in ("good", "bad"):
-                passes, fails = (pins, fails) if verdict == "good" else (passes, pins)
+            if verdict == "good":
+                passes = pins
+                break
+            if verdict == "bad":
+                fails = pins
                 break
         else:
             return passes, fails
 
 
 def _locks_between(prober: Prober, passes: Pins, fails: Pins) -> Iterator[Pins]:
-    """Halves first, then ever smaller parts: moved on from one lock, or back from the other."""
-    names, parts = changed(passes, fails), 1
+    """Yield locks that take some of the changed packages from one end and the rest from the other.
+
+    The packages are moved by halves first, and then in ever smaller parts.
+    """
+    names = changed(passes, fails)
+
+    def lies_between(pins: Pins) -> bool:
+        return all(0 < len(changed(pins, end)) < len(names) for end in (passes, fails))
+
+    parts = 1
     while parts < len(names):
         parts = min(parts * 2, len(names))
-        for n in range(parts):
-            part = names[n * len(names) // parts : (n + 1) * len(names) // parts]
+        cuts = [number * len(names) // parts for number in range(parts + 1)]
+        for start, end in itertools.pairwise(cuts):
             for near, far in ((passes, fails), (fails, passes)):
-                pins = prober.settle({name: far[name] for name in part}, near, far)
-                if pins is not None and all(
-                    0 < len(changed(pins, end)) < len(names) for end in (passes, fails)
-                ):
+                pins = prober.settle({name: far[name] for name in names[start:end]}, near, far)
+                if pins is not None and lies_between(pins):
                     yield pins
 
 
 def _fewest(
-    prober: Prober, rounds: list[tuple[list[Finding], Pins]], good: Pins, bad: Pins, cured: Pins
+    prober: Prober, rounds: list[_Round], good: Pins, bad: Pins, cured: Pins
 ) -> Explanation:
-    """Drops each earlier round whose pins the later ones make needless."""
+    """Drop each earlier round whose pins the later ones make needless."""
     for earlier in rounds[:-1]:
         others = [one for one in rounds if one is not earlier]
         pins = prober.settle(_held(others), bad, good)
         if pins is not None and prober.probe(pins, bad) == "good":
-            rounds, cured = others, pins
+            rounds = others
+            cured = pins
     return Explanation(_findings(rounds), _held(rounds), cured)
 
 
-def _held(rounds: list[tuple[list[Finding], Pins]]) -> Pins:
-    return {name: version for _, pins in rounds for name, version in pins.items()}
+def _held(rounds: list[_Round]) -> Pins:
+    return {name: version for one in rounds for name, version in one.held.items()}
 
 
-def _findings(rounds: list[tuple[list[Finding], Pins]]) -> tuple[Finding, ...]:
-    return tuple({found.package: found for findings, _ in rounds for found in findings}.values())
+def _findings(rounds: list[_Round]) -> tuple[Finding, ...]:
+    """Return the latest finding on each package."""
+    by_package = {found.package: found for one in rounds for found in one.findings}
+    return tuple(by_package.values())

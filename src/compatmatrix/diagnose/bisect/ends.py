@@ -1,6 +1,7 @@
 """Confirms both ends of a search, and learns from them which failure is being traced."""
 
 from collections.abc import Callable
+from typing import NoReturn
 
 import msgspec
 from msgspec.structs import replace
@@ -87,7 +88,8 @@ def _run_bad_end(prober: CellProber, ends: Ends) -> CellResult:
     if not symptom_of(result) and (hidden := hidden_tests(result)):
         prober.report(pins, result, "untestable")
         prober.observer.note("running the tests that known bugs skip")
-        prober.job, prober.select = replace(prober.job, audit=True), hidden
+        prober.job = replace(prober.job, audit=True)
+        prober.select = hidden
         result = prober.run(pins)
     if symptom := symptom_of(result):
         prober.symptom = symptom
@@ -97,20 +99,24 @@ def _run_bad_end(prober: CellProber, ends: Ends) -> CellResult:
         prober.report(pins, result, "untestable")
         raise NoVerdictError(f"the bad end, {ends.bad.name}, could not be tested: {result.message}")
     prober.report(pins, result, "good")
-    other = prober.run(ends.good.pins)
-    passes, fails = other.status == "passed", symptom_of(other) is not None
-    prober.report(ends.good.pins, other, "good" if passes else "bad" if fails else "untestable")
-    if passes:
+    _refuse_passing_bad_end(prober, ends)
+
+
+def _refuse_passing_bad_end(prober: CellProber, ends: Ends) -> NoReturn:
+    """Run the good end too, to say whether the two may have been swapped."""
+    result = prober.run(ends.good.pins)
+    if result.status == "passed":
+        prober.report(ends.good.pins, result, "good")
         raise NoVerdictError(
             f"both ends pass, {ends.good.name} and {ends.bad.name}, so there is no boundary to "
             f"find. {ends.if_both_pass}"
         )
-    raise NoVerdictError(
-        f"the bad end, {ends.bad.name}, passes, and the good end, {ends.good.name}, "
-        f"{'fails' if fails else 'could not be tested'}: {prober.message(other)}"
-        + f"\n{ends.if_swapped}"
-        * fails
-    )
+    opening = f"the bad end, {ends.bad.name}, passes, and the good end, {ends.good.name},"
+    if symptom_of(result) is None:
+        prober.report(ends.good.pins, result, "untestable")
+        raise NoVerdictError(f"{opening} could not be tested: {prober.message(result)}")
+    prober.report(ends.good.pins, result, "bad")
+    raise NoVerdictError(f"{opening} fails: {prober.message(result)}\n{ends.if_swapped}")
 
 
 def _confirm_good_end(
@@ -123,11 +129,12 @@ def _confirm_good_end(
     if verdict in ("bad", "different-error") and confirmer.failed_by_chance(ends.good.pins):
         symptom = prober.symptom.against(prober.result(ends.good.pins), bad)
     if symptom is None:
-        how = {"bad": "fails too", "different-error": "fails with a different error"}
-        raise NoVerdictError(
-            f"the good end, {ends.good.name}, {how.get(verdict, 'could not be tested')}: "
-            f"{prober.message(result)}" + f"\n{ends.if_both_fail}" * (verdict in how)
-        )
+        opening = f"the good end, {ends.good.name},"
+        error = prober.message(result)
+        if verdict not in ("bad", "different-error"):
+            raise NoVerdictError(f"{opening} could not be tested: {error}")
+        how = "too" if verdict == "bad" else "with a different error"
+        raise NoVerdictError(f"{opening} fails {how}: {error}\n{ends.if_both_fail}")
     if dropped := [test for test in prober.symptom.tests if test not in symptom.tests]:
         prober.observer.note(
             f"left out, as not passing at the good end either: {', '.join(dropped)}"

@@ -20,7 +20,7 @@ class Side(msgspec.Struct, frozen=True):
 
 
 def over_freezes(prober: CellProber, good: Side, bad: Side) -> Explanation:
-    """Search between two lists. `bench` has the job of the bad one."""
+    """Search between two lists. `prober` has the job of the bad one."""
     for side in (good, bad):
         if conflict := side.job.lock.conflict:
             raise NoVerdictError(f"{side.name} cannot be installed here: {conflict}")
@@ -29,8 +29,10 @@ def over_freezes(prober: CellProber, good: Side, bad: Side) -> Explanation:
     for name in sorted(addressed):
         if good.job.lock.urls.get(name) != bad.job.lock.urls.get(name):
             prober.observer.note(f"{name} comes from an address, so it stays as in {bad.name}")
-    listed = {n: v for lock in locks for n, v in lock.pins.items() if n not in addressed}
-    good_pins, bad_pins = (_with_absent(lock, listed) for lock in locks)
+    of_both = good.job.lock.pins | bad.job.lock.pins
+    listed = {name: version for name, version in of_both.items() if name not in addressed}
+    good_pins = _with_absent(good.job.lock, listed)
+    bad_pins = _with_absent(bad.job.lock, listed)
     elsewhere = (
         "The cause may lie in Python (--python), a package that was left out, or the system."
     )
@@ -53,7 +55,7 @@ def _with_absent(lock: Lock, listed: Pins) -> dict[str, str]:
 
 
 def _mix(prober: CellProber, listed: Pins, good: Pins, bad: Pins) -> tuple[Pins, Pins]:
-    """Set the bench to mix the lists, and return the locks of both as it resolves them.
+    """Set the prober to mix the lists, and return the locks of both as it resolves them.
 
     Mixtures keep to what packages require of each other, unless one of the lists does not.
     """

@@ -13,9 +13,10 @@ from compatmatrix.plan.naming import requirement_name
 
 
 class Mixtures(Nearby):
-    """`needs` and `lock` are those of the bad list, and `listed` has the packages of both lists.
+    """This class resolves locks that take each package's version from one of two lists.
 
-    With `force`, what the packages require of each other is overridden.
+    `spec` and `lock` are those of the bad list, and `listed` has the packages of both. With
+    `force`, what the packages require of each other is overridden.
     """
 
     def __init__(
@@ -30,6 +31,7 @@ class Mixtures(Nearby):
         present = {n: v for n, v in installed(versions).items() if n in self._listed}
         held = present if self._force else installed(fixed)
         pins = [f"{name}=={version}" for name, version in held.items()]
+        forced = pins if self._force else []
         spec = self._spec
         own = [
             any_version(line) if requirement_name(line) in self._listed else line
@@ -39,10 +41,11 @@ class Mixtures(Nearby):
             spec,
             requirements=(*own, *present),
             constraints=(*_without(spec.constraints, self._listed), *pins),
-            force=(*_without(spec.force, self._listed), *(pins if self._force else ())),
+            force=(*_without(spec.force, self._listed), *forced),
             excludes=_without(spec.excludes, present),
         )
-        kept = {n: v for n, v in {**self._listed, **present}.items() if n not in held}
+        preferred = {**self._listed, **present}
+        kept = {name: version for name, version in preferred.items() if name not in held}
         lock = self._engine.resolver.resolve(mixed, kept, commits=self._lock.urls)
         if lock.conflict:
             return lock

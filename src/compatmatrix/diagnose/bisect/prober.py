@@ -35,7 +35,10 @@ class Observer(Protocol):
 
 class CellProber:
     def __init__(self, job: CellJob, engine: Engine, observer: Observer, recall: bool) -> None:
-        self.job, self.engine, self.observer, self._recall = job, engine, observer, recall
+        self.job = job
+        self.engine = engine
+        self.observer = observer
+        self._recall = recall
         self.symptom = Symptom(())
         self.select = job.select
         """The tests that probes run. The job's own selection is the user's, and the widest."""
@@ -64,7 +67,8 @@ class CellProber:
         """Run only these tests or files from now on, as far as the user selected them."""
         chosen = []
         for test in tests:
-            chosen += [one for one in self.job.select if one.startswith(f"{test}::")] or [test]
+            narrower = [one for one in self.job.select if one.startswith(f"{test}::")]
+            chosen += narrower or [test]
         self.select = tuple(chosen) or self.job.select
 
     @property
@@ -82,14 +86,16 @@ class CellProber:
         self.observer.note(f"suspects left: {', '.join(packages)}")
 
     def settle(self, fixed: Pins, near: Pins, far: Pins) -> Pins | None:
-        return self._settle(fixed, near, far)[0]
+        pins, _ = self._settle(fixed, near, far)
+        return pins
 
     def move(self, package: str, version: str, near: Pins, far: Pins) -> Pins | None:
         self._under_test = {one for one in self._under_test if one[0] == package}
         self._under_test.add((package, version))
         pins, reason = self._settle({package: version}, near, far)
         if pins is not None and package not in pins:
-            pins, reason = None, f"nothing in the cell requires {package} then"
+            pins = None
+            reason = f"nothing in the cell requires {package} then"
         if pins is None:
             self.reasons[package, version] = reason
             changes: dict[str, str | None] = {package: version}
@@ -104,12 +110,12 @@ class CellProber:
         return verdict
 
     def run(self, pins: Pins) -> CellResult:
-        """Without a verdict, for the ends, which are what later verdicts are measured by."""
+        """Run a lock without judging it. The ends need this, as verdicts are measured by them."""
         key = self._run_key(pins)
         if key not in self._results:
             self._results[key] = self._execute(pins, self._recall)
             self._unlisted.append(self._results[key])
-        self._latest[key[0]] = self._results[key]
+        self._latest[_key(pins)] = self._results[key]
         return self._results[key]
 
     def result(self, pins: Pins) -> CellResult:
@@ -147,13 +153,11 @@ class CellProber:
         self._latest[_key(pins)] = result
 
     def describe(self, pins: Pins) -> str:
-        changes = self._changes(pins).items()
-        return (
-            ", ".join(f"{n} {version or 'absent'}" for n, version in changes) or "the cell's lock"
-        )
+        changes = [f"{name} {version or 'absent'}" for name, version in self._changes(pins).items()]
+        return ", ".join(changes) or "the cell's lock"
 
     def report(self, pins: Pins, result: CellResult, verdict: Verdict) -> None:
-        """Lists a run as a probe, the first time that it is judged."""
+        """List a run as a probe, the first time that it is judged."""
         if verdict in ("different-error", "untestable"):
             how = "fails with a different error: " if verdict == "different-error" else ""
             self.reasons |= dict.fromkeys(pins.items(), how + self.message(result))
@@ -162,8 +166,10 @@ class CellProber:
             self._list(self._as_probe(pins, result, verdict))
 
     def message(self, result: CellResult) -> str:
-        own = symptom_of(result)
-        failures = self.symptom.failures(result) or (own.failures(result) if own else [])
+        """Return one line on why a result is not good."""
+        failures = self.symptom.failures(result)
+        if not failures and (own := symptom_of(result)):
+            failures = own.failures(result)
         if failures:
             return short_headline(failures[0])
         if result.status == "error":
@@ -185,7 +191,10 @@ class CellProber:
         new = installed(pins)
         # The release under test comes first, even where it is the locked one.
         changes: dict[str, str | None] = {n: v for n, v in self._under_test if new.get(n) == v}
-        return changes | {n: new.get(n) for n in sorted({*own, *new}) if own.get(n) != new.get(n)}
+        for name in sorted({*own, *new}):
+            if own.get(name) != new.get(name):
+                changes[name] = new.get(name)
+        return changes
 
     def _run_key(self, pins: Pins) -> _RunKey:
         return _key(pins), self.select, self.job.audit
@@ -206,6 +215,7 @@ class CellProber:
         self.observer.probed(len(self.probes), probe)
 
     def _settle(self, fixed: Pins, near: Pins, far: Pins) -> tuple[Pins | None, str]:
+        """Return the pins of the nearest lock, or None and the reason why there is none."""
         self.observer.doing("resolving")
         try:
             lock = self._nearby.settle(fixed, near, far)
@@ -220,15 +230,14 @@ class CellProber:
         return lock.pins, ""
 
     def _job_for(self, pins: Pins) -> CellJob:
-        cell, own = self.job.cell, self.job.lock.pins
+        cell = self.job.cell
         lock = replace(self._locks[_key(pins)], pins=installed(pins))
         # Tests can read their axes, which must not name a version that is not installed.
-        labels = {
-            name: pins[dist]
-            for name in cell.axes.keys() - cell.variables.keys()
-            for dist in self.job.aliases.get(name, [name])
-            if dist in lock.pins and pins[dist] != own.get(dist)
-        }
+        labels = {}
+        for name in cell.axes.keys() - cell.variables.keys():
+            for dist in self.job.aliases.get(name, [name]):
+                if dist in lock.pins and pins[dist] != self.job.lock.pins.get(dist):
+                    labels[name] = pins[dist]
         cell = replace(cell, axes=cell.axes | labels)
         return replace(self.job, cell=cell, lock=lock, select=self.select)
 

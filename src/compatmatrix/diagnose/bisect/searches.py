@@ -17,8 +17,9 @@ from compatmatrix.shared.conditions import normalise
 
 
 def installed_name(prober: CellProber, name: str, may_add: bool) -> str:
-    """The distribution that `--package` means. With `may_add`, one that the cell lacks is added."""
-    job, name = prober.job, normalise(name)
+    """Return the distribution that `--package` means. With `may_add`, add one the cell lacks."""
+    job = prober.job
+    name = normalise(name)
     present = [
         *job.lock.pins,
         *(package.dist for package in job.cell.spec.axis_packages if not package.url),
@@ -51,8 +52,9 @@ def installed_name(prober: CellProber, name: str, may_add: bool) -> str:
 def release_ends(
     prober: CellProber, package: str, good: str | None, bad: str | None, find_fix: bool
 ) -> tuple[str, str]:
-    """The good release and the bad one, as given or as the lock and the records have them."""
-    catalogue, job = prober.catalogue(package), prober.job
+    """Return the good release and the bad, as given or as the lock and the records have them."""
+    job = prober.job
+    catalogue = prober.catalogue(package)
     bad = catalogue.named(bad, "--bad") if bad else job.lock.pins.get(package)
     if bad is None:
         raise UsageError(f"{job.cell.id} does not resolve, so name a failing release with --bad")
@@ -69,19 +71,21 @@ def release_ends(
         raise NoVerdictError(f"{package} has no release after {bad} for this cell{until}")
     if Version(good) == Version(bad):
         raise UsageError(f"the good and the bad release are both {package} {bad}; change one")
-    if given and find_fix != (Version(good) > Version(bad)):
+    if given and find_fix and Version(good) < Version(bad):
         raise UsageError(
             f"--find-fix looks for a later release that passes, and --good {good} is before {bad}"
-            if find_fix
-            else f"--good {good} is later than the bad release, {bad}; swap them, or add "
+        )
+    if given and not find_fix and Version(good) > Version(bad):
+        raise UsageError(
+            f"--good {good} is later than the bad release, {bad}; swap them, or add "
             "--find-fix to look for the first release that passes again"
         )
     return good, bad
 
 
 def over_releases(prober: CellProber, package: str, good: str, bad: str) -> Explanation:
-    own, catalogue = prober.job.lock.pins, prober.catalogue(package)
-    count = len(catalogue.between(good, bad)) + 2
+    own = prober.job.lock.pins
+    count = len(prober.between(package, good, bad)) + 2
     prober.observer.note(f"{package}: {count} releases from {good} (good) to {bad} (bad)")
 
     def end(version: str, side: str) -> End:
@@ -126,11 +130,13 @@ def lock_as_of(prober: CellProber, date: str) -> Lock:
 
 
 def recorded_lock(prober: CellProber, run: str | None, before: str | None) -> tuple[str, Lock]:
-    """The cell's lock in that run, or in the last one where it passed."""
-    store, cell_id = RunStore(prober.engine.root), prober.job.cell.id
+    """Return the name of a run and the cell's lock in it. The default is its last passing run."""
+    store = RunStore(prober.engine.root)
+    cell_id = prober.job.cell.id
     if run:
         folder = store.find(run)
-        run, result = folder.path.name, folder.cell(cell_id)
+        run = folder.path.name
+        result = folder.cell(cell_id)
         if result is None or not result.lock or result.status == "conflict":
             raise UsageError(f"--good-run: run {run} has no lock of {cell_id}; name another run")
     elif found := last_pass(store, cell_id, before):
@@ -144,7 +150,8 @@ def recorded_lock(prober: CellProber, run: str | None, before: str | None) -> tu
 
 
 def over_drift(prober: CellProber, earlier: Lock, name: str) -> Explanation:
-    job, bad = prober.job, prober.job.lock.pins
+    job = prober.job
+    bad = job.lock.pins
     if job.lock.conflict:
         raise NoVerdictError(f"{job.cell.id} has no lock to test: {job.lock.conflict}")
     prober.free(changed(earlier.pins, bad))
@@ -171,9 +178,13 @@ def over_drift(prober: CellProber, earlier: Lock, name: str) -> Explanation:
 
 
 def _not_searched(earlier: Lock, now: Lock, good: Pins) -> str:
-    """What else may be the cause, where versions are not."""
-    others = [f"Python, then {earlier.python}"] if earlier.python != now.python else []
-    others += [f"the source of {n}" for n, url in now.urls.items() if earlier.urls.get(n) != url]
+    """Return a sentence on what else may be the cause, if versions are not."""
+    others = []
+    if earlier.python != now.python:
+        others.append(f"Python, then {earlier.python}")
+    for name, url in now.urls.items():
+        if earlier.urls.get(name) != url:
+            others.append(f"the source of {name}")
     others += [f"{name}, which is new" for name in good.keys() - earlier.pins.keys()]
     others += [f"{name}, which is gone" for name in earlier.pins.keys() - good.keys()]
     listed = "".join(f"{other}; " for other in sorted(others))

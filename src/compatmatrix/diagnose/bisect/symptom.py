@@ -1,11 +1,14 @@
 """What a probe's result says about the failure that is being traced. Pure."""
 
+import posixpath
+
 import msgspec
 
 from compatmatrix.diagnose.bisect.boundary import Verdict
 from compatmatrix.diagnose.same_fault import same_fault
 from compatmatrix.results.causes import each_failure
 from compatmatrix.results.record import PASSING_OUTCOMES, RED_OUTCOMES, CellResult, TestResult
+from compatmatrix.shared.test_ids import TestId
 
 WHOLE_CELL = "<cell>"
 
@@ -25,25 +28,29 @@ class Symptom(msgspec.Struct, frozen=True):
     def failures(self, result: CellResult) -> list[TestResult]:
         """Return the failures that concern the search. A test comes once for each that it has."""
         targets = set(self.tests)
-        return [
-            failure
-            for test in _failures(result)
-            if test.id not in self.unrelated
-            if test.collection or test.id in targets or any(_covers(t, test.id) for t in targets)
-            for failure in each_failure(test)
-            if not _is_among(failure, [one for one in self.background if one.id == test.id])
-        ]
+        found = []
+        for test in _failures(result):
+            if test.id in self.unrelated:
+                continue
+            is_target = test.collection or test.id in targets
+            if is_target or any(_covers(target, test.id) for target in targets):
+                background = [one for one in self.background if one.id == test.id]
+                found += [one for one in each_failure(test) if not _is_among(one, background)]
+        return found
 
     def verdict(self, result: CellResult, like: CellResult) -> Verdict:
+        """Return the verdict on a result, which is "bad" if it shares a fault with `like`."""
         traced = self.failures(like)
         failures = self.failures(result)
         if any(_is_among(failure, traced) for failure in failures):
             return "bad"
-        # A file that loads again may hold tests with known bugs of their own.
-        if any(t.outcome != "known-bug" or t.collection or t.id in self.tests for t in failures):
-            return "different-error"
-        as_at_best = {one.id for one in self.background} & {one.id for one in _failures(result)}
-        ran = all(test in as_at_best or _passed(test, result) for test in self.tests)
+        for failure in failures:
+            # A file that loads again may hold tests with known bugs of their own.
+            if failure.outcome != "known-bug" or failure.collection or failure.id in self.tests:
+                return "different-error"
+        # These fail at the good end too, so they have run although they did not pass.
+        always_red = {one.id for one in self.background} & {one.id for one in _failures(result)}
+        ran = all(test in always_red or _passed(test, result) for test in self.tests)
         return "good" if ran and result.status != "error" else "untestable"
 
     def against(self, good: CellResult, bad: CellResult) -> "Symptom | None":
@@ -65,14 +72,20 @@ class Symptom(msgspec.Struct, frozen=True):
 
 
 def symptom_of(result: CellResult) -> Symptom | None:
-    """Its red tests; or, where the registry explains every failure, those."""
+    """Return the failures that a bisect should trace, or None if the cell has none.
+
+    These are its red tests. If it has none, they are its known bugs, so that a known bug's
+    boundary can be found too.
+    """
     failures = _failures(result)
+    if not failures:
+        return None
     red = [test for test in failures if test.outcome in RED_OUTCOMES]
-    return Symptom(tuple(test.id for test in red or failures)) if failures else None
+    return Symptom(tuple(test.id for test in red or failures))
 
 
 def hidden_tests(result: CellResult) -> tuple[str, ...]:
-    """Those that were skipped for a known bug."""
+    """Return the ids of the tests that were skipped for a known bug."""
     return tuple(t.id for t in result.tests if t.outcome == "known-bug" and not t.failures)
 
 
@@ -102,8 +115,11 @@ def _passed(target: str, result: CellResult) -> bool:
 
 
 def _can_be_selected(target: str) -> bool:
-    """Not so a conftest, a folder, or pytest's own start and exit."""
-    return "::" in target or (target.endswith(".py") and target.split("/")[-1] != "conftest.py")
+    """Tell whether the id is of a test or a test file, and not of a conftest, folder or exit."""
+    test_id = TestId.parse(target)
+    if test_id.name:
+        return True
+    return test_id.path.endswith(".py") and posixpath.basename(test_id.path) != "conftest.py"
 
 
 def _covers(target: str, test_id: str) -> bool:

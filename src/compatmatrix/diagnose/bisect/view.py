@@ -7,6 +7,7 @@ from msgspec import UNSET
 from compatmatrix.diagnose.bisect.answer import Answer, Culprit, Probe
 from compatmatrix.diagnose.bisect.drift import ABSENT
 from compatmatrix.reports.text import Printer, Span, is_interactive
+from compatmatrix.words import abbreviate
 
 if TYPE_CHECKING:
     from rich.live import Live
@@ -53,13 +54,16 @@ class SearchProgress:
     def _print(self, label: str, probe: Probe) -> None:
         self._clear()
         pins = [f"{name} {version or 'absent'}" for name, version in probe.changes.items()]
-        more = f" and {len(pins) - _SHOWN} more" * (len(pins) > _SHOWN)
-        took = "remembered" if probe.cached else f"{probe.duration:.1f} s" * bool(probe.duration)
+        took = ""
+        if probe.cached:
+            took = "  (remembered)"
+        elif probe.duration:
+            took = f"  ({probe.duration:.1f} s)"
         self._out.line(
             label,
             (f"{probe.verdict:<15}", _STYLES[probe.verdict]),
-            " " + (", ".join(pins[:_SHOWN]) + more or "the cell's lock"),
-            (f"  ({took})" * bool(took), "dim"),
+            " " + (abbreviate(pins, _SHOWN) or "the cell's lock"),
+            (took, "dim"),
         )
         if probe.verdict in ("different-error", "untestable"):
             self._out.block(probe.message[:300], 8, "dim")
@@ -75,10 +79,9 @@ def print_answer(out: Printer, answer: Answer) -> None:
         out.line()
         _print_culprit(out, culprit)
     if answer.culprits:
-        tests = ", ".join(answer.tests[:_SHOWN]) + ", ..." * (len(answer.tests) > _SHOWN)
         cut_off = {None: "none", "release": "a week after each release"}
         rows: list[list[Span]] = [
-            ["tests", tests],
+            ["tests", abbreviate(answer.tests, _SHOWN)],
             ["cut-off", cut_off.get(answer.as_of, answer.as_of or "")],
             ["probes", f"{len(answer.probes)}, and {len(answer.confirmations)} to confirm"],
         ]
@@ -102,19 +105,25 @@ def print_answer(out: Printer, answer: Answer) -> None:
 
 
 def _print_culprit(out: Printer, culprit: Culprit) -> None:
-    package, fixed = culprit.package, culprit.first_good is not UNSET
-    sides = [("last good", culprit.last_good), ("first bad", culprit.first_bad)]
-    if fixed:
-        sides = [("last bad", culprit.last_bad), ("first good", culprit.first_good)]
-    (_, before), (_, after) = sides
-    verb = "fixed it" if fixed else "broke it"
-    title = f"{package} {verb} after {before}, by {after}" if culprit.undecided else ""
+    is_fix = culprit.first_good is not UNSET
+    if is_fix:
+        sides = {"last bad": culprit.last_bad, "first good": culprit.first_good}
+    else:
+        sides = {"last good": culprit.last_good, "first bad": culprit.first_bad}
+    before, after = sides.values()
+    verb = "fixed it" if is_fix else "broke it"
     if after == ABSENT:
-        title = f"the lack of {package} broke it"
-    partners = f", together with {', '.join(culprit.together_with)}" * bool(culprit.together_with)
-    out.line(((title or f"{package} {after} {verb}") + partners, "bold"))
+        title = f"the lack of {culprit.package} broke it"
+    elif culprit.undecided:
+        title = f"{culprit.package} {verb} after {before}, by {after}"
+    else:
+        title = f"{culprit.package} {after} {verb}"
+    if culprit.together_with:
+        title += f", together with {', '.join(culprit.together_with)}"
+    out.line((title, "bold"))
+
     rows: list[list[Span]] = []
-    for label, version in sides:
+    for label, version in sides.items():
         date = culprit.dates[str(version)]
         facts = [str(version)]
         if date:
@@ -128,9 +137,14 @@ def _print_culprit(out: Printer, culprit: Culprit) -> None:
             shown = [versions[0], "...", versions[-1]] if len(versions) > _SHOWN else versions
             rows.append([label, f"{', '.join(shown)}: {reason}"])
     if culprit.moved:
-        pairs = {name: pair[:: -1 if fixed else 1] for name, pair in culprit.moved.items()}
-        moves = (f"{n} {a or 'absent'} -> {b or 'absent'}" for n, (a, b) in pairs.items())
+        moves = []
+        for name, (good, bad) in culprit.moved.items():
+            versions = [good or "absent", bad or "absent"]
+            if is_fix:
+                versions.reverse()
+            moves.append(f"{name} {' -> '.join(versions)}")
         rows.append(["moved with it", f"{', '.join(moves)} (so the cause may lie there)"])
     rows.append(["error", (culprit.error, "red")])
-    rows += [["known bug", culprit.known_bug]] if culprit.known_bug else []
+    if culprit.known_bug:
+        rows.append(["known bug", culprit.known_bug])
     out.table(rows, 2)
