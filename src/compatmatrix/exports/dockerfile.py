@@ -4,6 +4,8 @@ import json
 import os
 import re
 import shlex
+import stat
+from collections.abc import Iterator
 from pathlib import Path
 
 from compatmatrix.errors import UsageError
@@ -13,6 +15,7 @@ from compatmatrix.exports import embedding, suite_files
 from compatmatrix.exports.export import Export, ExportedCell, is_folder
 from compatmatrix.exports.pytest_command import pytest_command
 from compatmatrix.files import read_text
+from compatmatrix.locking.lockfile import Lock
 from compatmatrix.redaction import without_credentials
 from compatmatrix.shared.conditions import normalise
 from compatmatrix.shared.protocol import SETTINGS_VARIABLE
@@ -20,12 +23,15 @@ from compatmatrix.shared.protocol import SETTINGS_VARIABLE
 # It keeps the image well under Docker's limit on layers.
 MAX_BYTES = 3 * 2**20
 _PIP = "pip install --no-cache-dir"
+_PACKAGE_FILE = re.compile(r"(?P<name>.+?)-(?P<version>\d[^-]*?)(-.*\.whl|\.tar\.gz|\.zip)$")
 # Docker's names for processors, where they differ from those of `platform.machine()`.
 _PROCESSORS = {"x86_64": "amd64", "aarch64": "arm64", "armv7l": "arm/v7", "i686": "386"}
 
 
 def dockerfile(exported: ExportedCell) -> Export:
-    export, cell, lock = Export(), exported.cell, exported.lock
+    export = Export()
+    cell = exported.cell
+    lock = exported.lock
     if not lock.platform.startswith("linux"):
         export.warnings.append(f"the pins are those of {lock.platform}; some may not suit Linux")
     suite = suite_files.suite_files(exported)
@@ -47,54 +53,77 @@ def dockerfile(exported: ExportedCell) -> Export:
         variables["PYTHONPATH"] = ":".join(filter(None, ["/plugin", variables.get("PYTHONPATH")]))
         variables[SETTINGS_VARIABLE] = "/plugin/settings.json"
 
-    minor = ".".join(lock.python.split(".")[:2])
-    pins = "\n".join([*(exported.pins() if lock.urls else lock.lines()), ""]).encode()
-    install = [f"python{minor} -m venv /venv"]
-    if int(minor.split(".")[1]) < 9 and "--no-index" not in options:
-        install.append(f"{_PIP} --upgrade pip")  # Theirs may be too old for today's wheel tags.
-    pip = " ".join([_PIP, "--no-deps", *options])
-    install.append(f"{pip} -r /lock.txt")
-    install += [f"{pip} {shlex.join(to_install)}"] if to_install else []
-    # venv adds it on older Pythons, which would hide that a package needs it.
-    install += [] if "setuptools" in lock.pins else ["pip uninstall --yes --quiet setuptools"]
-    named = dict.fromkeys(re.findall(r"\$\{?(\w+)", " ".join(options)))
+    pins = exported.pins() if lock.urls else lock.lines()
     parts = [
-        [
-            f"# The cell {cell.id}. This file needs no other:",
-            "#   docker build -t cell - < Dockerfile && docker run --rm cell",
-            *([f"# Give `docker run` these with -e: {', '.join(passed)}"] if passed else []),
-        ],
-        [
-            f"# Any image with python{minor} on PATH, and a compiler if a package has no wheel.",
-            f"ARG BASE=python:{lock.python}",
-            "# The pins were resolved for this processor. Docker emulates it on any other.",
-            f"ARG PLATFORM={_docker_platform(lock.platform)}",
-            "FROM --platform=${PLATFORM} ${BASE}",
-            *(f"ARG {name}" for name in named),
-            "ENV PATH=/venv/bin:$PATH LANG=C.UTF-8",
-        ],
+        _heading(cell.id, passed),
+        _base_image(lock, options),
         [
             "# The packages. --no-deps keeps forced pins as they are and excluded packages out.",
-            *embedding.instructions({"/lock.txt": pins}),
+            *embedding.instructions({"/lock.txt": "\n".join([*pins, ""]).encode()}),
             *_embedded(packages | linked),
-            "RUN " + " \\\n && ".join(install),
+            "RUN " + " \\\n && ".join(_install_commands(lock, options, to_install)),
         ],
         ["# The tests.", *_embedded(tests)],
-        ["# Version conditions and known bugs.", *embedding.instructions(plugin)] if plugin else [],
+    ]
+    if plugin:
+        parts.append(["# Version conditions and known bugs.", *embedding.instructions(plugin)])
+    parts.append(
         [
             f"WORKDIR {_quoted(Path('/work', root.relative_to(top)).as_posix())}",
             *_variables(variables, export.warnings),
             *(f"RUN {json.dumps(command)}" for command in cell.setup),
             "ENTRYPOINT []",
             f"CMD {json.dumps(pytest_command(cell, with_plugin=bool(plugin)))}",
-        ],
-    ]
-    export.text = "\n\n".join("\n".join(part) for part in parts if part) + "\n"
-    held = "the tests" + " and the project's code" * bool(to_install)
+        ]
+    )
+    export.text = "\n\n".join("\n".join(part) for part in parts) + "\n"
+
+    held = "the tests and the project's code" if to_install else "the tests"
     export.warnings.append(f"the Dockerfile holds {held}; read it before you publish it")
-    if programs := sorted({c[0] for c in cell.setup if "/" not in c[0]} - {"python"}):
+    programs = [program for program in exported.setup_programs() if "/" not in program]
+    if programs:
         export.warnings.append(f"setup runs {', '.join(programs)}, which BASE must have")
     return export
+
+
+def _heading(cell_id: str, passed: list[str]) -> list[str]:
+    lines = [
+        f"# The cell {cell_id}. This file needs no other:",
+        "#   docker build -t cell - < Dockerfile && docker run --rm cell",
+    ]
+    if passed:
+        lines.append(f"# Give `docker run` these with -e: {', '.join(passed)}")
+    return lines
+
+
+def _base_image(lock: Lock, options: list[str]) -> list[str]:
+    """Return the instructions up to the first RUN. A variable in an index option is an ARG."""
+    named = dict.fromkeys(re.findall(r"\$\{?(\w+)", " ".join(options)))
+    python = "python" + ".".join(lock.python.split(".")[:2])
+    return [
+        f"# Any image with {python} on PATH, and a compiler if a package has no wheel.",
+        f"ARG BASE=python:{lock.python}",
+        "# The pins were resolved for this processor. Docker emulates it on any other.",
+        f"ARG PLATFORM={_docker_platform(lock.platform)}",
+        "FROM --platform=${PLATFORM} ${BASE}",
+        *(f"ARG {name}" for name in named),
+        "ENV PATH=/venv/bin:$PATH LANG=C.UTF-8",
+    ]
+
+
+def _install_commands(lock: Lock, options: list[str], local_packages: list[str]) -> list[str]:
+    major, minor = lock.python.split(".")[:2]
+    commands = [f"python{major}.{minor} -m venv /venv"]
+    if int(minor) < 9 and "--no-index" not in options:
+        commands.append(f"{_PIP} --upgrade pip")  # Theirs may be too old for today's wheel tags.
+    pip = " ".join([_PIP, "--no-deps", *options])
+    commands.append(f"{pip} -r /lock.txt")
+    if local_packages:
+        commands.append(f"{pip} {shlex.join(local_packages)}")
+    if "setuptools" not in lock.pins:
+        # venv adds it on older Pythons, which would hide that a package needs it.
+        commands.append("pip uninstall --yes --quiet setuptools")
+    return commands
 
 
 def _docker_platform(platform: str) -> str:
@@ -103,44 +132,64 @@ def _docker_platform(platform: str) -> str:
 
 
 def _local_packages(exported: ExportedCell) -> tuple[dict[str, Path], list[str]]:
-    """A wheel where it fits any machine; else the sources, to be built in the image."""
-    files, to_install = {}, []
+    """Return the local packages' files by their paths in the image, and the paths to install.
+
+    A wheel is taken where it fits any machine. Otherwise the sources are built in the image.
+    """
+    files = {}
+    to_install = []
     for wheel in exported.wheels():
         if any(without_credentials(line) != line for line in wheel.requires):
             raise UsageError(f"a requirement of {wheel.name} has credentials; remove them from it")
-        source = (exported.config.root / wheel.local.path).resolve()
-        place = f"/packages/{wheel.name}"
-        if wheel.path.name.endswith("-any.whl") or source.is_file():
-            source = wheel.path if wheel.path.name.endswith("-any.whl") else source
+        if wheel.path.name.endswith("-any.whl"):
+            source = wheel.path
+        else:
+            source = (exported.config.root / wheel.local.path).resolve()
+        if source.is_file():
             place = f"/packages/{source.name}"
             files[place] = source
         else:
-            for path in suite_files.files_in(exported, [source]):
-                inside = path.relative_to(source)
-                ours = path == exported.config.path and path.name != "pyproject.toml"
-                built = inside.parts[0] in ("build", "dist") or path.suffix in (".so", ".o")
-                if not (ours or built or path.name.startswith("Dockerfile")):
-                    files[f"{place}/{inside.as_posix()}"] = path
+            place = f"/packages/{wheel.name}"
+            for path in _files_to_build(exported, source):
+                files[f"{place}/{path.relative_to(source).as_posix()}"] = path
         to_install.append(place)
     return files, list(dict.fromkeys(to_install))
+
+
+def _files_to_build(exported: ExportedCell, source: Path) -> Iterator[Path]:
+    for path in suite_files.files_in(exported, [source]):
+        top = path.relative_to(source).parts[0]
+        is_matrix_file = path == exported.config.path and path.name != "pyproject.toml"
+        is_built = top in ("build", "dist") or path.suffix in (".so", ".o")
+        if not (is_matrix_file or is_built or path.name.startswith("Dockerfile")):
+            yield path
 
 
 def _index_options(
     exported: ExportedCell, warnings: list[str]
 ) -> tuple[list[str], dict[str, Path]]:
-    """As shell words; and the locked packages' files from the matrix's own folders."""
-    words, files, root = [], {}, exported.config.root
+    """Return the index options as shell words, and the files to copy from their folders."""
+    root = exported.config.root
+    words = []
+    files = {}
     for flag, place in exported.index_options(root, warnings):
         if is_folder(place):
             for path in sorted((root / place).rglob("*")):
-                stem = re.match(r"(.+?)-(\d[^-]*?)(-.*\.whl|\.tar\.gz|\.zip)$", path.name)
-                if stem and exported.lock.pins.get(normalise(stem[1])) == stem[2]:
+                if _is_locked(path, exported.lock):
                     files[f"/wheels/{path.name}"] = path
             words += ["--find-links", "/wheels"]
+        elif not place:
+            words.append(flag)
+        elif re.fullmatch(r"[\w${}:/.@%+-]+", place):
+            words += [flag, f'"{place}"']  # In double quotes, the shell fills in a variable.
         else:
-            quoted = f'"{place}"' if re.fullmatch(r"[\w${}:/.@%+-]+", place) else shlex.quote(place)
-            words += [flag, quoted] if place else [flag]
+            words += [flag, shlex.quote(place)]
     return words, files
+
+
+def _is_locked(path: Path, lock: Lock) -> bool:
+    file = _PACKAGE_FILE.match(path.name)
+    return file is not None and lock.pins.get(normalise(file["name"])) == file["version"]
 
 
 def _check_files(files: dict[str, Path]) -> None:
@@ -163,14 +212,18 @@ def _embedded(files: dict[str, Path]) -> list[str]:
             return without_credentials(read_text(path)).encode()
         return path.read_bytes()
 
-    programs = [name for name, path in files.items() if path.stat().st_mode & 0o100]
+    programs = [name for name, path in files.items() if path.stat().st_mode & stat.S_IXUSR]
     return embedding.instructions({name: content(path) for name, path in files.items()}, programs)
 
 
 def _variables(variables: dict[str, str], warnings: list[str]) -> list[str]:
-    unfit = [n for n, value in variables.items() if n == "PATH" or not value.isprintable()]
-    warnings += [f"the image does not set {name}; give it with `docker run -e`" for name in unfit]
-    return [f"ENV {name}={_quoted(v)}" for name, v in variables.items() if name not in unfit]
+    instructions = []
+    for name, value in variables.items():
+        if name == "PATH" or not value.isprintable():
+            warnings.append(f"the image does not set {name}; give it with `docker run -e`")
+        else:
+            instructions.append(f"ENV {name}={_quoted(value)}")
+    return instructions
 
 
 def _quoted(text: str) -> str:

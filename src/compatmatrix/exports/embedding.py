@@ -15,7 +15,7 @@ _LONGEST_LINE = 2000
 
 
 def instructions(files: Mapping[str, bytes], executable: Collection[str] = ()) -> list[str]:
-    """`files` are by their absolute paths in the image."""
+    """Return the instructions that write `files`, whose keys are absolute paths in the image."""
     folders = sorted({posixpath.dirname(path) for path in files} - {"/"})
     commands = [f"mkdir -p {shlex.quote(folder)}" for folder in folders]
     commands += [command for path, data in files.items() for command in _writes(path, data)]
@@ -24,7 +24,8 @@ def instructions(files: Mapping[str, bytes], executable: Collection[str] = ()) -
 
 
 def _writes(path: str, data: bytes) -> Iterator[str]:
-    target, lines = shlex.quote(path), _text_lines(data)
+    target = shlex.quote(path)
+    lines = _text_lines(data)
     if not data:
         yield f": > {target}"
     elif lines is None:
@@ -38,7 +39,7 @@ def _writes(path: str, data: bytes) -> Iterator[str]:
 
 
 def _text_lines(data: bytes) -> list[str] | None:
-    """None unless printing the lines gives back the very same bytes."""
+    """Return the lines of a file, or None if printing them would not give the same bytes."""
     try:
         *lines, last = data.decode().split("\n")
     except UnicodeDecodeError:
@@ -53,12 +54,14 @@ def _printed(words: list[str]) -> str:
 
 
 def _groups(pieces: list[str], limit: int) -> Iterator[list[str]]:
-    group, size = list[str](), 0
+    group: list[str] = []
+    size = 0
     for piece in pieces:
         cost = len(piece.encode()) + 8
         if group and size + cost > limit:
             yield group
-            group, size = [], 0
+            group = []
+            size = 0
         group.append(piece)
         size += cost
     if group:

@@ -26,8 +26,11 @@ class Export(msgspec.Struct):
 
 
 class ExportedCell(msgspec.Struct, frozen=True):
-    """A cell that resolves. Only what its matrix file says is exported, never this machine's index
-    settings or the values of passed variables."""
+    """This class gives the parts of a cell that resolves, in a form that is fit to export.
+
+    Only what the matrix file says is exported, and never this machine's index settings or the
+    values of passed variables.
+    """
 
     config: Config
     engine: Engine
@@ -35,28 +38,29 @@ class ExportedCell(msgspec.Struct, frozen=True):
     lock: Lock
 
     def path_from(self, folder: Path, path: str = ".") -> str:
-        """A path of the matrix file, in a form that no installer takes for a package's name."""
+        """Return a path of the matrix file, in a form that no installer takes for a package."""
         relative = Path(relative_path(self.config.root / path, folder)).as_posix()
         is_plain_path = os.path.isabs(relative) or relative.split("/")[0] in (".", "..")
         return relative if is_plain_path else f"./{relative}"
 
     def wheels(self) -> list[Wheel]:
-        """The project and the other local packages, with those that [tool.uv.sources] adds."""
+        """Return the project and the other local packages, with those of [tool.uv.sources]."""
         return self.engine.packages.wheels(self.cell.spec, self.lock)
 
     def pins(self) -> list[str]:
-        """The lock's lines, without hashes."""
+        """Return the lock's lines, without hashes."""
         return msgspec.structs.replace(self.lock, hashes={}).lines()
 
     def index_options(self, folder: Path, warnings: list[str]) -> list[tuple[str, str]]:
         options = []
-        written_options = [o for o in self.cell.spec.index_options if o[0] in PLACE_OPTIONS]
         for name, index in self.engine.packages.in_lock(self.cell.spec, self.lock).indexes.items():
             warnings.append(
                 f"{name} must come from the index {index['name']!r} of [tool.uv.sources], which "
                 "this export cannot say; an installer may take a namesake from another index"
             )
-        for flag, written in written_options:
+        for flag, written in self.cell.spec.index_options:
+            if flag not in PLACE_OPTIONS:
+                continue
             place = without_credentials(written)
             if place != written:
                 warnings.append(f"the credentials of {place} are left out; put them in ~/.netrc")
@@ -66,14 +70,19 @@ class ExportedCell(msgspec.Struct, frozen=True):
         return options
 
     def variables(self, warnings: list[str]) -> tuple[dict[str, str], list[str]]:
-        """Those that the cell sets, and the names or globs of those to take from outside."""
+        """Return the variables that the cell sets, and the names or globs of those to pass in."""
         secret = [name for name, value in self.cell.env.items() if is_secret(name, value)]
         warnings += [f"{name} may be secret, so its value is left out; set it" for name in secret]
         passed = [*self.config.matrices[self.cell.matrix].pass_env, *secret]
-        return {name: v for name, v in self.cell.env.items() if name not in secret}, passed
+        values = {name: value for name, value in self.cell.env.items() if name not in secret}
+        return values, passed
+
+    def setup_programs(self) -> list[str]:
+        """Return the programs, other than Python, that the cell's `setup` starts."""
+        return sorted({command[0] for command in self.cell.setup} - {"python"})
 
     def project_command(self, folder: Path) -> str:
-        """For the files in which a folder cannot stand, because it has no hash."""
+        """Return the command that installs the local packages, which a hashed file cannot list."""
         paths = [self.path_from(folder, wheel.local.path) for wheel in self.wheels()]
         return shlex.join(["pip", "install", "--no-deps", *paths])
 
@@ -84,5 +93,5 @@ def local_path(address: str) -> str | None:
 
 
 def is_folder(place: str) -> bool:
-    """Of the value of an index option."""
+    """Return whether the value of an index option is a folder, and no address or variable."""
     return bool(place) and "://" not in place and not place.startswith("$")

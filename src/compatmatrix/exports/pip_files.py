@@ -13,22 +13,26 @@ from compatmatrix.redaction import without_credentials
 
 
 def requirements(exported: ExportedCell, folder: Path) -> Export:
-    """Installers read a package's path from where they are run, so that must be `folder`."""
-    export, lock = Export(), exported.lock
+    """Return a requirements file. Its paths hold only for an installer that is run in `folder`."""
+    export = Export()
+    lock = exported.lock
     # Once one line has a hash pip wants one on all, and a git address has none.
     hashed = bool(lock.hashes) and not lock.urls
     lines = _heading(exported, "pip install --no-deps -r FILE", folder, hashed, export)
     for flag, value in exported.index_options(folder, export.warnings):
         lines.append(f"{flag} {value if '://' in value else _quoted(value)}".strip())
-    lines += lock.lines() if hashed else exported.pins()
-    if not hashed:
+    if hashed:
+        lines += lock.lines()
+    else:
+        lines += exported.pins()
         lines += [exported.path_from(folder, wheel.local.path) for wheel in exported.wheels()]
     export.text = "\n".join([*lines, ""])
     return export
 
 
 def pylock(exported: ExportedCell, folder: Path) -> Export:
-    export, lock = Export(), exported.lock
+    export = Export()
+    lock = exported.lock
     heading = _heading(exported, "pip install --no-deps -r pylock.toml", folder, True, export)
     text = locate_files(exported.engine.resolver, exported.cell.spec, exported.pins())
     document: Any = tomlkit.parse(without_credentials(text))
@@ -80,7 +84,9 @@ def _heading(
         f"The packages of {exported.cell.lock_name}, for Python {lock.python} on {lock.platform}.",
         f"Install them from this file's folder with `{how}`.",
     ]
-    if changed := [*(f"forces {p}" for p in lock.forced), *(f"omits {n}" for n in lock.excluded)]:
+    changed = [f"forces {pin}" for pin in lock.forced]
+    changed += [f"omits {name}" for name in lock.excluded]
+    if changed:
         lines.append(f"--no-deps is needed: the cell {', '.join(changed)}.")
     if hashed and exported.wheels():
         then = exported.project_command(folder)

@@ -19,13 +19,13 @@ _HEADING = """\
 # --no-deps keeps forced pins as they are and excluded packages out."""
 
 
-def tox_ini(subjects: Sequence[ExportedCell], folder: Path, may_write_beside: bool) -> Export:
+def tox_ini(cells: Sequence[ExportedCell], folder: Path, may_write_beside: bool) -> Export:
     export = Export()
-    names = environment_names({exported.cell.id: exported.lock.python for exported in subjects})
+    names = environment_names({exported.cell.id: exported.lock.python for exported in cells})
     core = {"min_version": ["4.4"], "skip_missing_interpreters": ["false"]}
     core["env_list"] = list(names.values())
     sections = [_HEADING, _section("tox", core)]
-    for exported in subjects:
+    for exported in cells:
         with_plugin = suite_files.needs_plugin(exported, suite_files.suite_files(exported))
         if with_plugin and may_write_beside:
             files = {f"{exported.cell.id}.json": suite_files.plugin_settings(exported)}
@@ -50,7 +50,9 @@ def tox_ini(subjects: Sequence[ExportedCell], folder: Path, may_write_beside: bo
 def _environment(
     exported: ExportedCell, folder: Path, with_plugin: bool, warnings: list[str]
 ) -> dict[str, list[str]]:
-    cell, root = exported.cell, exported.config.root
+    """Return the keys of a cell's section, each with its lines."""
+    cell = exported.cell
+    root = exported.config.root
     variables, passed = exported.variables(warnings)
     for name, value in list(variables.items()):
         if value != value.strip() or not value.isprintable() or value.endswith("\\"):
@@ -66,7 +68,8 @@ def _environment(
         set_env["PYTHONPATH"] = "{:}".join(filter(None, [place, set_env.get("PYTHONPATH")]))
         set_env[SETTINGS_VARIABLE] = f"{place}/{cell.id}.json"
 
-    deps = ["--no-deps", *(_index_line(*o) for o in exported.index_options(folder, warnings))]
+    deps = ["--no-deps"]
+    deps += [_index_line(flag, place) for flag, place in exported.index_options(folder, warnings)]
     deps += map(_escaped, exported.pins())
     before = [list(command) for command in cell.setup]
     if paths := [exported.path_from(root, wheel.local.path) for wheel in exported.wheels()]:
@@ -74,7 +77,8 @@ def _environment(
         options = [word for option in exported.index_options(root, []) for word in option if word]
         pip = ["python", "-m", "pip", "install", "--quiet", "--no-deps", "--force-reinstall"]
         before.insert(0, [*pip, "--use-pep517", *options, *paths])
-        deps += [] if "pip" in exported.lock.pins else ["pip"]  # tox-uv installs none.
+        if "pip" not in exported.lock.pins:
+            deps.append("pip")  # tox-uv installs none.
         passed.append("PIP_*")
 
     is_flat_layout = any(
@@ -86,33 +90,35 @@ def _environment(
         "base_python": [f"python{exported.lock.python}"],
         "skip_install": ["true"],
         "change_dir": [] if folder == root else [_escaped(exported.path_from(folder))],
-        "ignore_outcome": ["true"] * cell.allow_failure,
+        "ignore_outcome": ["true"] if cell.allow_failure else [],
         "deps": deps,
         "set_env": [f"{name} = {value}" for name, value in set_env.items()],
         "pass_env": passed,
-        "allowlist_externals": sorted({_escaped(c[0]) for c in cell.setup} - {"python"}),
+        "allowlist_externals": [_escaped(program) for program in exported.setup_programs()],
         "commands_pre": [_command(words) for words in before],
         "commands": [f"{_command(pytest)} {{posargs}}"],
     }
 
 
 def _index_line(flag: str, place: str) -> str:
-    return f"{flag} {_command([place]) if is_folder(place) else _outer(_escaped(place))}".strip()
+    if is_folder(place):
+        return f"{flag} {_command([place])}"
+    return f"{flag} {_with_tox_variables(_escaped(place))}".strip()
 
 
 def _command(words: list[str]) -> str:
-    return _outer(_escaped(shlex.join(words)))
+    return _with_tox_variables(_escaped(shlex.join(words)))
 
 
 def _escaped(text: str) -> str:
     return re.sub(r"[{}#]|\[(?=\])|(?<=\[)\]", r"\\\g<0>", text)
 
 
-def _outer(text: str) -> str:
-    """An index address may name a variable, as ${NAME}."""
-    return (
-        re.sub(r"\$\\\{(\w+)\\\}", r"{env:\1}", text) if "://" in text or text[:1] == "$" else text
-    )
+def _with_tox_variables(escaped: str) -> str:
+    """Turn each ${NAME} of an index address into tox's {env:NAME}."""
+    if "://" not in escaped and not escaped.startswith("$"):
+        return escaped
+    return re.sub(r"\$\\\{(\w+)\\\}", r"{env:\1}", escaped)
 
 
 def _section(title: str, keys: dict[str, list[str]]) -> str:
