@@ -1,4 +1,4 @@
-"""What a search found. `--json` prints it, and docs/bisect.md has the fields."""
+"""What a search found. `--json` prints it, and docs/results.md has the fields."""
 
 from typing import Literal
 
