@@ -151,6 +151,8 @@ def test_an_address_is_kept_under_its_packages_name(root, line, expected):
         ({"set_env": {"PIP_ONLY_BINARY": "lib"}}, {"deps": ["--only-binary lib"]}),
         ({"set_env": {"DATA": "ROOT/docs"}}, {"env": {"DATA": "docs"}}),
         ({"commands_pre": [f"{WORK}/e/bin/python make.py"]}, {"setup": [["python", "make.py"]]}),
+        ({"commands": ["pytest", "which app"]}, {"setup": [["which", "app"]]}),
+        ({"commands": ["pytest", "ls -l docs", f"cat {WORK}/e/log"]}, {}),
         ({"commands": ["pytest", "mypy ROOT/tests"]}, {"setup": [["mypy", "tests"]]}),
         ({"commands_pre": ["pip install -e .[fast]"]}, {"project": ".[fast]"}),
         ({"commands_pre": [f"uv pip install {ARCHIVE}"]}, {"deps": [f"lib @ {ARCHIVE}"]}),
@@ -203,6 +205,7 @@ def test_each_run_of_pytest_is_a_cell(root):
         ({"commands": ["bash -c 'cd tests && pytest'"]}, "cd tests"),
         ({"commands": ["! pytest"]}, "has to fail"),
         ({"commands": ["pytest", "python make.py"]}, "runs after the tests"),
+        ({"commands": ["pytest", "ls build/made.txt"]}, "made.txt"),
         ({"commands": ["pytest", "coverage report --fail-under=90"]}, "limit on coverage"),
         (
             {"commands": ["coverage run -m pytest", "coverage report --fail-under=90", "pytest"]},

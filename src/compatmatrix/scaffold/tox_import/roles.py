@@ -10,13 +10,14 @@ _INSTALLER = re.compile(r"\b(pip3?|pip-sync|uv|poetry|pdm|pipenv|conda|mamba)\b"
 _TEST_RUNNER = re.compile(r"(?<![\w.-])(pytest|py\.test)(?![\w-]|\.(ini|toml|xml|log))")
 _SCRIPT_STARTS_PYTEST = re.compile(r"""pytest\.(console_)?main\b|["']pytest["']""")
 _SHELLS = ("sh", "bash", "zsh", "cmd", "pwsh", "powershell")
-_REPORTERS = {"echo", "ls", "pwd", "which", "cat", "printenv", "env", "pipdeptree", "true"}
+_REPORTERS = {"echo", "pwd", "pipdeptree", "true"}
 _REPORTERS |= {"codecov", "codecovcli", "coveralls", "coverage-badge"}
 _PIP_QUERIES = ("freeze", "list", "show", "tree", "debug")
 # Their result does not depend on whether the tests have run.
 _CHECKERS = {"mypy", "mypy.stubtest", "stubtest", "pyright", "basedpyright", "pyrefly", "ty"}
 _CHECKERS |= {"flake8", "pyflakes", "pycodestyle", "pydocstyle", "pylint", "ruff", "black", "isort"}
 _CHECKERS |= {"bandit", "codespell", "check-manifest", "doctest", "sphinx", "sphinx-build"}
+_CHECKERS |= {"printenv", "which"}
 
 
 class Role(enum.Enum):
@@ -35,7 +36,7 @@ class Role(enum.Enum):
 
 
 def role_of(command: Command, folders: Folders) -> Role:
-    if _only_reports(command):
+    if _only_reports(command, folders):
         return Role.REPORT
     if command.program in ("pytest", "unittest"):
         return Role.TESTS
@@ -65,7 +66,7 @@ def pip_arguments(command: Command) -> tuple[str, ...] | None:
     return arguments
 
 
-def _only_reports(command: Command) -> bool:
+def _only_reports(command: Command, folders: Folders) -> bool:
     if command.mark == "!":
         return False
     if command.arguments in (("--version",), ("-V",), ("-VV",)):
@@ -73,8 +74,12 @@ def _only_reports(command: Command) -> bool:
         return bool(re.fullmatch(r"python[\d.]*|pytest|pip|uv|coverage", command.program))
     if pip := pip_arguments(command):
         return pip[0] in _PIP_QUERIES
-    if command.program == "env":
+    if command.program in ("env", "printenv", "which"):
         return not command.arguments
+    if command.program in ("ls", "cat"):
+        # Given a file that is not there yet, these check that an earlier command has made it.
+        files = [word for word in command.arguments if not word.startswith("-")]
+        return all(folders.is_private(file) or folders.exists(file) for file in files)
     return command.program in _REPORTERS
 
 
