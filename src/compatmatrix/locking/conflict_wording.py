@@ -43,16 +43,17 @@ _KNOWN = re.compile(rf"(?<!\S)({'|'.join(_PHRASES)})(?![^\s,.])|[,.](?!\S)", re.
 # A yank's reason, which is anyone's text; a marker; and a tag, a version or a step's number.
 _ASIDES = re.compile(r" \(reason: .*?\)(?= and |, we can| ?$)|\{[^}]*\}| \([^()]*\)")
 _VERSIONS = re.compile(r"[<>=|]|://")
+_CONCLUSION = re.compile(r"requirements are unsatisfiable|cannot be satisfied|are incompatible")
 
 
 def unknown_wording(derivation: str) -> str | None:
     """Return the first words that are no part of a conflict's story, or None if there are none."""
-    if not re.search(
-        r"requirements are unsatisfiable|cannot be satisfied|are incompatible", derivation
-    ):
+    if not _CONCLUSION.search(derivation):
         return derivation[-80:] or "nothing"
-    for between in _KNOWN.sub("\n", _ASIDES.sub("", derivation)).splitlines():
-        _name, *others = between.split() or [""]
+    story = _ASIDES.sub("", derivation)
+    for between in _KNOWN.sub("\n", story).splitlines():
+        # Between two phrases there may be a package's name, and then only its versions.
+        others = between.split()[1:]
         if not all(_VERSIONS.search(word) or word == "@" for word in others):
             return between.strip()
     return None

@@ -21,12 +21,13 @@ _UNLISTED = re.compile(r"there (?:is no version|are no versions) of ([A-Za-z0-9]
 
 
 def explain(reply: Reply, as_of: str | None) -> tuple[str, str]:
-    """The sentence and uv's own derivation. Raises NoVerdictError for anything but a conflict."""
-    text = " ".join(reply.output[max(0, reply.output.find("error: ")) :].split())
-    derivation, *hints = text.partition("cause: ")[2].split(" hint: ")
+    """Return a conflict in one sentence, and uv's own derivation of it.
 
-    def no_verdict(message: str) -> NoVerdictError:
-        return NoVerdictError(message, "resolve", reply.output)
+    Raises NoVerdictError if the resolution failed for any other reason.
+    """
+    error_starts = max(0, reply.output.find("error: "))
+    text = " ".join(reply.output[error_starts:].split())
+    derivation, *hints = text.partition("cause: ")[2].split(" hint: ")
 
     # A build whose own requirements clash has these words too, but further down.
     if not text.startswith("error: No solution found when resolving dependencies"):
@@ -36,34 +37,24 @@ def explain(reply: Reply, as_of: str | None) -> tuple[str, str]:
     if Reply(False, text).is_outside_fault or _UNREADABLE.search(text):
         causes = [hint for hint in hints if Reply(False, hint).is_outside_fault]
         cause = causes[0] if causes else _sentence(derivation)
-        raise no_verdict(f"the index gave no usable answer: {cause}")
+        raise _no_verdict(reply, f"the index gave no usable answer: {cause}")
     missing = re.search(r"(\S+) was not found in the (package registry|provided)", derivation)
     if missing and re.search(rf"you require (\S+ and )?{re.escape(missing[1])}(?![\w-])", text):
-        raise no_verdict(f"the index has no package named {missing[1]}; check its spelling")
+        raise _no_verdict(reply, f"the index has no package named {missing[1]}; check its spelling")
     if wording := unknown_wording(derivation):
-        raise no_verdict(
+        raise _no_verdict(
+            reply,
             f"uv found no solution, for a reason that is not known to be a conflict ({wording!r}): "
-            f"{derivation[:500]}"
+            f"{derivation[:500]}",
         )
-    cut_off = f"as-of {as_of}" if as_of else "uv's exclude-newer"
-    notes = []
-    for hint in hints:
-        if filtered := re.match(r"`(\S+)` was filtered by", hint):
-            late = re.search(r"v(\S+?),? (?:was )?published at (\d{4}-\d\d-\d\d)", hint)
-            if late:
-                notes.append(f"{filtered[1]} {late[1]} was uploaded on {late[2]}, after {cut_off}")
-            elif _is_undated(filtered[1], reply.output):
-                raise no_verdict(
-                    f"the index gives no upload times for {filtered[1]}, so {cut_off} cannot be "
-                    "applied; use an index that does, or remove it"
-                )
+    notes = _notes_on_cut_off(reply, hints, as_of)
     # A derivation that names a path or an address would put it in a lock.
     derivation = re.sub(r"\b[a-z+]+://\S+", "(address)", derivation)
     return "; ".join([_sentence(derivation), *notes]), derivation
 
 
 def unlisted(derivation: str) -> list[str]:
-    """The packages of which a wanted version is not there. A login page reads the same way."""
+    """Return the packages that lack a wanted version. A login page makes uv say the same."""
     return list(dict.fromkeys(map(normalise, _UNLISTED.findall(derivation))))
 
 
@@ -78,22 +69,47 @@ def excludes_python(derivation: str, dist: str) -> bool:
     return bool(re.search(own_word, first_step))
 
 
+def _no_verdict(reply: Reply, message: str) -> NoVerdictError:
+    return NoVerdictError(message, "resolve", reply.output)
+
+
+def _notes_on_cut_off(reply: Reply, hints: list[str], as_of: str | None) -> list[str]:
+    """Return a note on each release that came too late. Raise if the index gives no dates."""
+    cut_off = f"as-of {as_of}" if as_of else "uv's exclude-newer"
+    notes = []
+    for hint in hints:
+        filtered = re.match(r"`(\S+)` was filtered by", hint)
+        if not filtered:
+            continue
+        dist = filtered[1]
+        if late := re.search(r"v(\S+?),? (?:was )?published at (\d{4}-\d\d-\d\d)", hint):
+            version, day = late.groups()
+            notes.append(f"{dist} {version} was uploaded on {day}, after {cut_off}")
+        elif _is_undated(dist, reply.output):
+            raise _no_verdict(
+                reply,
+                f"the index gives no upload times for {dist}, so {cut_off} cannot be "
+                "applied; use an index that does, or remove it",
+            )
+    return notes
+
+
 def _is_undated(dist: str, output: str) -> bool:
     spelt = re.sub(r"[-_.]", "[-_.]", dist)
     return bool(re.search(rf"`{spelt}-\d\S*` is missing an upload date", output, re.IGNORECASE))
 
 
 def _sentence(derivation: str) -> str:
-    """Keeps the premises of the derivation and drops each step's conclusion."""
+    """Retell a derivation from its premises, without each step's conclusion."""
     asked: list[str] = []
     facts: list[str] = []
     for premises in re.findall(r"[Bb]ecause (.*?),? we can conclude", derivation):
-        asked += [name for match in _ASKED.findall(premises) for name in match.split(" and ")]
-        rest = _VERSION_LISTS.sub("", _ASKED.sub("", premises))
-        rest = re.sub(r"we know from \(\d+\) that .*?(?= and |$)", "", rest)
-        if rest := re.sub(r"^\s*and |\s+and\s*$", "", " ".join(rest.split())).strip():
-            facts.append(rest.replace("the current Python", "the cell's Python"))
-    facts, asked = list(dict.fromkeys(facts)), list(dict.fromkeys(asked))
+        for requirements in _ASKED.findall(premises):
+            asked += requirements.split(" and ")
+        if fact := _fact_in(premises):
+            facts.append(fact)
+    asked = list(dict.fromkeys(asked))
+    facts = list(dict.fromkeys(facts))
     if not asked:
         return derivation
     if not facts:
@@ -103,3 +119,13 @@ def _sentence(derivation: str) -> str:
     else:  # The resolver went through release after release, and they all say much the same.
         why = f"but {facts[0]}; ...; {facts[-1]}"
     return f"the cell asks for {' and '.join(asked)}, {why}"
+
+
+def _fact_in(premises: str) -> str:
+    """Return a step's premises, without the cell's requirements and the lists of versions."""
+    fact = _ASKED.sub("", premises)
+    fact = _VERSION_LISTS.sub("", fact)
+    fact = re.sub(r"we know from \(\d+\) that .*?(?= and |$)", "", fact)
+    fact = " ".join(fact.split())
+    fact = re.sub(r"^\s*and |\s+and\s*$", "", fact).strip()
+    return fact.replace("the current Python", "the cell's Python")

@@ -12,11 +12,13 @@ from compatmatrix.redaction import without_credentials
 def inputs_digest(
     spec: EnvironmentSpec, wheels: Sequence[Wheel], settings: Mapping[str, object] | None = None
 ) -> str:
-    """A lock is up to date while this is unchanged, so it must stay the same in later releases.
+    """Return the digest of all that a lock is resolved from.
 
+    A lock is up to date while this is unchanged, so it must stay the same in later releases.
     Of a local package only the requirements count: an edit to its code keeps the lock.
     """
-    options = [(f, v) for f, v in spec.index_options if f in (*PLACE_OPTIONS, *CHOICE_OPTIONS)]
+    deciding = (*PLACE_OPTIONS, *CHOICE_OPTIONS)
+    options = [(flag, value) for flag, value in spec.index_options if flag in deciding]
     parts = {
         "python": spec.python,
         "wants": [

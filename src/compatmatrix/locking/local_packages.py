@@ -24,7 +24,7 @@ class LocalPackages:
         return self.in_lock(spec, lock).wheels
 
     def in_lock(self, spec: EnvironmentSpec, lock: Lock | None) -> OwnPackages:
-        """Return the user's own packages, with those that the lock has for someone else's sake."""
+        """Return the user's own packages, including those that only a dependency requires."""
         own = self.find(spec)
         if lock is None or not own.unused:
             return own

@@ -33,6 +33,7 @@ class Lock(msgspec.Struct, frozen=True, kw_only=True):
     """The resolver's own account of the conflict."""
 
     def lines(self) -> list[str]:
+        """Return one requirement a package, in the order of their names, with its hashes."""
         named = {name: f"{name}=={version}" for name, version in self.pins.items()}
         named |= {name: f"{name} @ {url}" for name, url in self.urls.items()}
         return [
@@ -59,7 +60,7 @@ class Lock(msgspec.Struct, frozen=True, kw_only=True):
 
 
 def parse_lock(text: str, where: str) -> Lock:
-    """Refuses any line that is not a pin, so that a lock cannot pass options to an installer."""
+    """Read a lock. Only pins are accepted, so that it cannot pass options to an installer."""
     header: dict[str, list[str]] = {}
     for key, value in re.findall(r"^# ([a-z-]+): (.*)", text, re.MULTILINE):
         header.setdefault(key, []).append(value.rstrip())
@@ -75,18 +76,19 @@ def parse_lock(text: str, where: str) -> Lock:
             f"{FORMAT}; upgrade compatmatrix"
         )
     pins, urls, hashes = parse_pins(text, where)
+    as_of = None if one("as-of") in ("", "none") else one("as-of")
     try:
         # Both end up on uv's command line.
         values.python_version(one("python"))
-        if one("as-of") not in ("", "none"):
-            values.as_of(one("as-of"))
+        if as_of:
+            values.as_of(as_of)
     except ValueError as error:
         raise UsageError(f"{where}: in its header, {error}") from None
     return Lock(
         python=one("python"),
         platform=one("platform"),
         inputs=one("inputs"),
-        as_of=None if one("as-of") in ("", "none") else one("as-of"),
+        as_of=as_of,
         forced=tuple(header.get("forced", ())),
         excluded=tuple(header.get("excluded", ())),
         locals=tuple(header.get("local", ())),
@@ -101,6 +103,7 @@ def parse_lock(text: str, where: str) -> Lock:
 def parse_pins(
     text: str, where: str
 ) -> tuple[dict[str, str], dict[str, str], dict[str, tuple[str, ...]]]:
+    """Return the versions, the direct addresses and the hashes in a text, each by package."""
     pins: dict[str, str] = {}
     urls: dict[str, str] = {}
     for number, line in logical_lines(text):
@@ -109,16 +112,27 @@ def parse_pins(
                 f"{where}, line {number}: {line[:80]!r} is not a name==version pin; "
                 "delete the lock and run `compatmatrix lock`"
             )
-        name = normalise(match[1])
+        written_name, version, url = match.groups()
+        name = normalise(written_name)
         if name in pins or name in urls:
             raise UsageError(
                 f"{where}, line {number}: {name} is pinned twice, as after a merge; "
                 "delete the lock and run `compatmatrix lock`"
             )
-        (pins if match[2] else urls)[name] = match[2] or match[3]
-    entries = re.findall(r"^([\w.-]+)(.*(?:\n[ \t].*)*)", text, re.MULTILINE)
-    hashes = {normalise(n): tuple(re.findall(r"--hash=(\w+:\w+)", rest)) for n, rest in entries}
-    return pins, urls, {name: found for name, found in hashes.items() if found}
+        if version:
+            pins[name] = version
+        else:
+            urls[name] = url
+    return pins, urls, _hashes_in(text)
+
+
+def _hashes_in(text: str) -> dict[str, tuple[str, ...]]:
+    hashes = {}
+    # An entry is a line that starts with a name, and the indented lines after it.
+    for name, rest in re.findall(r"^([\w.-]+)(.*(?:\n[ \t].*)*)", text, re.MULTILINE):
+        if found := re.findall(r"--hash=(\w+:\w+)", rest):
+            hashes[normalise(name)] = tuple(found)
+    return hashes
 
 
 def pin_changes(old: dict[str, str], new: dict[str, str]) -> list[str]:

@@ -2,7 +2,7 @@
 
 import contextlib
 import difflib
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
@@ -14,35 +14,45 @@ from compatmatrix.locking.resolver import Resolver
 from compatmatrix.once import Once
 from compatmatrix.plan.cells import Cell
 from compatmatrix.shared.conditions import holds
+from compatmatrix.words import abbreviate
 
-_SUFFIXES = (".txt", ".conflict")
+_RESOLVED = ".txt"
+_CONFLICT = ".conflict"
+_SUFFIXES = (_RESOLVED, _CONFLICT)
 
 
 class Upgrade(msgspec.Struct, frozen=True):
     packages: frozenset[str] = frozenset()
-    """Empty for all of them."""
+    """The packages that may move to a new release. If it is empty, all may."""
 
     def covers(self, dist: str) -> bool:
         return not self.packages or dist in self.packages
 
 
 class Change(msgspec.Struct, frozen=True):
+    """A lock file that was written."""
+
     name: str
     path: str
     new: Lock
     old: Lock | None
-    """What it started from: its earlier self, or its twin of another platform."""
+    """The cell's earlier lock, which may be that of another platform."""
 
     @property
     def broke(self) -> bool:
         return bool(self.new.conflict and self.old and not self.old.conflict)
 
     def describe(self) -> str:
-        old, new = self.old, self.new
+        old = self.old
+        new = self.new
+        if self.broke:
+            return f"no longer resolves: {new.conflict}"
         if new.conflict:
-            return f"{'no longer resolves' if self.broke else 'conflict'}: {new.conflict}"
-        if old is None or old.conflict:
-            return f"{'resolves now' if old else 'new'}, {len(new.lines())} packages"
+            return f"conflict: {new.conflict}"
+        if old is None:
+            return f"new, {len(new.lines())} packages"
+        if old.conflict:
+            return f"resolves now, {len(new.lines())} packages"
         moved = ", ".join(pin_changes(old.pins | old.urls, new.pins | new.urls)) or "the same pins"
         return moved if old.platform == new.platform else f"from {old.platform}: {moved}"
 
@@ -60,40 +70,44 @@ class Locks:
         return self.path / matrix / self._resolver.platform
 
     def stored(self, cell: Cell) -> Lock | None:
-        """This platform's lock, up to date or not."""
+        """Return this platform's lock, whether or not it is up to date."""
         return _read(self.folder(cell.matrix), cell.lock_name)
 
     def nearest(self, cell: Cell) -> Lock | None:
-        """This platform's lock, else another's."""
-        others = sorted(self.folder(cell.matrix).parent.glob("*/"))
-        locks = (_read(folder, cell.lock_name) for folder in others)
-        return self.stored(cell) or next(filter(None, locks), None)
+        """Return this platform's lock, or else another platform's."""
+        if lock := self.stored(cell):
+            return lock
+        for folder in sorted(self.folder(cell.matrix).parent.glob("*/")):
+            if lock := _read(folder, cell.lock_name):
+                return lock
+        return None
 
     def current(self, cell: Cell) -> Lock | None:
-        """None if it is missing or out of date. Resolves nothing."""
+        """Return the lock, or None if it is missing or out of date. Nothing is resolved."""
         key = ("current", cell.matrix, cell.lock_name, cell.spec)
         return self._once.get(key, lambda: self._current(cell))
 
     def require(self, cells: Iterable[Cell]) -> None:
-        """Raises unless every lock is there and up to date."""
+        """Raise a UsageError unless every lock is there and up to date."""
         stale = []
         for cell in cells:
             # A project that does not build is that cell's error, and is reported as such.
             with contextlib.suppress(NoVerdictError):
-                stale += [] if self.current(cell) else [cell.lock_name]
-        if names := list(dict.fromkeys(stale)):
-            listing = "".join(f"\n  {name}" for name in names[:10]) + "\n  ..." * (len(names) > 10)
+                if not self.current(cell):
+                    stale.append(cell.lock_name)
+        if stale:
+            listing = abbreviate(dict.fromkeys(stale), limit=10, separator="\n  ")
             raise UsageError(
                 "these locks are missing or out of date; run `compatmatrix lock` and commit the "
-                f"result:{listing}"
+                f"result:\n  {listing}"
             )
 
     def ensure(self, cell: Cell) -> Lock:
-        """Resolves and writes the lock where that is needed."""
+        """Return the cell's lock, after resolving and writing it if that is needed."""
         return self._once.get((cell.matrix, cell.lock_name, cell.spec), lambda: self._ensure(cell))
 
     def unused(self, matrix: str, cells: Iterable[Cell]) -> list[Path]:
-        """Our lock files that none of a matrix's cells uses."""
+        """Return this platform's lock files that none of a matrix's cells uses."""
         names = {cell.lock_name for cell in cells}
         return [path for path in _files(self.folder(matrix)) if path.stem not in names]
 
@@ -112,32 +126,55 @@ class Locks:
         return lock if lock.conflict or holds(labels, lock.pins) else None
 
     def _ensure(self, cell: Cell) -> Lock:
-        upgrade = self.upgrade
-        if upgrade is None and (lock := self.current(cell)):
+        if self.upgrade is None and (lock := self.current(cell)):
             return lock
         old = self.nearest(cell)
-        start = old or (self._predecessor(cell) if upgrade and upgrade.packages else None)
-        if start is None or (cell.spec.as_of not in (start.as_of, "release")):
-            start = Lock(python="", platform="")  # Whoever moves the cut-off wants its releases.
-
-        def kept(pins: dict[str, str]) -> dict[str, str]:
-            return {name: v for name, v in pins.items() if not (upgrade and upgrade.covers(name))}
-
-        lock = self._resolver.resolve(cell.spec, kept(start.pins), bool(upgrade), kept(start.urls))
+        start = self._starting_point(cell, old)
+        lock = self._resolver.resolve(
+            cell.spec,
+            prefer=self._not_upgraded(start.pins) if start else {},
+            commits=self._not_upgraded(start.urls) if start else {},
+            refresh=self.upgrade is not None,
+        )
         if lock != old:
-            stem = self.folder(cell.matrix) / cell.lock_name
-            path, other = (Path(f"{stem}{s}") for s in _SUFFIXES[:: -1 if lock.conflict else 1])
-            write_whole(path, lock.text())
-            other.unlink(missing_ok=True)
+            path = self._write(cell, lock)
             self.changes.append(Change(cell.lock_name, relative_path(path), lock, old))
         return lock
 
+    def _starting_point(self, cell: Cell, old: Lock | None) -> Lock | None:
+        """Return the lock whose pins a new resolution should keep where it can."""
+        start = old
+        if start is None and self.upgrade and self.upgrade.packages:
+            start = self._predecessor(cell)
+        if start and cell.spec.as_of not in (start.as_of, "release"):
+            return None  # Whoever moves the cut-off wants its releases.
+        return start
+
+    def _not_upgraded(self, pins: dict[str, str]) -> dict[str, str]:
+        if self.upgrade is None:
+            return dict(pins)
+        return {name: pin for name, pin in pins.items() if not self.upgrade.covers(name)}
+
     def _predecessor(self, cell: Cell) -> Lock | None:
-        """A new release makes a new cell, whose other pins should be those of its neighbour."""
+        """Return the resolved lock whose name is closest to the cell's.
+
+        A new release makes a new cell, whose other pins should be those of its neighbour.
+        """
         folder = self.folder(cell.matrix)
-        names: Collection[str] = [path.stem for path in _files(folder) if path.suffix == ".txt"]
+        names = [path.stem for path in _files(folder) if path.suffix == _RESOLVED]
         close = difflib.get_close_matches(cell.lock_name, names, n=1)
         return _read(folder, close[0]) if close else None
+
+    def _write(self, cell: Cell, lock: Lock) -> Path:
+        """Write the cell's lock, remove its file of the other kind, and return the path."""
+        folder = self.folder(cell.matrix)
+        resolved = folder / f"{cell.lock_name}{_RESOLVED}"
+        conflict = folder / f"{cell.lock_name}{_CONFLICT}"
+        path = conflict if lock.conflict else resolved
+        outdated = resolved if lock.conflict else conflict
+        write_whole(path, lock.text())
+        outdated.unlink(missing_ok=True)
+        return path
 
 
 def _files(folder: Path) -> list[Path]:
@@ -145,6 +182,8 @@ def _files(folder: Path) -> list[Path]:
 
 
 def _read(folder: Path, name: str) -> Lock | None:
-    for path in filter(Path.is_file, (folder / f"{name}{suffix}" for suffix in _SUFFIXES)):
-        return parse_lock(read_text(path), relative_path(path))
+    for suffix in _SUFFIXES:
+        path = folder / f"{name}{suffix}"
+        if path.is_file():
+            return parse_lock(read_text(path), relative_path(path))
     return None

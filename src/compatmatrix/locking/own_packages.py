@@ -48,22 +48,23 @@ class OwnPackages(msgspec.Struct, frozen=True):
 
     def places(self) -> dict[str, str]:
         """Return where the packages that are not local come from, fit to be part of a digest."""
-        places = {
+        addresses = {
             name: str(index.get("url", index["name"])) for name, index in self.indexes.items()
         }
+        addresses |= self.urls
+        # The path of a folder differs from one checkout to the next.
         return {
-            # The path of a folder differs from one checkout to the next.
-            name: "a folder" if place.startswith("file:") else without_credentials(place)
-            for name, place in (places | self.urls).items()
+            name: "a folder" if address.startswith("file:") else without_credentials(address)
+            for name, address in addresses.items()
         }
 
 
 def refuse_overrides(indexes: Collection[str], overridden: Collection[str]) -> None:
     """Raise for a package that has both an index of its own and an override."""
-    for name in sorted(set(indexes) & set(overridden)):
+    if both := set(indexes) & set(overridden):
         raise NoVerdictError(
-            f"{name} has an index in [tool.uv.sources], and uv would take it from another once it "
-            "is overridden; remove it from `force` or `override-dependencies`"
+            f"{min(both)} has an index in [tool.uv.sources], and uv would take it from another "
+            "once it is overridden; remove it from `force` or `override-dependencies`"
         )
 
 
@@ -99,7 +100,7 @@ class OwnPackageSearch:
         self._sources_in = sources_in
         self._no_sources = no_sources
         project = named_project(spec.index_options)
-        self._groups = {normalise(v) for flag, v in spec.index_options if flag == "--group"}
+        self._groups = {normalise(value) for flag, value in spec.index_options if flag == "--group"}
         # Without either key, a matrix that names the project means one of its releases.
         self._uses_members = bool(project or self._groups or spec.locals)
         project = project or Local(".")
@@ -114,7 +115,7 @@ class OwnPackageSearch:
         self._indexes: dict[str, IndexTable] = {}
 
     def run(self, also: Collection[str]) -> OwnPackages:
-        """`also` has the names or paths of packages that are needed by someone else's."""
+        """Return what is found. `also` has the names or paths of packages that others require."""
         for local in self._spec.locals:
             self._add_local(local)
         if not self._offered():
@@ -130,8 +131,11 @@ class OwnPackageSearch:
 
     def _direct(self) -> list[str]:
         elsewhere = {*(wheel.name for wheel in self._wheels), *self._urls, *self._spec.excludes}
-        asked = [r for r in self._asked() if not r.url and normalise(r.name) not in elsewhere]
-        return [f"{requirement.name}{requirement.specifier}" for requirement in asked]
+        return [
+            f"{requirement.name}{requirement.specifier}"
+            for requirement in self._asked()
+            if not requirement.url and normalise(requirement.name) not in elsewhere
+        ]
 
     def _add_local(self, local: Local) -> None:
         wheel = self._build(local)
@@ -156,14 +160,15 @@ class OwnPackageSearch:
                 raise project.mistake(name, f"{path!r} holds {self._wheels[-1].name}")
 
     def _needed(self, also: Collection[str]) -> dict[str, tuple[ProjectSources, Source]]:
+        """Return the available sources of the packages that something requires."""
         asked = {normalise(requirement.name) for requirement in self._asked()}
         asked |= {package.dist for package in self._spec.axis_packages}
-
-        def is_needed(name: str, project: ProjectSources, source: Source) -> bool:
+        needed = {}
+        for name, (project, source) in self._available().items():
             place = project.find(name, source)
-            return name in asked or name in also or bool(place and self._relative(place) in also)
-
-        return {name: pair for name, pair in self._available().items() if is_needed(name, *pair)}
+            if name in asked or name in also or (place and self._relative(place) in also):
+                needed[name] = (project, source)
+        return needed
 
     def _offered(self) -> set[str]:
         """Return the names that some project has a source for, and that have no other origin."""
@@ -172,10 +177,8 @@ class OwnPackageSearch:
             names |= {name for project in self._projects for name in project.members}
         spec = self._spec
         names -= {*(wheel.name for wheel in self._wheels), *self._urls, *self._indexes}
-        names -= {
-            *spec.excludes,
-            *(package.dist for package in spec.axis_packages if package.url),
-        }
+        names -= set(spec.excludes)
+        names -= {package.dist for package in spec.axis_packages if package.url}
         names -= {requirement_name(line) for line in self._cell_lines() if "://" in line}
         return set() if EVERY_PACKAGE in self._no_sources else names - set(self._no_sources)
 
@@ -222,12 +225,14 @@ class OwnPackageSearch:
                 return asked
 
     def _holding(self, lines: Collection[str], extras: set[str]) -> Iterator["Requirement"]:
+        """Yield the requirements whose marker holds in this cell, with any of these extras."""
         cases = [self._markers() | {"extra": extra} for extra in ("", *extras)]
         for requirement in _parsed(lines):
             if requirement.marker is None or any(map(requirement.marker.evaluate, cases)):
                 yield requirement
 
     def _overrides(self) -> list[str]:
+        """Return the overrides that make a source hold against a version that a project asks."""
         declared = [line for project in self._projects for line in self._declared(project)]
         first_party = {(normalise(r.name), r.specifier) for r in _parsed(declared)}
         added = self._wheels[len(self._spec.locals) :]
@@ -241,18 +246,24 @@ class OwnPackageSearch:
                 continue
             if (name, requirement.specifier) not in first_party:
                 in_matrix.append(str(requirement))  # What the matrix itself asks for must hold.
-            elif name in self._urls or not requirement.specifier.contains(versions[name], True):
+            elif name in self._urls or not requirement.specifier.contains(
+                versions[name], prereleases=True
+            ):
                 clashing.add(name)
-        lines = [
-            f"{n}[{','.join(sorted(self._extras[n]))}] @ {places[n]}" for n in sorted(clashing)
-        ]
+        lines = []
+        for name in sorted(clashing):
+            extras = ",".join(sorted(self._extras[name]))
+            lines.append(f"{name}[{extras}] @ {places[name]}")
         return lines + [line for line in in_matrix if requirement_name(line) in clashing]
 
     def _declared(self, project: ProjectSources) -> list[str]:
-        """The metadata of its wheel adds the requirements that a build works out."""
+        """Return a project's requirements, with those that only the build of its wheel gives."""
         path = self._relative(project.folder)
-        wheels = [w for w in self._wheels if w.name == project.name or w.local.path == path]
-        return project.declared() + [line for wheel in wheels for line in wheel.dependencies()]
+        lines = project.declared()
+        for wheel in self._wheels:
+            if wheel.name == project.name or wheel.local.path == path:
+                lines += wheel.dependencies()
+        return lines
 
     def _cell_lines(self) -> tuple[str, ...]:
         return (*self._spec.requirements, *self._spec.force)

@@ -23,8 +23,9 @@ def pinned_inputs(
     """Write the files in `folder`. `indexes` has the packages whose source names an index."""
     # `==1.0` would also take 1.0+cpu, and prefer it.
     exact = {requirement_name(line): re.sub(r"^([\w.-]+)==", r"\1===", line) for line in lines}
-    files = [folder / "requirements.txt"]
-    files[0].write_text("\n".join(exact.values()), encoding="utf-8")
+    requirements = folder / "requirements.txt"
+    requirements.write_text("\n".join(exact.values()), encoding="utf-8")
+    files = [requirements]
     indexes = {name: index for name, index in indexes.items() if name in exact}
     if indexes:
         files.append(write_index_sources(indexes, folder))
@@ -37,6 +38,7 @@ def pinned_inputs(
         overrides.write_text("\n".join(exact[name] for name in overridden), encoding="utf-8")
         options.append(f"--overrides={overrides.as_uri()}")
     # A cut-off had its say when the lock was made. It still holds for what a build requires.
-    if settings.cut_off or settings.package_cut_offs or any(i.cut_off for i in settings.indexes):
+    index_has_cut_off = any(index.cut_off for index in settings.indexes)
+    if settings.cut_off or settings.package_cut_offs or index_has_cut_off:
         options += [f"--exclude-newer-package={name}=false" for name in exact]
     return PinnedInputs(files, options)

@@ -40,7 +40,12 @@ PLAIN_COMPILE = [
 
 
 class ConflictError(Exception):
-    """Its arguments are the sentence and the derivation."""
+    """The requirements cannot all hold. `derivation` is uv's own account of why."""
+
+    def __init__(self, sentence: str, derivation: str) -> None:
+        super().__init__(sentence, derivation)
+        self.sentence = sentence
+        self.derivation = derivation
 
 
 def left_out(dist: str) -> NoVerdictError:
@@ -80,7 +85,7 @@ class PipCompile:
         self._doubted: set[str] = set()
 
     def pin_axes(self, as_of: str | None, doubted_by: str = "") -> list[AxisPackage]:
-        """Settles each floating axis alone, or the resolver might backtrack it by years.
+        """Pin each floating axis alone, since the resolver might backtrack it by years.
 
         That trusts the index's word on which Pythons a release admits, and some give none. The
         metadata itself is read for the packages that the text `doubted_by` mentions.
@@ -92,7 +97,9 @@ class PipCompile:
         return [self._pin(package, as_of) if package.floats else package for package in packages]
 
     def compile_all(self, packages: list[AxisPackage], as_of: str | None) -> str:
-        spec, own = self._spec, self._own
+        """Resolve the whole cell around its pinned axes, and return uv's output."""
+        spec = self._spec
+        own = self._own
         forced = {requirement_name(line) for line in spec.force}
         lines = [package.requirement() for package in packages] + own.requirements()
         # A bare name forces what the cell itself asks for; and no override holds against an axis
@@ -103,16 +110,16 @@ class PipCompile:
         bare = set(spec.force) - {package.dist for package in packages}
         overrides += [line for line in spec.requirements if requirement_name(line) in bare]
         refuse_overrides(own.indexes, overridden)
-        versions = {w.dist: w.specifier[2:] for w in packages if not w.url and w.dist not in forced}
-        twins = {name: versions[dist] for name, dist in spec.provided if dist in versions}
-        options = [f"--no-emit-package={name}" for name in (*twins, *(w.name for w in own.wheels))]
+        provided = self._provided_versions(packages, forced)
+        unlisted = [*provided, *(wheel.name for wheel in own.wheels)]
+        options = [f"--no-emit-package={name}" for name in unlisted]
         options += ["--deps", "--generate-hashes" if spec.hashes else "--no-generate-hashes"]
         settings = self._uv.project.deciding()
         if settings.get("resolution") == "lowest-direct":
             lines += own.direct
         with tempfile.TemporaryDirectory(prefix="compatmatrix-") as name:
             folder = Path(name)
-            lines += [_stand_in(folder, name, version) for name, version in twins.items()]
+            lines += [_stand_in(folder, name, version) for name, version in provided.items()]
             # If one of these turns up, the caller tries again with the user's own package.
             overrides += [_stand_in(folder, name, "0") for name in own.unused - overridden]
             return self._compile(
@@ -121,8 +128,17 @@ class PipCompile:
                 options,
                 overrides=overrides,
                 constraints=spec.constraints,
-                excludes=[name for name in spec.excludes if name not in twins],
+                excludes=[name for name in spec.excludes if name not in provided],
             )
+
+    def _provided_versions(self, packages: list[AxisPackage], forced: set[str]) -> dict[str, str]:
+        """Return each name that an axis package provides, with that package's version."""
+        versions = {
+            package.dist: package.specifier.removeprefix("==")
+            for package in packages
+            if not package.url and package.dist not in forced
+        }
+        return {name: versions[dist] for name, dist in self._spec.provided if dist in versions}
 
     def _pin(self, package: AxisPackage, as_of: str | None) -> AxisPackage:
         spec = self._spec
@@ -142,21 +158,22 @@ class PipCompile:
 
     def _newest(self, package: AxisPackage, as_of: str | None) -> str:
         text = self._alone(package, as_of, "--no-deps")
-        version = parse_pins(text, "uv's resolution")[0].get(package.dist)
+        pins, _, _ = parse_pins(text, "uv's resolution")
+        version = pins.get(package.dist)
         if version is None:
             raise left_out(package.dist)
         if package.dist in self._undated:
-            # uv passes over a release with no date, and this refuses one that is newer.
-            newer = f"{package.specifier},>{version.partition('+')[0]}".lstrip(",")
-            releases = self._releases()
-            releases.available(
-                package.dist, newer, values.cut_off(as_of) if as_of else None, package.pre
-            )
+            # uv passes over a release with no date. This raises if such a release is newer.
+            public_version = version.partition("+")[0]
+            newer = f"{package.specifier},>{public_version}".lstrip(",")
+            cut_off = values.cut_off(as_of) if as_of else None
+            self._releases().available(package.dist, newer, cut_off, package.pre)
         return version
 
     def _newest_that_fits(self, package: AxisPackage, as_of: str | None) -> str:
         """Return the newest release whose metadata admits the Python; else the newest of all."""
-        newest = version = self._newest(package, as_of)
+        newest = self._newest(package, as_of)
+        version = newest
         while self._excludes_python(replace(package, specifier=f"=={version}"), as_of):
             package = replace(package, specifier=f"{package.specifier},!={version}".lstrip(","))
             try:
@@ -169,12 +186,13 @@ class PipCompile:
         try:
             self._alone(package, as_of, "--deps")
         except ConflictError as conflict:
-            return conflicts.excludes_python(conflict.args[1], package.dist)
+            return conflicts.excludes_python(conflict.derivation, package.dist)
         except PackageError:
             pass  # One of its dependencies does not build, and the whole cell may not need that.
         return False
 
     def _alone(self, package: AxisPackage, as_of: str | None, depth: str) -> str:
+        """Resolve one package by itself. `depth` is "--deps" or "--no-deps"."""
         line = package.dist + package.specifier
         options = [depth, "--no-generate-hashes"]
         if depth == "--no-deps":
@@ -194,22 +212,29 @@ class PipCompile:
     def _compile(
         self, lines: list[str], as_of: str | None, options: list[str], **files: Collection[str]
     ) -> str:
-        """Under a cut-off, uv drops a preferred version of which some index has an undated copy,
-        though another has it dated. As a constraint the same version is found, so each that shows
-        up becomes one, until it stands in the way."""
-        prefer, held = dict(self._prefer), dict[str, str]()
+        """Return uv's resolution of the lines, or raise ConflictError.
+
+        Under a cut-off, uv drops a preferred version of which some index has an undated copy,
+        though another has it dated. As a constraint the same version is found, so each such
+        version is held by one, until it stands in the way.
+        """
+        prefer = dict(self._prefer)
+        held: dict[str, str] = {}
         while True:
-            limits = [*files.get("constraints", ()), *(f"{n}=={v}" for n, v in held.items())]
+            limits = list(files.get("constraints", ()))
+            limits += [f"{name}=={version}" for name, version in held.items()]
             reply, text = self._call(lines, as_of, options, prefer, files | {"constraints": limits})
-            undated = {(normalise(n), version) for n, version in _UNDATED.findall(reply.output)}
+            undated = _undated_in(reply)
             self._undated |= {name for name, _ in undated}
-            if lost := dict(undated & prefer.items()):
-                prefer, held = {n: v for n, v in prefer.items() if n not in lost}, held | lost
+            if dropped := undated & prefer.items():
+                for name, _ in dropped:
+                    held[name] = prefer.pop(name)
             elif reply.ok:
                 return text
             elif held:
-                blamed = [name for name, v in held.items() if f"{name}=={v}" in reply.error] or held
-                held = {name: version for name, version in held.items() if name not in blamed}
+                blamed = [name for name in held if f"{name}=={held[name]}" in reply.error]
+                for name in blamed or list(held):
+                    del held[name]
             else:
                 raise ConflictError(*conflicts.explain(reply, as_of))
 
@@ -221,20 +246,25 @@ class PipCompile:
         prefer: Mapping[str, str],
         files: Mapping[str, Collection[str]],
     ) -> tuple[Reply, str]:
+        """Run uv once. `files` has the lines for each option that takes a file, by its name."""
         options = [*options, f"--python={self._python.path}"]
         if not self._has_python:
             options.append(f"--python-version={self._spec.python}")
-        options += [f"--exclude-newer={values.cut_off(as_of).isoformat()}"] if as_of else []
-        options += ["--refresh"] * self._refresh
+        if as_of:
+            options.append(f"--exclude-newer={values.cut_off(as_of).isoformat()}")
+        if self._refresh:
+            options.append("--refresh")
         # uv prefers the versions that it finds in its output file.
         kept = [f"{name}=={version}" for name, version in prefer.items()]
         kept += [f"{name} @ {url}" for name, url in self._commits.items()]
         with tempfile.TemporaryDirectory(prefix="compatmatrix-") as name:
             work = Path(name)
             for stem, content in {"in": lines, "out": kept, **files}.items():
-                (work / f"{stem}.txt").write_text("\n".join(content), encoding="utf-8")
-            # As addresses, because uv splits these options at spaces.
-            options += [f"--{n}={(work / f'{n}.txt').as_uri()}" for n in files if files[n]]
+                path = work / f"{stem}.txt"
+                path.write_text("\n".join(content), encoding="utf-8")
+                if stem in files and content:
+                    # As an address, because uv splits these options at spaces.
+                    options.append(f"--{stem}={path.as_uri()}")
             inputs = [work / "in.txt"]
             if self._own.indexes:
                 inputs.append(write_index_sources(self._own.indexes, work))
@@ -242,9 +272,16 @@ class PipCompile:
             return reply, (work / "out.txt").read_text(encoding="utf-8")
 
 
+def _undated_in(reply: Reply) -> set[tuple[str, str]]:
+    """Return the name and version of each release that uv found without an upload time."""
+    return {(normalise(name), version) for name, version in _UNDATED.findall(reply.output)}
+
+
 def _stand_in(folder: Path, name: str, version: str) -> str:
-    """An empty wheel under a provided name, so that what others ask of that name is held against
-    the version of the distribution that provides it. It is never installed."""
+    """Write an empty wheel that is never installed, and return the requirement for it.
+
+    What others ask of a provided name is then held against the version of its provider.
+    """
     stem = f"{name.replace('-', '_')}-{version}"
     path = folder / f"{stem}-py3-none-any.whl"
     with zipfile.ZipFile(path, "w") as wheel:

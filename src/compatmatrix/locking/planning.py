@@ -1,7 +1,7 @@
 """Makes a plan. What only the index or the resolver can say is locked in `plan.json`."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import msgspec
@@ -42,13 +42,13 @@ class MatrixPlan(msgspec.Struct, frozen=True):
     name: str
     cells: list[Cell]
     chosen: Chosen | None
-    """None under the full strategy."""
+    """What the strategy chose. It is None under the full strategy."""
     warnings: list[str]
     path: Path
     old: PlanLock
     new: PlanLock
     other_cells: list[Cell]
-    """Those of the other strategies that are locked."""
+    """The cells of the strategies that are locked, whose lock files must be kept too."""
 
     def save(self) -> None:
         if self.new == PlanLock():
@@ -59,7 +59,7 @@ class MatrixPlan(msgspec.Struct, frozen=True):
 
 class Plan(msgspec.Struct, frozen=True):
     cells: list[Cell]
-    """The selected ones."""
+    """The cells that are selected."""
     matrices: list[MatrixPlan]
     folder_warnings: list[str] = []
 
@@ -81,18 +81,19 @@ def make_plan(
     strategy: Strategy | None = None,
     locked: bool = False,
 ) -> Plan:
-    """Writes nothing. With `locked`, asks the index nothing either."""
+    """Return the plan of the selected cells, unsaved. With `locked`, the index is not asked."""
     check_matrices(selection.matrices, config.matrices)
 
     def views(cell: Cell) -> list[dict[str, str]]:
         lock = locks.nearest(cell)
-        return [cell.facts, cell.axes, with_short_names(lock.pins if lock else {}, config.aliases)]
+        pins = lock.pins if lock else {}
+        return [cell.facts, cell.axes, with_short_names(pins, config.aliases)]
 
     def planned(names: Sequence[str]) -> Plan:
-        planners = (
-            _Planning(config, resolver, locks, name, locked) for name in dict.fromkeys(names)
-        )
-        matrices = [planner.plan(strategy) for planner in planners]
+        matrices = [
+            _Planning(config, resolver, locks, name, locked).plan(strategy)
+            for name in dict.fromkeys(names)
+        ]
         cells = [cell for matrix in matrices for cell in matrix.cells]
         refuse_namesakes(cells, config.path)
         warnings = lock_folder_warnings(config.root, locks.path)
@@ -101,8 +102,10 @@ def make_plan(
     if selection.matrices or not selection.ids:
         return planned(selection.matrices or config.default)
     # An id may belong to any matrix, but only the ones that it can mean are worth planning.
-    named = [[n for n in config.matrices if part.startswith(f"{n}-")] for part in selection.ids]
-    likely = [name for names in named for name in names or config.default]
+    likely: list[str] = []
+    for cell_id in selection.ids:
+        named = [name for name in config.matrices if cell_id.startswith(f"{name}-")]
+        likely += named or config.default
     try:
         return planned(likely)
     except NoSuchCellError:
@@ -112,6 +115,8 @@ def make_plan(
 
 
 class _Planning:
+    """Plans one matrix, with the answers in its `plan.json` wherever they still hold."""
+
     def __init__(
         self, config: Config, resolver: Resolver, locks: Locks, name: str, locked: bool
     ) -> None:
@@ -125,8 +130,7 @@ class _Planning:
         as_of = self.matrix.as_of
         self.as_of = None if as_of == values.RELEASE else as_of
         self.path = locks.folder(name) / "plan.json"
-        others = sorted(self.path.parent.parent.glob("*/plan.json"))
-        self.old = _read(self.path if self.path.is_file() else next(iter(others), None))
+        self.old = _read_nearest(self.path)
         self.picks: dict[str, tuple[str, ...]] = {}
 
     def plan(self, override: Strategy | None) -> MatrixPlan:
@@ -135,7 +139,8 @@ class _Planning:
         strategy = override or self.matrix.strategy
         inputs = self._inputs(planner) if strategy != "full" or self.old.strategies else ""
         strategies = dict(self.old.strategies)
-        chosen, warnings = None, []
+        chosen = None
+        warnings = []
         if not planner.has_product:
             cells = planner.cells([])
         elif strategy == "full" or not planner.axes:
@@ -144,21 +149,22 @@ class _Planning:
             chosen = self._choose(planner, strategy, inputs)
             strategies[strategy] = LockedRows(inputs, chosen)
             cells = planner.cells(points(planner, chosen.rows))
-            warnings += _values_left_out(planner, cells) if strategy == "pairwise" else []
+            if strategy == "pairwise":
+                warnings += _values_left_out(planner, cells)
             if chosen.undecided:
                 warnings.append(
                     f"matrix.{self.name}: {len(chosen.undecided)} combinations are undecided, so "
                     f"{strategy} coverage may have gaps; `compatmatrix lock` lists them"
                 )
-        rows = [row for s in strategies.values() if s.inputs == inputs for row in s.chosen.rows]
-        others = [cell for point in points(planner, rows) if (cell := planner.cell(point))]
+        others = _locked_cells(planner, strategies.values(), inputs)
         warnings += planner.idle_rules()
         # A narrower plan asks fewer questions, and must not drop the answers that others need.
-        picks = (self.old.picks if override else {}) | self.picks
+        picks = self.old.picks | self.picks if override else self.picks
         new = PlanLock(FORMAT, dict(sorted(picks.items())), strategies)
         return MatrixPlan(self.name, cells, chosen, warnings, self.path, self.old, new, others)
 
     def _ask(self, question: Question) -> tuple[str, ...]:
+        """Return the versions that answer an axis's question, from the old plan if it has them."""
         key = f"{question}, as of {self.as_of}" if self.as_of else str(question)
         if question.dist != "python" and (settings := self._settings_for(question.dist)):
             key += f", with uv's settings {digest(settings)[:8]}"
@@ -222,9 +228,9 @@ class _Planning:
         return chosen
 
     def _inputs(self, planner: Planner) -> str:
-        """All that decides which rows are feasible."""
-        axes = {name: [label_of(value) for value in vs] for name, vs in planner.axes.items()}
-        point = {name: vs[0] for name, vs in planner.axes.items()}
+        """Return a digest of all that decides which rows are feasible."""
+        axes = {name: list(map(label_of, axis)) for name, axis in planner.axes.items()}
+        point = {name: axis[0] for name, axis in planner.axes.items()}
         rules = [
             (rule.when, rule.exclude, _digest(planner.spec(point, [rule])))
             for rule in self.matrix.rules
@@ -247,23 +253,45 @@ def _host_python() -> str:
     return f"{sys.version_info.major}.{sys.version_info.minor}"
 
 
+def _locked_cells(planner: Planner, strategies: Iterable[LockedRows], inputs: str) -> list[Cell]:
+    """Return the cells of each strategy whose locked rows are up to date."""
+    cells = []
+    for locked in strategies:
+        if locked.inputs != inputs:
+            continue
+        for point in points(planner, locked.chosen.rows):
+            if cell := planner.cell(point):
+                cells.append(cell)
+    return cells
+
+
 def _values_left_out(planner: Planner, cells: Sequence[Cell]) -> list[str]:
+    """Return a warning for each value of an axis that is in none of the cells."""
     used = {pair for cell in cells for pair in cell.axes.items()}
-    return [
-        f"matrix.{planner.name}: {name} {label} is in no cell, since nothing with it is feasible"
-        for name, values in planner.axes.items()
-        for label in map(label_of, values)
-        if (name, label) not in used
-    ]
+    warnings = []
+    for name, axis in planner.axes.items():
+        for label in map(label_of, axis):
+            if (name, label) not in used:
+                warnings.append(
+                    f"matrix.{planner.name}: {name} {label} is in no cell, "
+                    "since nothing with it is feasible"
+                )
+    return warnings
 
 
 def _digest(spec: EnvironmentSpec) -> str:
     return digest(inputs_digest(spec, []), [local.path for local in spec.locals])
 
 
-def _read(path: Path | None) -> PlanLock:
-    if path is None:
-        return PlanLock()
+def _read_nearest(path: Path) -> PlanLock:
+    """Return the plan at `path`, or else another platform's, or else an empty one."""
+    if path.is_file():
+        return _read(path)
+    others = sorted(path.parent.parent.glob("*/plan.json"))
+    return _read(others[0]) if others else PlanLock()
+
+
+def _read(path: Path) -> PlanLock:
     where = relative_path(path)
     try:
         plain = msgspec.json.decode(read_text(path), type=dict)

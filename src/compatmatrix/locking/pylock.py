@@ -1,4 +1,4 @@
-"""The files of pinned packages, with their addresses and hashes, by uv."""
+"""Asks uv for the files of pinned packages, with their addresses and hashes."""
 
 import tempfile
 from pathlib import Path
@@ -12,7 +12,7 @@ from compatmatrix.plan.naming import requirement_name
 
 
 def locate_files(resolver: Resolver, spec: EnvironmentSpec, pins: list[str]) -> str:
-    """The text of a pylock.toml that holds these pins and nothing else."""
+    """Return the text of a pylock.toml that holds these pins and nothing else."""
     command = [*PLAIN_COMPILE, "--no-deps", f"--python={resolver.interpreters.host().path}"]
     command.append(f"--python-version={spec.python}")
     uv = resolver.indexes.uv(spec.index_options)

@@ -37,21 +37,12 @@ class ResolverChecks:
 
     def resolves(self, spec: EnvironmentSpec) -> Answer:
         if spec not in self._answers:
-            note = self._note(spec)
-            if note and note.is_file():
-                os.utime(note)
-                self._answers[spec] = Answer(note.read_text(encoding="ascii"))
-            else:
-                self._answers[spec] = answer = self._ask(spec)
-                if note and answer is not Answer.UNKNOWN:
-                    write_whole(note, answer.value)
-            if time.monotonic() - self._spoke > _QUIET_SECONDS:
-                self._spoke = time.monotonic()
-                _log.info("%s: %d resolutions so far", self._doing, len(self._answers))
+            self._answers[spec] = self._recall_or_ask(spec)
+            self._report_progress()
         return self._answers[spec]
 
     def conflict_of(self, spec: EnvironmentSpec) -> str:
-        """Return the resolver's sentence on why these needs clash, or the empty string."""
+        """Return the resolver's sentence on why these requirements clash, or the empty string."""
         if spec not in self._conflicts:
             note = self._note(spec)
             reason = note and note.with_suffix(".conflict")
@@ -68,9 +59,27 @@ class ResolverChecks:
         def look() -> bool:
             wanted = SpecifierSet(specifier)
             releases = self._resolver.releases(self._options).of(dist)
-            return any(wanted.contains(r.version, True) and r.suits(python) for r in releases)
+            return any(
+                wanted.contains(release.version, prereleases=True) and release.suits(python)
+                for release in releases
+            )
 
         return self._files.get((dist, specifier, python), look)
+
+    def _recall_or_ask(self, spec: EnvironmentSpec) -> Answer:
+        note = self._note(spec)
+        if note and note.is_file():
+            os.utime(note)  # Pruning goes by last use.
+            return Answer(note.read_text(encoding="ascii"))
+        answer = self._ask(spec)
+        if note and answer is not Answer.UNKNOWN:
+            write_whole(note, answer.value)
+        return answer
+
+    def _report_progress(self) -> None:
+        if time.monotonic() - self._spoke > _QUIET_SECONDS:
+            self._spoke = time.monotonic()
+            _log.info("%s: %d resolutions so far", self._doing, len(self._answers))
 
     def _ask(self, spec: EnvironmentSpec) -> Answer:
         try:
@@ -82,19 +91,18 @@ class ResolverChecks:
             return Answer.UNKNOWN
 
     def _note(self, spec: EnvironmentSpec) -> Path | None:
-        """Where an answer is kept, so that an interrupted or edited plan resumes. Only a cut-off in
-        the past makes one last, and the month in its key lets a later yank be seen."""
+        """Return the file that keeps an answer, or None for an answer that may not last.
+
+        These files let an interrupted or edited plan resume. Only a cut-off in the past makes an
+        answer last, and the month in its key lets a later yank be seen.
+        """
         now = datetime.datetime.now(datetime.UTC)
-        if spec.as_of in (None, values.RELEASE) or values.cut_off(spec.as_of or "") > now:
+        if spec.as_of is None or spec.as_of == values.RELEASE or values.cut_off(spec.as_of) > now:
             return None
         own = self._resolver.packages.find(spec)
         has_places = any(flag in PLACE_OPTIONS for flag, _ in spec.index_options)
-        if (
-            any(package.url for package in spec.axis_packages)
-            or has_places
-            or own.urls
-            or own.unused
-        ):
+        has_addresses = any(package.url for package in spec.axis_packages)
+        if has_places or has_addresses or own.urls or own.unused:
             return None
         inputs = self._resolver.lock_inputs(spec)
         index = self._resolver.indexes.uv(spec.index_options).index.identity()

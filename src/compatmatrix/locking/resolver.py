@@ -56,7 +56,9 @@ class Resolver:
     def newest(self, spec: EnvironmentSpec, as_of: str | None, refresh: bool) -> str | None:
         """Return the release that a cell would get of its only axis package, if there is one."""
         (package,) = spec.axis_packages
-        compiler = self._pip_compile(spec, self.packages.find(spec), {}, {}, refresh)
+        compiler = self._pip_compile(
+            spec, self.packages.find(spec), prefer={}, commits={}, refresh=refresh
+        )
         try:
             (pinned,) = compiler.pin_axes(as_of, doubted_by=package.dist)
         except ConflictError:
@@ -76,7 +78,7 @@ class Resolver:
         refresh: bool = False,
         commits: Mapping[str, str] | None = None,
     ) -> Lock:
-        """A lock, or a lock that holds a conflict. Raises NoVerdictError where there is neither.
+        """Return a lock with pins or with a conflict. Raise NoVerdictError if there is neither.
 
         Versions in `prefer`, and git addresses in `commits`, are kept wherever they still fit.
         `refresh` asks the index again and not uv's cache of it.
@@ -86,10 +88,11 @@ class Resolver:
             own = self.packages.find(spec, also)
             compiler = self._pip_compile(spec, own, prefer or {}, commits or {}, refresh)
             lock = self._resolve_once(spec, own, compiler)
-            # Someone else's package requires one of the user's, so that one is needed after all.
-            if not (met := own.unused & {*lock.pins, *lock.urls}):
+            # If someone else's package requires one of the user's, that one is needed after all.
+            needed = own.unused & {*lock.pins, *lock.urls}
+            if not needed:
                 break
-            also |= met
+            also |= needed
         return replace(lock, inputs=self.lock_inputs(spec, lock))
 
     def _resolve_once(self, spec: EnvironmentSpec, own: OwnPackages, compiler: PipCompile) -> Lock:
@@ -112,12 +115,15 @@ class Resolver:
                     text = compiler.compile_all(packages, lock.as_of)
                     break
                 except ConflictError as conflict:
-                    fitting = compiler.pin_axes(axis_cut_off, doubted_by=conflict.args[1])
+                    # An axis may have floated to a release that rules this Python out.
+                    fitting = compiler.pin_axes(axis_cut_off, doubted_by=conflict.derivation)
                     if fitting == packages:
                         raise
                     packages = fitting
         except ConflictError as conflict:
-            return self._conflict(spec, packages, lock, *conflict.args)
+            self._confirm_listed(spec, lock, conflict.derivation)
+            sentence = self._with_context(conflict.sentence, spec, packages)
+            return replace(lock, conflict=sentence, derivation=conflict.derivation)
         pins, urls, hashes = parse_pins(without_credentials(text), "uv's resolution")
         for package in packages:
             if package.dist not in pins and package.dist not in urls:
@@ -127,33 +133,31 @@ class Resolver:
         forced = tuple(f"{name}=={pins[name]}" for name in sorted(names & set(pins)))
         return replace(lock, pins=pins, urls=urls, hashes=hashes, forced=forced)
 
-    def _conflict(
-        self,
-        spec: EnvironmentSpec,
-        packages: Sequence[AxisPackage],
-        lock: Lock,
-        sentence: str,
-        derivation: str,
-    ) -> Lock:
-        # A conflict is locked for good, so make sure that the index really has a list of these.
-        not_from_an_index = {
-            *dict(spec.provided),
-            *(w.name for w in self.packages.wheels(spec, lock)),
-        }
-        for dist in set(unlisted(derivation)) - not_from_an_index:
+    def _confirm_listed(self, spec: EnvironmentSpec, lock: Lock, derivation: str) -> None:
+        """Raise unless the index really lists each package that is said to lack a version.
+
+        A conflict is locked for good, and a login page reads as an index without releases.
+        """
+        provided = {name for name, _ in spec.provided}
+        local = {wheel.name for wheel in self.packages.wheels(spec, lock)}
+        for dist in set(unlisted(derivation)) - provided - local:
             self.releases(spec.index_options).of(dist)
+
+    def _with_context(
+        self, sentence: str, spec: EnvironmentSpec, packages: Sequence[AxisPackage]
+    ) -> str:
+        """Add to a conflict's sentence the providers and the uv settings that bear on it."""
+        requirements = {package.dist: package.requirement() for package in packages}
         for name, dist in spec.provided:
             if mentions(sentence, name):
-                provider = next((w.requirement() for w in packages if w.dist == dist), dist)
-                sentence += f"; here {name} is {provider}"
+                sentence += f"; here {name} is {requirements.get(dist, dist)}"
         settings = self.indexes.project_settings(spec.index_options).deciding()
         for key in ("override-dependencies", "constraint-dependencies"):
-            lines = [
-                s for s in strings_in(settings.get(key)) if mentions(sentence, requirement_name(s))
-            ]
+            written = strings_in(settings.get(key))
+            lines = [line for line in written if mentions(sentence, requirement_name(line))]
             if lines:
                 sentence += f"; uv's {key} has {without_credentials(', '.join(lines))}"
-        return replace(lock, conflict=sentence, derivation=derivation)
+        return sentence
 
     def _settings(self, spec: EnvironmentSpec, own: OwnPackages) -> dict[str, object]:
         settings = self.indexes.project_settings(spec.index_options).deciding()
@@ -164,14 +168,18 @@ class Resolver:
     def _week_after_newest(
         self, spec: EnvironmentSpec, packages: Sequence[AxisPackage]
     ) -> str | None:
+        """Return the day that `as-of = "release"` stands for, or None if no axis has a date."""
         releases = self.releases(spec.index_options)
         dates = []
-        for package in (package for package in packages if not package.url):
+        for package in packages:
+            if package.url:
+                continue
             # As in uv, `==2.1.0` takes in 2.1.0+cpu, and prefers it.
+            wanted = SpecifierSet(package.specifier)
             found = [
-                r
-                for r in releases.of(package.dist)
-                if SpecifierSet(package.specifier).contains(r.version, True)
+                release
+                for release in releases.of(package.dist)
+                if wanted.contains(release.version, prereleases=True)
             ]
             dated = [release.uploaded for release in found if release.uploaded]
             if found and not dated:
@@ -179,8 +187,11 @@ class Resolver:
                     f"the index gives no upload time for {package.dist} {found[-1].version}, so "
                     'as-of = "release" cannot be applied; use an index that does, or remove as-of'
                 )
-            dates += dated[-1:]
-        return (max(dates) + datetime.timedelta(weeks=1)).date().isoformat() if dates else None
+            if dated:
+                dates.append(dated[-1])
+        if not dates:
+            return None
+        return (max(dates) + datetime.timedelta(weeks=1)).date().isoformat()
 
     def _pip_compile(
         self,
