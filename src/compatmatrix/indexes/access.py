@@ -19,7 +19,7 @@ class Indexes:
 
     def uv(self, options: IndexOptions = ()) -> Uv:
         settings = self.project_settings(options)
-        for_uv = tuple(option for option in options if option[0] not in OPTIONS_ON_SOURCES)
+        for_uv = tuple((flag, value) for flag, value in options if flag not in OPTIONS_ON_SOURCES)
         key = ("uv", for_uv, settings.folder)
         return self._once.get(key, lambda: Uv(for_uv, self._root, settings, self._cancel))
 

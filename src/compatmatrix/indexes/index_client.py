@@ -38,7 +38,8 @@ class IndexClient:
             raise OSError("uv is set to work offline")
         parts = urlsplit(index.address)
         path = f"{parts.path.rstrip('/')}/{page}" if page else parts.path
-        address = urlunsplit(parts._replace(netloc=parts.netloc.rpartition("@")[2], path=path))
+        _login, _, host = parts.netloc.rpartition("@")
+        address = urlunsplit(parts._replace(netloc=host, path=path))
 
         def stored() -> str | None:
             return self._once.get(index, lambda: logins.stored_authorization(index, self._uv))
@@ -122,7 +123,7 @@ class IndexClient:
 
 
 class _Trusting(HTTPAdapter):
-    """Trusts the certificates of a context, beside the public ones that requests adds to it."""
+    """An adapter that trusts a context's certificates, beside the public ones of requests."""
 
     def __init__(self, context: ssl.SSLContext, retry: Retry) -> None:
         super().__init__(max_retries=retry)

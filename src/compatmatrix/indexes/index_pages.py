@@ -2,6 +2,7 @@
 
 import datetime
 import os
+from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import msgspec
@@ -17,22 +18,34 @@ class ForbiddenError(OSError):
 
 
 def files_of(dist: str, index: Index, client: IndexClient) -> list[File] | None:
-    """Return None if the index has no page for the package. A flat one gives all of its files."""
-    if path := index.path:
-        if index.flat and path.is_dir():
-            return [File(name, flat=True) for name in os.listdir(path)]
-        page = path if index.flat else path / dist / "index.html"
-        return _from_html(page.read_bytes(), index) if index.flat or page.is_file() else None
-    response = client.get(index, "" if index.flat else f"{dist}/")
-    if not index.flat and response.status_code in (404, *index.ignored_codes):
-        return None
-    if not index.flat and response.status_code == 403:
-        raise ForbiddenError("403 Forbidden")
+    """Return the files that an index has of a package, or None if it has no page for it.
+
+    A flat index gives all of its files, whatever their package.
+    """
+    if index.path:
+        return _files_on_disk(dist, index, index.path)
+    if index.flat:
+        response = client.get(index)
+    else:
+        response = client.get(index, f"{dist}/")
+        if response.status_code in (404, *index.ignored_codes):
+            return None
+        if response.status_code == 403:
+            raise ForbiddenError("403 Forbidden")
     response.raise_for_status()
     if "json" not in response.headers.get("Content-Type", ""):
         return _from_html(response.content, index)
     listed = pypi_simple.ProjectPage.from_json_data(response.json()).packages
     return [File(p.filename, p.upload_time, p.is_yanked, p.requires_python) for p in listed]
+
+
+def _files_on_disk(dist: str, index: Index, path: Path) -> list[File] | None:
+    if index.flat and path.is_dir():
+        return [File(name, flat=True) for name in os.listdir(path)]
+    if index.flat:
+        return _from_html(path.read_bytes(), index)
+    page = path / dist / "index.html"
+    return _from_html(page.read_bytes(), index) if page.is_file() else None
 
 
 def _from_html(html: bytes, index: Index) -> list[File]:

@@ -30,11 +30,10 @@ class PipSettings(msgspec.Struct, frozen=True):
 
 def pip_settings(env: Mapping[str, str]) -> PipSettings:
     settings = _read(env)
-    options = [
-        (f"--{key}", as_address(place, Path.cwd()))
-        for key in ("index-url", "extra-index-url", "find-links")
-        for place in _places(key, settings.get(key, ""))
-    ]
+    options = []
+    for key in ("index-url", "extra-index-url", "find-links"):
+        for place in _places(key, settings.get(key, "")):
+            options.append((f"--{key}", as_address(place, Path.cwd())))
     if is_true(settings.get("no-index", "")):
         options.append(("--no-index", ""))
     transport = {
@@ -68,14 +67,18 @@ def _read(env: Mapping[str, str]) -> dict[str, str]:
             parser.read_string(read_text(path), str(path))
         except configparser.Error:
             raise UsageError(f"{path}: pip's configuration file cannot be parsed") from None
-    sections = [section for section in ("global", "install") if section in parser]
-    found = [item for section in sections for item in parser[section].items()]
-    found += [(name[4:], value) for name, value in env.items() if name.startswith("PIP_")]
+    found: list[tuple[str, str]] = []
+    for section in ("global", "install"):
+        if section in parser:
+            found += parser[section].items()
+    for name, value in env.items():
+        if name.startswith("PIP_"):
+            found.append((name.removeprefix("PIP_"), value))
     return {name.lower().replace("_", "-"): value for name, value in found if value}
 
 
 def _files(env: Mapping[str, str]) -> Iterator[Path]:
-    """In pip's order: a later file overrides an earlier one."""
+    """Yield pip's configuration files in its own order, in which a later one wins."""
     if env.get("PIP_CONFIG_FILE") == os.devnull:
         return
     name = "pip.ini" if sys.platform == "win32" else "pip.conf"
@@ -86,4 +89,5 @@ def _files(env: Mapping[str, str]) -> Iterator[Path]:
     yield user_config_folder() / "pip" / name
     yield Path.home() / "Library/Application Support/pip" / name
     yield Path(sys.prefix, name)
-    yield from map(Path, filter(None, [env.get("PIP_CONFIG_FILE")]))
+    if named := env.get("PIP_CONFIG_FILE"):
+        yield Path(named)

@@ -51,13 +51,13 @@ _PLACES = ("index-url", "extra-index-url", "find-links")
 
 
 class ProjectSettings:
-    """`root` is the matrix file's folder, and `project` that of the matrix's project."""
+    """The uv settings of the matrix file's folder `root`, or of the matrix's `project`."""
 
     def __init__(self, root: Path, project: Path) -> None:
         self.file = None if _files_are_off() else _find(root, project)
         self._table = uv_project.settings_in(self.file) if self.file else {}
         self.folder = self.file.parent if self.file else project
-        """What to give uv as --project."""
+        """The folder to give uv as --project."""
         if self.file and self._needs_a_copy(self.file):
             self._copy = tempfile.TemporaryDirectory(prefix="compatmatrix-")
             self.folder = Path(self._copy.name)
@@ -81,7 +81,7 @@ def _files_are_off() -> bool:
 
 
 def _find(root: Path, project: Path) -> Path | None:
-    """A uv.toml that was put beside the matrix file alone is meant for it, and comes first."""
+    """Return the file of settings. A lone uv.toml beside the matrix file comes first."""
     if (root / "uv.toml").is_file() and not (root / "pyproject.toml").is_file():
         return root / "uv.toml"
     return uv_project.settings_file(project) or uv_project.settings_file(root)

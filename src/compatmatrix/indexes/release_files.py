@@ -15,16 +15,21 @@ class File(msgspec.Struct, frozen=True):
     yanked: bool = False
     requires_python: str | None = None
     flat: bool = False
-    """From find-links, which has no dates and which a cut-off does not touch."""
+    """It comes from find-links, which has no dates and which a cut-off does not touch."""
 
     def suits(self, python: str) -> bool:
+        """Say whether the file can be installed on this machine, under that Python."""
+        if not self._admits(python):
+            return False
+        return not self.name.endswith(".whl") or fits_python(self.name, python)
+
+    def _admits(self, python: str) -> bool:
         try:
-            # A bare "3.11" may turn out to be any patch release.
             required = SpecifierSet(self.requires_python or "")
-            admitted = any(required.contains(v) for v in (python, f"{python}.99"))
         except InvalidSpecifier:
-            admitted = True
-        return admitted and (not self.name.endswith(".whl") or fits_python(self.name, python))
+            return True
+        # A bare "3.11" may turn out to be any patch release.
+        return required.contains(python) or required.contains(f"{python}.99")
 
 
 class Release(msgspec.Struct, frozen=True):
@@ -37,7 +42,7 @@ class Release(msgspec.Struct, frozen=True):
 
     @property
     def yanked(self) -> bool:
-        """A plain folder of copies knows neither dates nor yanks, so it has no say."""
+        """Whether every file is yanked. Undated copies, as in a plain folder, have no say."""
         dated = [file for file in self.files if file.uploaded]
         return all(file.yanked for file in dated or self.files)
 

@@ -40,7 +40,7 @@ class Releases:
         self._once = Once()
 
     def of(self, dist: str) -> list[Release]:
-        """Oldest first, with yanked releases and pre-releases."""
+        """Return every release, oldest first, with yanked ones and pre-releases."""
         return self._listing(dist).releases
 
     def available(
@@ -54,7 +54,8 @@ class Releases:
         pre = pre or bool(wanted.prereleases)
         found = [r for r in self.of(dist) if wanted.contains(r.version, prereleases=pre)]
         # Leaving one out would silently make a smaller matrix.
-        if undated := [r for r in found if not (r.uploaded or r.existed_at(cut_off))]:
+        undated = [r for r in found if not r.uploaded and not r.existed_at(cut_off)]
+        if undated:
             what = dist if len(undated) == len(self.of(dist)) else f"{dist} {undated[-1].version}"
             raise NoVerdictError(
                 f"the index gives no upload times for {what}, so a cut-off date cannot be applied; "
@@ -88,7 +89,8 @@ class Releases:
                 "does not answer with a login page"
             )
         releases = [Release(version, tuple(by_version[version])) for version in sorted(by_version)]
-        cut_offs = [self._uv.index.package_cut_offs.get(dist), *(i.cut_off for i in answers)]
+        cut_offs = [self._uv.index.package_cut_offs.get(dist)]
+        cut_offs += [index.cut_off for index in answers]
         return _Listing(releases, next(filter(None, cut_offs), None))
 
     def _ask_each_place(self, dist: str) -> dict[Index, list[File]]:
@@ -109,7 +111,9 @@ class Releases:
                 raise refusal from None
             except (OSError, ValueError, UnsupportedRepoVersionError) as error:
                 raise self._failure(dist, index, error) from None
-            if files is None or (index.flat and not any(_version_of(f.name, dist) for f in files)):
+            if files is None:
+                continue
+            if index.flat and not any(_version_of(file.name, dist) for file in files):
                 continue
             answers[index] = files
             if settings.first_index_only and index not in settings.find_links:
@@ -145,8 +149,10 @@ class Releases:
         """Return the indexes that `torch-backend` picks. Offline, uv logs what it would ask for."""
         log = self._try(dist, "--offline", "--no-cache", "--verbose").output
         asked = re.findall(rf"request for: (\S+)/{re.escape(dist)}/$", log, re.MULTILINE)
-        usual = {without_credentials(i.address).rstrip("/") for i in self._uv.index.searched()}
-        return [Index(a) for a in dict.fromkeys(asked) if without_credentials(a) not in usual]
+        searched = self._uv.index.searched()
+        usual = {without_credentials(index.address).rstrip("/") for index in searched}
+        picked = [address for address in asked if without_credentials(address) not in usual]
+        return [Index(address) for address in dict.fromkeys(picked)]
 
     def _try(self, dist: str, *options: str) -> Reply:
         with tempfile.TemporaryDirectory(prefix="compatmatrix-") as folder:
@@ -158,7 +164,10 @@ class Releases:
 
 
 def _version_of(file_name: str, dist: str) -> Version | None:
-    """None for another package's file, an egg, an installer, or a version older than PEP 440."""
+    """Return the version in the name of a package's wheel or sdist.
+
+    Another package's file, an egg, an installer and a version older than PEP 440 give None.
+    """
     parse = parse_wheel_filename if file_name.endswith(".whl") else parse_sdist_filename
     try:
         name, version, *_ = parse(file_name)

@@ -9,7 +9,7 @@ from compatmatrix.indexes.uv_setup import with_links
 
 
 def tool_command(uv: Uv, name: str) -> tuple[list[str], dict[str, str]]:
-    """The command line and variables that start the newest release, on our own Python."""
+    """Return the command and the variables that start a tool's newest release on our Python."""
     from uv import find_uv_bin
 
     argv = [find_uv_bin(), "--quiet", "tool", "run", "--python", sys.executable]

@@ -32,7 +32,8 @@ class Reply(msgspec.Struct, frozen=True):
     @property
     def error(self) -> str:
         """uv's error and its causes on one line, less warnings, advice and build output."""
-        text = self.output[max(0, self.output.find("error: ")) :].removeprefix("error: ")
+        error_starts = max(0, self.output.find("error: "))
+        text = self.output[error_starts:].removeprefix("error: ")
         lines = [line.strip() for line in text.split("\n\n")[0].splitlines()]
         # To uv an index that refuses a login has no packages, and only a hint tells the truth.
         hints = re.findall(r"^hint: (.*(?:could not be queried|403 Forbidden).*)", text, re.M)
@@ -51,8 +52,11 @@ class Reply(msgspec.Struct, frozen=True):
 
 
 class Uv:
-    """uv is started in our own working directory, so that a relative path in one of its variables
-    means what it means in the user's shell. Paths among the arguments must be absolute."""
+    """uv, with the index settings of one matrix.
+
+    It is started in our own working directory, so that a relative path in one of its variables
+    means what it means in the user's shell. Paths among the arguments must be absolute.
+    """
 
     def __init__(
         self, options: Options, root: Path, project: ProjectSettings, cancel: threading.Event
@@ -82,15 +86,17 @@ class Uv:
         return [find_uv_bin(), project, "--color=never", "--no-progress", *map(str, arguments)]
 
     def run(self, arguments: Arguments, links: Sequence[Path] = ()) -> Reply:
-        """`links` are further folders of wheels."""
+        """Run a uv command. `links` are further folders of wheels."""
         from compatmatrix.processes.tree import run_to_end
 
-        env = {**self.variables, **with_links(self.variables, [link.as_uri() for link in links])}
+        addresses = [link.as_uri() for link in links]
+        env = {**self.variables, **with_links(self.variables, addresses)}
         code, output = run_to_end(self.command(arguments), Path.cwd(), env, self._cancel)
         if code < 0:  # Out of memory, say. It has had no chance to give a reason.
             output += f"\nerror: uv was ended by signal {-code} ({signal.strsignal(-code)})\n"
         # An answer is read, not kept, and a path in it may well hold a word that is a password.
-        return Reply(code == 0, (self.redact if code else Redactor({}))(output))
+        redact = Redactor({}) if code == 0 else self.redact
+        return Reply(code == 0, redact(output))
 
     def with_index(self, arguments: Arguments, links: Sequence[Path] = ()) -> Reply:
         """Run a command that fetches packages."""

@@ -91,7 +91,7 @@ def settings_for_elsewhere(report: Node) -> list[str]:
 
 
 def index_settings(report: Node, written: Sequence[str]) -> IndexSettings:
-    """uv hides passwords in its report, so they are taken from the addresses in `written`."""
+    """Return the settings in a report. uv hides passwords there, so `written` supplies them."""
     pip = report["settings"]
     locations = pip["index_options"]
     cut_offs = pip["exclude_newer"]
@@ -171,7 +171,8 @@ def _address(node: Node, written: Sequence[str]) -> str:
     if login:
         place = f"{login}@{place}"
     query = node["query"].text
-    return f"{node['scheme'].text}://{place}{path}" + (f"?{query}" if query else "")
+    address = f"{node['scheme'].text}://{place}{path}"
+    return f"{address}?{query}" if query else address
 
 
 def _written_login(host: str, port: str, path: str, written: Sequence[str]) -> str:

@@ -45,9 +45,9 @@ _PLACE_VARIABLES = (
 class Setup(msgspec.Struct, frozen=True):
     variables: dict[str, str]
     flags: list[str]
-    """For every command that fetches packages."""
+    """The flags for every command that fetches packages."""
     pip_flags: list[str]
-    """For `uv pip` alone."""
+    """The flags for `uv pip` alone."""
     index: IndexSettings
 
 
@@ -62,20 +62,25 @@ def outer_variables() -> dict[str, str]:
 
 
 def set_up(options: Options, root: Path, project: ProjectSettings) -> Setup:
-    """`options` are a matrix's, as a requirements file spells them, with paths from `root`."""
+    """Return how to start uv for a matrix.
+
+    `options` are the matrix's, as a requirements file spells them, with paths from `root`.
+    """
     outer = outer_variables()
     variables = dict(outer)
     own = _ask_uv(variables, [], project)
     options = [(flag, os.path.expandvars(value)) for flag, value in options]
     replaces_indexes = any(flag in ("--index-url", "--no-index") for flag, _ in options)
     if replaces_indexes:
-        variables = {name: v for name, v in variables.items() if name not in _PLACE_VARIABLES}
+        for name in _PLACE_VARIABLES:
+            variables.pop(name, None)
     elif is_true(outer.get("UV_NO_INDEX", "")):
         options.append(("--no-index", ""))
     if not _names_an_index(own):
         pip = pip_settings(os.environ)
         variables = _unless_set(pip.transport, variables)
-        options += [] if replaces_indexes else pip.options
+        if not replaces_indexes:
+            options += pip.options
 
     variables |= _as_variables(options, root, variables, ahead=replaces_indexes)
     flags = ["--no-index"] if ("--no-index", "") in options else []
@@ -113,7 +118,7 @@ def _unless_set(defaults: Mapping[str, str], variables: dict[str, str]) -> dict[
 def _as_variables(
     options: Options, root: Path, variables: Mapping[str, str], ahead: bool
 ) -> dict[str, str]:
-    """Addresses go by variable, since a command line is visible to the whole machine.
+    """Return the index options as variables, since the whole machine can see a command line.
 
     With `ahead`, the default index is also asked before the indexes of uv's files.
     """
@@ -128,7 +133,8 @@ def _as_variables(
         added["UV_INDEX_STRATEGY"] = "unsafe-best-match"
     if defaults := addresses("--index-url"):
         added["UV_DEFAULT_INDEX"] = defaults[-1]
-        first += [defaults[-1]] if ahead else []
+        if ahead:
+            first.append(defaults[-1])
     if first:
         added["UV_INDEX"] = " ".join([*first, *variables.get("UV_INDEX", "").split()])
     return added
@@ -181,7 +187,7 @@ def _ask_uv(
 
 
 def _written_addresses(variables: Mapping[str, str], project: ProjectSettings) -> Iterator[str]:
-    """Yield the addresses with a login in uv's variables and files, the weightiest first."""
+    """Yield the addresses with a login in uv's variables and files, in order of precedence."""
     texts = [variables.get(name, "") for name in _PLACE_VARIABLES]
     texts += variables.get("UV_FIND_LINKS", "").split(",")
     system = variables.get("XDG_CONFIG_DIRS", "/etc/xdg").split(os.pathsep)

@@ -8,7 +8,8 @@ from packaging.utils import parse_wheel_filename
 
 def fits_python(wheel_name: str, python: str) -> bool:
     major, minor = map(int, python.split(".")[:2])
-    return not _supported(major, minor).isdisjoint(parse_wheel_filename(wheel_name)[3])
+    *_, wheel_tags = parse_wheel_filename(wheel_name)
+    return not _supported(major, minor).isdisjoint(wheel_tags)
 
 
 @functools.cache
