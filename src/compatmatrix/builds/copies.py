@@ -9,6 +9,7 @@ from compatmatrix.builds.sources import Sources
 
 
 def copy_of(source: Path, sources: Sources, parent: Path) -> Path:
+    """Copy a project into `parent`, without its build/ folder, and return the copy."""
     copy = parent / source.name
     copy.mkdir(parents=True)
     for path in sources.stamps:
@@ -22,7 +23,7 @@ def copy_of(source: Path, sources: Sources, parent: Path) -> Path:
 
 
 def copy_among_neighbours(source: Path, sources: Sources, top: Path) -> Path:
-    """With links to all that is around the project, for a build that reads ../README.md."""
+    """Copy a project among links to all that is around it, for a build that reads ../README.md."""
     copy = copy_of(source, sources, top / source.parent.relative_to(source.anchor))
     for real, mirror in zip(source.parents, copy.parents, strict=False):
         for entry in real.glob("*"):

@@ -30,7 +30,7 @@ class Interpreter(msgspec.Struct, frozen=True):
     kind: str
     """The implementation and its ABI flags, such as "cpython" or "cpythont"."""
     identity: str
-    """Changes when the program behind the path does."""
+    """A digest that changes when the program behind the path does."""
 
 
 class Interpreters:
@@ -46,18 +46,20 @@ class Interpreters:
         return found
 
     def find(self, version: str) -> Interpreter | None:
-        """An installed one. A file's name is never trusted: each is asked for its version."""
+        """Return an installed Python. Each candidate is asked its version, whatever its name."""
         return self._once.get(version, lambda: self._first(version, self._candidates(version)))
 
     def get(self, version: str) -> Interpreter:
+        """Return an installed Python, or else have uv download it."""
         return self.find(version) or self._once.get(("get", version), lambda: self._fetch(version))
 
     def known_versions(self) -> list[str]:
-        """Every CPython minor that a cell can ask for, as far as uv knows."""
+        """Return every minor version of CPython that a cell can ask for, as far as uv knows."""
         arguments = ["python", "list", "--only-downloads", "--all-platforms", "--all-versions"]
         listing = self._indexes.uv().run(arguments).output
         minors = {int(minor) for minor in re.findall(r"cpython-3\.(\d+)\.\d+-", listing)}
-        return [f"3.{minor}" for minor in range(6, max(minors, default=sys.version_info[1]) + 1)]
+        newest = max(minors, default=sys.version_info.minor)
+        return [f"3.{minor}" for minor in range(6, newest + 1)]
 
     def _fetch(self, version: str) -> Interpreter:
         arguments = ["python", "install", "--no-bin", "--no-registry", f"cpython@{version}"]
@@ -74,36 +76,37 @@ class Interpreters:
 
     def _first(self, version: str, candidates: Iterator[str]) -> Interpreter | None:
         for found in filter(None, map(self._probe, candidates)):
-            if found.kind in ("cpython", "cpythonm") and f"{found.version}.".startswith(
-                f"{version}."
-            ):
+            has_version = f"{found.version}.".startswith(f"{version}.")
+            if has_version and found.kind in ("cpython", "cpythonm"):
                 return found
         return None
 
     def _candidates(self, version: str) -> Iterator[str]:
+        """Yield the paths that may be this Python, the likeliest first."""
         minor = ".".join(version.split(".")[:2])
         pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
-        installed = [*pyenv.glob(f"versions/{minor}.*/bin/python")]
-        installed += pyenv.glob(f"pyenv-win/versions/{minor}.*/python.exe")
-        installed.sort(
-            key=lambda path: [int(n) for n in re.findall(r"\d+", str(path))], reverse=True
-        )
+        installed = _under_pyenv(pyenv, minor)
         # pyenv's shims fail for every version that is not active, so its folders stand in for them.
         folders = [folder for folder in os.get_exec_path() if folder]
         for folder in folders:
             if Path(folder) == pyenv / "shims":
-                yield from map(str, installed)
+                yield from installed
             elif path := shutil.which(f"python{minor}", path=folder):
                 yield path
         yield sys.executable
-        yield from map(str, installed)
-        for folder in (folder for folder in folders if Path(folder) != pyenv / "shims"):
-            yield from filter(None, (shutil.which(n, path=folder) for n in ("python3", "python")))
+        yield from installed
+        for folder in folders:
+            if Path(folder) == pyenv / "shims":
+                continue
+            for name in ("python3", "python"):
+                if path := shutil.which(name, path=folder):
+                    yield path
         yield from self._managed(version)
 
     def _managed(self, version: str) -> Iterator[str]:
         arguments = ["python", "find", "--managed-python", "--system", "--no-project", version]
-        if (reply := self._indexes.uv().run([*arguments, "--quiet"])).ok:
+        reply = self._indexes.uv().run([*arguments, "--quiet"])
+        if reply.ok:
             yield from reply.output.splitlines()[-1:]
 
     def _probe(self, path: str) -> Interpreter | None:
@@ -122,6 +125,17 @@ class Interpreters:
         if program == real:  # What a launcher script starts may change while the script does not.
             write_whole(note, msgspec.json.encode(found))
         return found
+
+
+def _under_pyenv(pyenv: Path, minor: str) -> list[str]:
+    """Return pyenv's Pythons of a minor version, the newest first."""
+
+    def numbers_in(path: str) -> list[int]:
+        return [int(number) for number in re.findall(r"\d+", path)]
+
+    paths = list(pyenv.glob(f"versions/{minor}.*/bin/python"))
+    paths += pyenv.glob(f"pyenv-win/versions/{minor}.*/python.exe")
+    return sorted(map(str, paths), key=numbers_in, reverse=True)
 
 
 def _stamp(path: str) -> str:

@@ -17,6 +17,7 @@ _NOT_SOURCES |= {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", "
 _REPORTS_FILE = ".compatmatrix/reports.msgpack"
 
 Stamp = tuple[int, int, int]
+"""A file's size, and its mtime and ctime in nanoseconds."""
 
 
 class TooManyFilesError(Exception):
@@ -25,12 +26,13 @@ class TooManyFilesError(Exception):
 
 class Sources(msgspec.Struct, frozen=True):
     stamps: dict[str, Stamp]
-    """By absolute path."""
+    """The stamp of each file, by its absolute path."""
     folders: frozenset[str] = frozenset()
-    """Those that were walked."""
+    """The folders that were walked."""
 
     def fingerprint(self) -> str:
-        return digest([(os.fsencode(p), content_of(p, s)) for p, s in sorted(self.stamps.items())])
+        files = sorted(self.stamps.items())
+        return digest([(os.fsencode(path), content_of(path, stamp)) for path, stamp in files])
 
     def first_change(self) -> str | None:
         """Return a file that has been edited or removed since the scan."""
@@ -45,7 +47,7 @@ class Sources(msgspec.Struct, frozen=True):
 
 
 def scan(roots: Iterable[Path], leave_out: Collection[Path] = ()) -> Sources:
-    """Ignored files count too: git has no say in what a test reads or a build needs."""
+    """Return the files in these places. Those that git ignores count, as a test may read them."""
     stamps: dict[str, Stamp] = {}
     folders: set[str] = set()
     skipped = {str(path) for path in leave_out}
@@ -60,8 +62,13 @@ def scan(roots: Iterable[Path], leave_out: Collection[Path] = ()) -> Sources:
 
 
 def combine(scans: Collection[Sources], without: Collection[str]) -> Sources:
-    stamps = {p: stamp for found in scans for p, stamp in found.stamps.items() if p not in without}
-    return Sources(stamps, frozenset(folder for found in scans for folder in found.folders))
+    """Return several scans as one, without the given files."""
+    stamps: dict[str, Stamp] = {}
+    folders: set[str] = set()
+    for found in scans:
+        stamps |= {path: stamp for path, stamp in found.stamps.items() if path not in without}
+        folders |= found.folders
+    return Sources(stamps, frozenset(folders))
 
 
 def remember_reports(root: Path, paths: Iterable[Path]) -> None:
@@ -90,23 +97,34 @@ def stamp_of(path: str) -> Stamp | None:
 
 
 def content_of(path: str, stamp: Stamp | None) -> str:
-    """A large file is known by its stamp, which any edit changes: ctime cannot be set back."""
+    """Return a text that changes with the file's content, and with whether it is executable.
+
+    A large file is known by its stamp, which any edit changes: ctime cannot be set back.
+    """
     if stamp is None or stamp[0] > _READ_UP_TO or not os.path.isfile(path):
         return str(stamp)
     try:
         with open(path, "rb") as file:
-            return hashlib.sha256(file.read()).hexdigest() + "x" * os.access(path, os.X_OK)
+            checksum = hashlib.sha256(file.read()).hexdigest()
     except OSError:
         return str(stamp)
+    return f"{checksum}x" if os.access(path, os.X_OK) else checksum
 
 
 def drop_stale_bytecode(sources: Sources) -> None:
-    """Python trusts bytecode by size and whole seconds, so a quick edit can go unseen."""
+    """Remove bytecode that is no newer than its source.
+
+    Python trusts bytecode by size and whole seconds, so a quick edit can go unseen.
+    """
     for folder in {os.path.dirname(path) for path in sources.stamps if path.endswith(".py")}:
         with contextlib.suppress(OSError), os.scandir(f"{folder}/__pycache__") as entries:
             for entry in entries:
-                stamp = sources.stamps.get(os.path.join(folder, entry.name.split(".")[0] + ".py"))
-                if stamp and entry.stat().st_mtime_ns <= stamp[2]:
+                module = entry.name.partition(".")[0]
+                stamp = sources.stamps.get(os.path.join(folder, f"{module}.py"))
+                if stamp is None:
+                    continue
+                _, _, changed_ns = stamp
+                if entry.stat().st_mtime_ns <= changed_ns:
                     os.unlink(entry.path)
 
 

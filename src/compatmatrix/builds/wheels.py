@@ -26,7 +26,7 @@ from compatmatrix.shared.conditions import normalise
 class Wheel(msgspec.Struct, frozen=True):
     path: Path
     content: str
-    """Changes when the sources do."""
+    """A digest that changes when the sources do."""
     name: str
     version: str
     extras: tuple[str, ...]
@@ -54,11 +54,9 @@ class Builds:
         self._cache.hold()
         source = (self._root / local.path).resolve()
         sources, content = self._once.get(source, lambda: self._look_at(source))
-        path = (
-            source
-            if source.suffix == ".whl"
-            else self._fitting(source, sources, content, python, uv)
-        )
+        path = source
+        if source.suffix != ".whl":
+            path = self._fitting(source, sources, content, python, uv)
         name, version, requires = self._once.get(("metadata", path), lambda: _metadata(path))
         return Wheel(path, content, name, version, local.extras, requires, local)
 
@@ -70,7 +68,10 @@ class Builds:
         return sources, digest(sources.fingerprint(), git_versions.description(source))
 
     def _fitting(self, source: Path, sources: Sources, content: str, python: str, uv: Uv) -> Path:
-        """The host builds first: its wheel often fits all, and old Pythons lack new backends."""
+        """Return a wheel that fits the Python.
+
+        The host builds first: its wheel often fits all, and old Pythons lack new backends.
+        """
         from compatmatrix.indexes.wheel_tags import fits_python
 
         def built_by(interpreter: Interpreter) -> Path:
@@ -87,30 +88,29 @@ class Builds:
         return built_by(self._interpreters.get(python))
 
     def _build(self, source: Path, sources: Sources, key: str, python: Interpreter, uv: Uv) -> Path:
-        folder = self._cache.path / "builds" / key
+        """Return the wheel that is cached under `key`, after building it if there is none."""
+        builds = self._cache.path / "builds"
+        folder = builds / key
         if wheel := next(folder.glob("*.whl"), None):
-            os.utime(folder)
+            os.utime(folder)  # Pruning goes by last use.
             return wheel
-        with self._cache.exclusive(self._cache.path / "builds" / f"{digest(str(source))}.lock"):
-            if not folder.is_dir():
-                with tempfile.TemporaryDirectory(
-                    dir=self._cache.path / "builds", prefix="partial-"
-                ) as name:
-                    out = Path(name) / "out"
-                    if not _build_in(Path(name), source, sources, python, uv):
-                        # What else went into it is unknown, so no later run finds it by the key.
-                        folder = (
-                            self._cache.path
-                            / "builds"
-                            / digest(key, members(next(out.glob("*.whl"))))
-                        )
-                    if not folder.is_dir():
-                        out.rename(folder)
+        with self._cache.exclusive(builds / f"{digest(str(source))}.lock"):
+            if folder.is_dir():  # Another run has built it meanwhile.
+                return next(folder.glob("*.whl"))
+            with tempfile.TemporaryDirectory(dir=builds, prefix="partial-") as work:
+                out = Path(work, "out")
+                is_self_contained = _build_in(Path(work), source, sources, python, uv)
+                if not is_self_contained:
+                    # What else went into it is unknown, so no later run finds it by the key.
+                    wheel = next(out.glob("*.whl"))
+                    folder = builds / digest(key, members(wheel))
+                if not folder.is_dir():
+                    out.rename(folder)
         return next(folder.glob("*.whl"))
 
 
 def last_error(reply: Reply) -> str:
-    """The line of a build's output that is likeliest to say why it failed."""
+    """Return the line of a build's output that is likeliest to say why it failed, in brackets."""
     lines = [line.strip() for line in reply.output.split("\nhint:")[0].splitlines()[1:]]
     lines = [line.removeprefix("error: ").removeprefix("cause: ") for line in lines]
     errors = [line for line in lines if "error" in line.lower() and line not in reply.error]
@@ -118,7 +118,7 @@ def last_error(reply: Reply) -> str:
 
 
 def _build_in(work: Path, source: Path, sources: Sources, python: Interpreter, uv: Uv) -> bool:
-    """Leaves the wheel in `work/out`. False if the build needed files outside the project."""
+    """Build a wheel into `work/out`, and say whether that took only the project's own files."""
 
     def build(what: Path, *options: str) -> Reply:
         places = [f"--python={python.path}", f"--out-dir={work / 'out'}"]
