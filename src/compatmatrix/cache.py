@@ -20,7 +20,7 @@ def cache_folder() -> Path:
 
 @contextlib.contextmanager
 def exclusive(path: Path, cancel: threading.Event) -> Iterator[None]:
-    """The system releases it if the holder is killed."""
+    """Hold a lock file, which the system releases if its holder is killed."""
     from filelock import FileLock, Timeout
 
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -48,7 +48,7 @@ def _is_held(path: Path) -> bool:
 
 
 def live_leases(folder: Path) -> bool:
-    """Whether any lock in the folder is held. Clears away the rest."""
+    """Say whether any lock in the folder is held, and remove those that are not."""
     leases = list(folder.glob("*"))
     ended = [path for path in leases if not _is_held(path)]
     for path in ended:

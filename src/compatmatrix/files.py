@@ -14,8 +14,10 @@ _LIST_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 def read_text(path: Path) -> str:
+    """Read a UTF-8 file, whatever its line endings, and without a byte order mark."""
+    content = io.BytesIO(_read_bytes(path))
     try:
-        return io.TextIOWrapper(io.BytesIO(_read_bytes(path)), "utf-8-sig").read()
+        return io.TextIOWrapper(content, "utf-8-sig").read()
     except UnicodeDecodeError as error:
         raise UsageError(f"{path}: not UTF-8 text ({error.reason}); save it as UTF-8") from None
 
@@ -46,6 +48,7 @@ def _read_bytes(path: Path) -> bytes:
 
 
 def write_whole(path: Path, content: str | bytes) -> None:
+    """Write a file under another name, and then rename it, so that no reader sees a part."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{os.urandom(6).hex()}.partial")
     try:
@@ -69,5 +72,5 @@ def relative_path(path: str | Path, start: str | Path = os.curdir) -> str:
 
 
 def digest(*values: object) -> str:
-    """A short, stable fingerprint of plain data."""
+    """Return a short, stable fingerprint of plain data."""
     return hashlib.sha256(msgspec.json.encode(values, order="deterministic")).hexdigest()[:20]

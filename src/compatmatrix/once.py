@@ -8,7 +8,7 @@ T = TypeVar("T")
 
 
 class Once:
-    """Works each key out once, value or exception, however many threads ask for it."""
+    """A store that works out each key's value, or exception, once for all threads that ask."""
 
     def __init__(self) -> None:
         self._locks: dict[Hashable, threading.Lock] = {}

@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from urllib.parse import quote, unquote
 
+from compatmatrix.shared.test_ids import TestId
+
 HIDDEN = "****"
 _SECRET_NAME = re.compile(
     r"TOKEN(?!IZER)|SECRET|PASSW|PASSPHRASE|CREDENTIAL|(API|ACCESS)KEY|COOKIE|PRIVATE|WEBHOOK"
@@ -93,9 +95,10 @@ class Redactor:
 
         The rest is left alone: with the password "postgres", test_postgres.py keeps its name.
         """
-        path, separator, name = test_id.partition("::")
-        function, bracket, parameters = name.partition("[")
-        return path + separator + function + bracket + self(parameters)
+        parameters = TestId.parse(test_id).parameters
+        if not parameters:
+            return test_id
+        return f"{test_id.removesuffix(parameters)}[{self(parameters.removeprefix('['))}"
 
     def finds_any(self, content: bytes) -> bool:
         return any(os.fsencode(secret) in content for secret in self._secrets)

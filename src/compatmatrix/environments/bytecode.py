@@ -20,8 +20,11 @@ from compatmatrix.files import write_whole
 
 
 def drop_if_cut_short(compiled: str | Path) -> bool:
-    """On a full disk Python can leave bytecode that ends with a block, and then fails on it at
-    every import. The odd whole file of such a size is merely compiled again."""
+    """Remove bytecode that may be cut short, and say whether it was removed.
+
+    On a full disk Python can leave bytecode that ends with a block, and then fails on it at
+    every import. The odd whole file of such a size is merely compiled again.
+    """
     with contextlib.suppress(OSError):
         if os.stat(compiled).st_size % 1024 == 0:
             os.unlink(compiled)
@@ -31,23 +34,27 @@ def drop_if_cut_short(compiled: str | Path) -> bool:
 
 class Bytecode:
     def __init__(self, cache: Path, python: Interpreter, contents: Contents) -> None:
-        self._store, self._contents = f"{cache}/bytecode/{python.identity}", contents
+        self._store = f"{cache}/bytecode/{python.identity}"
+        self._contents = contents
         major, minor = python.version.split(".")[:2]
         self._suffix = f".cpython-{major}{minor}.pyc"
         # Python 3.7 put a word of flags between the magic number and the source's time and size.
         self._stamp_at = 4 if minor == "6" else 8
 
     def seed(self) -> None:
+        """Give the environment the stored bytecode of each source that has none yet."""
         made: set[str] = set()
         for file, compiled in self._sources():
             stored = f"{self._store}/{file.sha256}"
-            if os.access(stored, os.F_OK) and not os.access(compiled, os.F_OK):
-                with contextlib.suppress(OSError):
-                    if (folder := compiled.rpartition("/")[0]) not in made:
-                        made.add(folder)
-                        with contextlib.suppress(FileExistsError):
-                            os.mkdir(folder)
-                    self._place(stored, compiled, file)
+            if not os.access(stored, os.F_OK) or os.access(compiled, os.F_OK):
+                continue
+            folder = compiled.rpartition("/")[0]
+            with contextlib.suppress(OSError):
+                if folder not in made:
+                    made.add(folder)
+                    with contextlib.suppress(FileExistsError):
+                        os.mkdir(folder)
+                self._place(stored, compiled, file)
 
     def _place(self, stored: str, compiled: str, file: InstalledFile) -> None:
         with open(stored, "rb", buffering=0) as original:
@@ -60,11 +67,12 @@ class Bytecode:
         write_whole(Path(compiled), content)
 
     def mend(self) -> None:
+        """Remove the environment's bytecode that a full disk may have cut short."""
         for _, compiled in self._sources():
             drop_if_cut_short(compiled)
 
     def harvest(self) -> None:
-        """Call it only on an environment that is unchanged."""
+        """Store the bytecode that the environment has gained. It must be otherwise unchanged."""
         os.makedirs(self._store, exist_ok=True)
         os.utime(self._store)  # Pruning goes by last use.
         for file, compiled in self._sources():
@@ -75,7 +83,10 @@ class Bytecode:
                         os.link(compiled, stored)
 
     def _is_of(self, compiled: str, file: InstalledFile) -> bool:
-        """Another distribution may have overwritten the file, and a RECORD may be wrong."""
+        """Say whether the bytecode was compiled from the very source that the RECORD lists.
+
+        Another distribution may have overwritten the file, and a RECORD may be wrong.
+        """
         with (
             open(compiled, "rb") as bytecode,
             open(f"{self._contents.site}/{file.path}", "rb") as source,
@@ -85,6 +96,7 @@ class Bytecode:
         return stamp == _stamp(file) and checksum.decode() == file.sha256
 
     def _sources(self) -> Iterator[tuple[InstalledFile, str]]:
+        """Yield each installed source that has a checksum, with the path of its bytecode."""
         for files in self._contents.files.values():
             for file in files:
                 if file.path.endswith(".py") and file.sha256 and "/" not in file.sha256:
@@ -93,4 +105,6 @@ class Bytecode:
 
 
 def _stamp(file: InstalledFile) -> bytes:
-    return struct.pack("<II", file.mtime_ns // 10**9 & 0xFFFFFFFF, file.size & 0xFFFFFFFF)
+    """Return the source's time and size, as the header of its bytecode has them."""
+    seconds = file.mtime_ns // 10**9
+    return struct.pack("<II", seconds & 0xFFFFFFFF, file.size & 0xFFFFFFFF)

@@ -2,6 +2,7 @@
 
 import csv
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
@@ -27,25 +28,27 @@ class Contents(msgspec.Struct, frozen=True):
     """Each distribution's code."""
 
     def changed(self) -> list[str]:
-        """What was added, removed or edited since."""
-        found = sorted(set(self.entries) ^ set(_entries(self.site)))
-        found = [entry for entry in found if entry.endswith("-info")] or found
-        return found or [file.path for _, file, _ in self._differing()]
+        """Return what was added, removed or edited since. Whole packages are named if any were."""
+        entries = sorted(set(self.entries) ^ set(_entries(self.site)))
+        packages = [entry for entry in entries if entry.endswith("-info")]
+        return packages or entries or [file.path for _, file, _ in self._differing()]
 
     def touched(self) -> bool:
-        """Also true after a package was installed and then removed again."""
+        """Say whether the folder was written to, even by an install that was undone again."""
         return not os.path.isdir(self.site) or os.stat(self.site).st_mtime_ns != self.mtime_ns
 
     def edited_in_place(self) -> set[str]:
-        """Distributions with such a file, whose hard link in uv's cache has changed with it."""
+        """Return the distributions with a file edited in place, and so in uv's cache too."""
         return {dist for dist, file, inode in self._differing() if inode == file.inode}
 
     def modules(self, dist: str) -> set[str]:
-        """The top-level names that a distribution installs."""
-        tops = {file.path.split("/")[0] for file in self.files.get(dist, ())}
-        return {name for top in tops if (name := top.split(".")[0]).isidentifier()}
+        """Return the top-level names that a distribution installs."""
+        tops = {file.path.partition("/")[0] for file in self.files.get(dist, ())}
+        names = {top.partition(".")[0] for top in tops}
+        return {name for name in names if name.isidentifier()}
 
     def _differing(self) -> list[tuple[str, InstalledFile, int]]:
+        """Return each edited or missing file, with its distribution and its inode now, or -1."""
         found = []
         for dist, files in self.files.items():
             for file in files:
@@ -64,17 +67,23 @@ def take_stock(site: Path) -> Contents:
     (site / "__pycache__").mkdir(exist_ok=True)
     files: dict[str, list[InstalledFile]] = {}
     for record in site.glob("*.dist-info/RECORD"):
-        listed = files.setdefault(normalise(record.parent.stem.rpartition("-")[0]), [])
-        with record.open(encoding="utf-8", newline="") as text:
-            rows = [row for row in csv.reader(text) if len(row) > 1 and row[0].endswith(_CODE)]
-        for path, checksum, *_ in rows:
-            if not path.startswith("..") and os.path.exists(whole := f"{site}/{path}"):
-                status = os.stat(whole)
-                sha256 = checksum.removeprefix("sha256=") if checksum.startswith("sha256=") else ""
-                listed.append(
-                    InstalledFile(path, sha256, status.st_size, status.st_mtime_ns, status.st_ino)
-                )
+        name, _, _version = record.parent.stem.rpartition("-")
+        files.setdefault(normalise(name), []).extend(_code_in(record, site))
     return Contents(str(site), site.stat().st_mtime_ns, _entries(str(site)), files)
+
+
+def _code_in(record: Path, site: Path) -> Iterator[InstalledFile]:
+    """Yield the files of code that a RECORD lists, and that are in `site`."""
+    with record.open(encoding="utf-8", newline="") as text:
+        rows = [row for row in csv.reader(text) if len(row) > 1]
+    for path, checksum, *_ in rows:
+        if not path.endswith(_CODE) or path.startswith(".."):
+            continue
+        whole = f"{site}/{path}"
+        if os.path.exists(whole):
+            status = os.stat(whole)
+            sha256 = checksum.removeprefix("sha256=") if checksum.startswith("sha256=") else ""
+            yield InstalledFile(path, sha256, status.st_size, status.st_mtime_ns, status.st_ino)
 
 
 def _entries(site: str) -> list[str]:

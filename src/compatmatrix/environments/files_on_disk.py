@@ -22,7 +22,9 @@ def files_on_disk(
     indexes = [*settings.find_links, *settings.indexes]
     indexes += [index_in(table) for table in sources.values() if "url" in table]
     found: dict[str, list[str]] = {}
-    for index in (index for index in indexes if index.path):
+    for index in indexes:
+        if not index.path:
+            continue
         for name, version in pins.items():
             stem = normalise(f"{name}-{version}")
             for file_name, path in _offered(index, name, once):
@@ -32,6 +34,7 @@ def files_on_disk(
 
 
 def _offered(index: Index, dist: str, once: Once) -> list[tuple[str, Path]]:
+    """Return the normalised name and the path of each file that may be of the package."""
     assert index.path is not None
     place = index.path if index.flat else index.path / dist / "index.html"
 
@@ -51,7 +54,7 @@ def _linked_from(page: Path) -> Iterator[Path]:
 
 
 def _content(path: Path, once: Once) -> str:
-    """A wheel is known by the checksums that it lists, since one may run to gigabytes."""
+    """Return a file's digest. A wheel may be huge, so the checksums that it lists are used."""
 
     def read() -> str:
         if path.suffix == ".whl" and zipfile.is_zipfile(path):

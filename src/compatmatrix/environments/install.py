@@ -70,7 +70,8 @@ def install_lock(
             # An old sdist may need the build tools of its own time.
             aged = f"--exclude-newer={values.cut_off(lock.as_of).isoformat()}"
             second = uv.pip([*command, aged], links)
-            reply = second if second.ok else reply
+            if second.ok:
+                reply = second
     _check(reply)
     _keep_built_wheels(uv, reply, python, built)
 
@@ -117,14 +118,17 @@ def _check(reply: Reply) -> None:
 
 
 def _keep_built_wheels(uv: Uv, reply: Reply, python: Interpreter, built: Path) -> None:
-    if pins := re.findall(r"^\s*Built ([\w.-]+)==(\S+)$", reply.output, re.MULTILINE):
-        from compatmatrix.indexes.wheel_tags import fits_python
+    """Copy the wheels that an install built from sdists out of uv's cache, into `built`."""
+    pins = re.findall(r"^\s*Built ([\w.-]+)==(\S+)$", reply.output, re.MULTILINE)
+    if not pins:
+        return
+    from compatmatrix.indexes.wheel_tags import fits_python
 
-        cache = Path(uv.run(["cache", "dir"]).output.splitlines()[-1])
-        for name, version in pins:
-            places = [f"sdists-*/{source}/{name}/{version}/*/*.whl" for source in ("*", "index/*")]
-            found = [
-                w for p in places for w in cache.glob(p) if fits_python(w.name, python.version)
-            ]
-            if wheel := max(found, key=os.path.getmtime, default=None):
-                write_whole(built / wheel.name, wheel.read_bytes())
+    cache = Path(uv.run(["cache", "dir"]).output.splitlines()[-1])
+    for name, version in pins:
+        wheels = list(cache.glob(f"sdists-*/*/{name}/{version}/*/*.whl"))
+        wheels += cache.glob(f"sdists-*/index/*/{name}/{version}/*/*.whl")
+        fitting = [wheel for wheel in wheels if fits_python(wheel.name, python.version)]
+        if fitting:
+            newest = max(fitting, key=os.path.getmtime)
+            write_whole(built / newest.name, newest.read_bytes())

@@ -37,14 +37,17 @@ class Entry(msgspec.Struct, frozen=True):
 
 
 class Usage:
-    """A file with several hard links counts once."""
+    """The entries of the cache, oldest first. A file with several hard links counts once."""
 
     def __init__(self, cache: Path) -> None:
         self._cache = cache
         self._sizes: dict[int, int] = {}
         self._links_outside: dict[int, int] = {}
-        tops = [(kind, top) for kind in KINDS for top in _listing(cache / kind)]
-        found = (self._measure(kind, top) for kind, top in tops if not top.name.endswith(".lock"))
+        found = []
+        for kind in KINDS:
+            for top in _listing(cache / kind):
+                if not top.name.endswith(".lock"):
+                    found.append(self._measure(kind, top))
         self.entries = sorted(found, key=lambda entry: entry.last_used)
 
     def size(self, kinds: Collection[str] = KINDS) -> int:
@@ -52,16 +55,22 @@ class Usage:
         return sum(self._sizes[inode] for inode in inodes)
 
     def shared(self) -> int:
-        """The part that is also linked elsewhere, in uv's cache, and that pruning cannot free."""
+        """Return the bytes that are also linked in uv's cache, which pruning cannot free."""
         inodes = {inode for entry in self.entries for inode in entry.inodes}
         return sum(self._sizes[inode] for inode in inodes if self._links_outside[inode] > 0)
 
     def prune(self, budget: int, kinds: Collection[str] = KINDS) -> tuple[list[Entry], list[Entry]]:
-        """Removes the oldest until the rest fits. Returns what went, and what is in use."""
+        """Remove the oldest entries until the rest fits. Return what went, and what is in use.
+
+        A budget of 0 removes even empty entries, and what a killed run left always goes.
+        """
         holders = Counter(inode for entry in self.entries for inode in entry.inodes)
-        size, removed, spared = self.size(), [], []
+        size = self.size()
+        removed = []
+        spared = []
         for entry in self.entries:
-            if entry.kind not in kinds or (size <= budget and budget and not _is_rubble(entry)):
+            fits = budget > 0 and size <= budget
+            if entry.kind not in kinds or (fits and not _is_rubble(entry)):
                 continue
             if not self._remove(entry):
                 spared.append(entry)
@@ -74,6 +83,7 @@ class Usage:
         return removed, spared
 
     def _remove(self, entry: Entry) -> bool:
+        """Remove an entry unless it is in use, and say whether it is gone."""
         never = threading.Event()
         if entry.kind == "envs":
             store.remove_idle(entry.path, never)
@@ -86,13 +96,16 @@ class Usage:
         return not entry.path.exists()
 
     def _measure(self, kind: str, top: os.DirEntry[str]) -> Entry:
-        path, inodes = Path(top), set()
+        path = Path(top)
+        inodes = set()
         for file in _files(top):
             # Most files are further links to one that has been seen, and need no second look.
             with contextlib.suppress(OSError):  # Other runs carry on meanwhile.
-                if (inode := file.inode()) not in self._sizes:
+                inode = file.inode()
+                if inode not in self._sizes:
                     status = os.lstat(file)
-                    self._sizes[inode], self._links_outside[inode] = status.st_size, status.st_nlink
+                    self._sizes[inode] = status.st_size
+                    self._links_outside[inode] = status.st_nlink
                 self._links_outside[inode] -= 1
                 inodes.add(inode)
         times = [0.0]
@@ -103,7 +116,7 @@ class Usage:
 
 
 def _is_rubble(entry: Entry) -> bool:
-    """What a killed run left half made."""
+    """Say whether a killed run left this entry half made."""
     unready = entry.kind == "envs" and not any(entry.path.glob("*/ready"))
     return unready or "partial" in entry.path.name
 
@@ -119,16 +132,18 @@ def _listing(folder: str | Path) -> list[os.DirEntry[str]]:
 def _files(top: os.DirEntry[str]) -> Iterator[os.DirEntry[str]]:
     waiting = [top]
     while waiting:
-        if (entry := waiting.pop()).is_dir(follow_symlinks=False):
+        entry = waiting.pop()
+        if entry.is_dir(follow_symlinks=False):
             waiting += _listing(entry.path)
         else:
             yield entry
 
 
 def _delete(path: Path) -> None:
-    """Renamed first, so that a kill cannot leave half a folder under a name that is trusted."""
+    """Delete a path. A folder is renamed first, so that a kill leaves no half under its name."""
     with contextlib.suppress(FileNotFoundError):
         if path.is_dir():
-            shutil.rmtree(path.rename(path.with_name(f"partial-{os.urandom(6).hex()}")))
+            doomed = path.rename(path.with_name(f"partial-{os.urandom(6).hex()}"))
+            shutil.rmtree(doomed)
         else:
             path.unlink()

@@ -27,7 +27,7 @@ class Recipe:
     on_disk: dict[str, list[str]]
     """By package, the digests of the files on this machine that its pin may come from."""
     origin: str
-    """Another index, or a file replaced in a folder, may hold other code under the same pin."""
+    """A digest of the Python and the packages' places, as a pin may be other code elsewhere."""
     key: str
     locals: list[str]
     """Digests of the user's own wheels. Where only these differ, an environment is updated."""

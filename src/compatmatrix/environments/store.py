@@ -34,21 +34,21 @@ class _Ready(msgspec.Struct, frozen=True):
 
 
 class Environment:
-    """A leased copy."""
+    """One copy of an environment, as leased to one cell."""
 
     def __init__(self, folder: Path, ready: _Ready, alone: bool) -> None:
-        self.folder, self.venv, self.contents = folder, folder / "venv", ready.contents
+        self.folder = folder
+        self.venv = folder / "venv"
+        self.contents = ready.contents
         self.warnings = ready.warnings
-        """Where it is not quite what the cell asked for."""
+        """The ways in which it is not quite what the cell asked for."""
         self.python = install.python_in(self.venv)
-        self._alone, self._visits = alone, self._count_visits()
+        self._alone = alone
+        self._visits = _count_visits(folder)
 
     def was_shared(self) -> bool:
-        """Whether another cell has had it at any time during this lease."""
-        return not self._alone or self._count_visits() != self._visits
-
-    def _count_visits(self) -> int:
-        return (self.folder / "visits").stat().st_size
+        """Say whether another cell has had it at any time during this lease."""
+        return not self._alone or _count_visits(self.folder) != self._visits
 
 
 class EnvironmentStore:
@@ -56,11 +56,11 @@ class EnvironmentStore:
         self._root = root
         self._cache = cache
         self._failed: dict[str, NoVerdictError] = {}
-        """By key, so that the cells which share an environment do not each wait for it to fail."""
+        """Failed builds by key, so that cells which share one do not each wait for it to fail."""
 
     @contextlib.contextmanager
     def lease(self, recipe: Recipe, private: bool = False) -> Iterator[Environment]:
-        """A ready environment. A `private` one is new, and removed afterwards."""
+        """Lease a ready environment. A `private` one is new, and removed afterwards."""
         home = self._cache.path / "envs" / recipe.key
         self._cache.hold()
         with contextlib.ExitStack() as stack:
@@ -78,7 +78,7 @@ class EnvironmentStore:
             yield environment
 
     def prepare(self, recipe: Recipe) -> None:
-        """Builds it ahead of its cell, if there is none."""
+        """Build an environment ahead of its cell, if there is none."""
         home = self._cache.path / "envs" / recipe.key
         if not any(home.glob("*/ready")):
             self._cache.hold()
@@ -97,7 +97,22 @@ class EnvironmentStore:
         return changed
 
     def _reuse(self, recipe: Recipe, home: Path) -> tuple[Path, _Ready] | None:
-        fit: list[tuple[Path, _Ready]] = []
+        """Return a copy with the recipe's local wheels, after updating an idle one if need be."""
+        fit = self._fit_copies(recipe, home)
+        for copy, ready in fit:
+            if ready.locals == recipe.locals:
+                if _count_visits(copy) < 3:  # Others may have compiled since it was built.
+                    Bytecode(self._cache.path, recipe.python, ready.contents).seed()
+                return copy, ready
+        for copy, _ in fit:
+            if not in_use(copy):
+                (copy / "ready").unlink()
+                return copy, self._finish(recipe, copy, private=False)
+        return None
+
+    def _fit_copies(self, recipe: Recipe, home: Path) -> list[tuple[Path, _Ready]]:
+        """Return the copies that are whole and unchanged, and remove the others that are idle."""
+        fit = []
         for copy in sorted(home.glob("*")):
             ready = _read_ready(copy)
             if ready and (ready.contents.touched() or ready.contents.changed()):
@@ -108,17 +123,7 @@ class EnvironmentStore:
                 continue
             if not in_use(copy):
                 _remove(copy)
-        for copy, ready in sorted(fit, key=lambda pair: pair[1].locals != recipe.locals):
-            if ready.locals == recipe.locals:
-                if (
-                    copy / "visits"
-                ).stat().st_size < 3:  # Others may have compiled since it was built.
-                    Bytecode(self._cache.path, recipe.python, ready.contents).seed()
-                return copy, ready
-            if not in_use(copy):
-                (copy / "ready").unlink()
-                return copy, self._finish(recipe, copy, private=False)
-        return None
+        return fit
 
     def _build(self, recipe: Recipe, home: Path, private: bool) -> tuple[Path, _Ready]:
         if failure := self._failed.get(recipe.key):
@@ -147,9 +152,11 @@ class EnvironmentStore:
             raise
 
     def _finish(self, recipe: Recipe, copy: Path, private: bool) -> _Ready:
+        """Install the local wheels, and mark the copy as ready for other cells unless private."""
         install.install_wheels(recipe.uv, recipe.wheels, copy / "venv")
         warnings = list(self._make_editable(recipe, copy / "venv"))
-        ready = _Ready(recipe.locals, take_stock(install.site_packages(copy / "venv")), warnings)
+        contents = take_stock(install.site_packages(copy / "venv"))
+        ready = _Ready(recipe.locals, contents, warnings)
         Bytecode(self._cache.path, recipe.python, ready.contents).seed()
         if not private:
             write_whole(copy / "ready", msgspec.msgpack.encode(ready))
@@ -161,21 +168,20 @@ class EnvironmentStore:
             folder = (self._root / wheel.local.path).resolve()
             if wheel.local.editable and folder.is_dir():
                 # Such a build writes in the folder itself, so no two may run at once.
-                with self._cache.exclusive(
-                    self._cache.path / "builds" / f"{digest(str(folder))}.lock"
-                ):
+                lock = self._cache.path / "builds" / f"{digest(str(folder))}.lock"
+                with self._cache.exclusive(lock):
                     warning = install.install_editable(recipe.uv, wheel.name, folder, venv)
                 if warning:
                     yield warning
 
 
 def in_use(copy: Path) -> bool:
-    """Ask while holding the key's lock."""
+    """Say whether a cell has a lease on the copy. The caller must hold the key's lock."""
     return live_leases(copy / "leases")
 
 
 def remove_idle(home: Path, cancel: threading.Event) -> None:
-    """Removes the copies of one key that no cell is using."""
+    """Remove the copies of one key that no cell is using."""
     with exclusive(home.with_suffix(".lock"), cancel):
         for copy in home.glob("*"):
             if not in_use(copy):
@@ -184,9 +190,19 @@ def remove_idle(home: Path, cancel: threading.Event) -> None:
             home.rmdir()
 
 
+def _count_visits(copy: Path) -> int:
+    """Return how many leases the copy has had. Each adds one byte to a file."""
+    return (copy / "visits").stat().st_size
+
+
 def _addresses(spec: EnvironmentSpec) -> Sequence[str]:
-    direct = [line.split(" @ ")[1].split()[0] for line in spec.requirements if " @ " in line]
-    return [*direct, *(package.url for package in spec.axis_packages if package.url)]
+    """Return the direct addresses that a cell asks for, with their credentials."""
+    addresses = []
+    for line in spec.requirements:
+        _, at, address_and_marker = line.partition(" @ ")
+        if at:
+            addresses.append(address_and_marker.split()[0])
+    return addresses + [package.url for package in spec.axis_packages if package.url]
 
 
 def _read_ready(copy: Path) -> _Ready | None:
@@ -197,6 +213,7 @@ def _read_ready(copy: Path) -> _Ready | None:
 
 
 def _retire(recipe: Recipe, copy: Path, contents: Contents) -> None:
+    """Keep a changed copy from being used again, and drop what it spoilt in uv's cache."""
     if spoilt := contents.edited_in_place() & set(recipe.lock.pins):
         recipe.uv.run(["cache", "clean", *sorted(spoilt)])
     (copy / "ready").unlink(missing_ok=True)

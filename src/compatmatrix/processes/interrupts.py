@@ -8,24 +8,28 @@ from collections.abc import Iterator
 
 @contextlib.contextmanager
 def interruptible(cancel: threading.Event) -> Iterator[threading.Event]:
-    """Turns Ctrl-C, SIGTERM and a hang-up into an orderly cancellation."""
+    """Set `cancel` on Ctrl-C, SIGTERM or a hang-up. The yielded event says that one came."""
     interrupted = threading.Event()
 
     def handle(*_: object) -> None:
         interrupted.set()
         cancel.set()
 
-    numbers = [getattr(signal, name, None) for name in ("SIGINT", "SIGTERM", "SIGHUP")]
-    # Under nohup a hang-up stays ignored.
-    wanted = [
-        n
-        for n in numbers
-        if n and not (n.name == "SIGHUP" and signal.getsignal(n) == signal.SIG_IGN)
-    ]
-    on_main = threading.current_thread() is threading.main_thread()
-    earlier = {number: signal.signal(number, handle) for number in wanted if on_main}
+    earlier = {}
+    if threading.current_thread() is threading.main_thread():
+        for number in _stopping_signals():
+            earlier[number] = signal.signal(number, handle)
     try:
         yield interrupted
     finally:
         for number, handler in earlier.items():
             signal.signal(number, handler)
+
+
+def _stopping_signals() -> list[signal.Signals]:
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    hang_up = getattr(signal, "SIGHUP", None)  # Windows has none.
+    # Under nohup a hang-up stays ignored.
+    if hang_up and signal.getsignal(hang_up) != signal.SIG_IGN:
+        numbers.append(hang_up)
+    return numbers

@@ -14,10 +14,14 @@ OUT_OF_REACH = (psutil.Error, OSError, SystemError)
 
 
 class Members:
-    """Looks at each process of the machine once, so that polling stays cheap."""
+    """The processes of one tree. `strangers` are the ids of those known to be outside it.
+
+    Each process of the machine is looked at only once, so that polling stays cheap.
+    """
 
     def __init__(self, token: str, strangers: set[int]) -> None:
-        self.token, self.leader = token, 0
+        self.token = token
+        self.leader = 0
         self._seen = strangers
         self._members: dict[int, psutil.Process] = {}
 

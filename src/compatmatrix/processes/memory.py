@@ -10,7 +10,7 @@ from compatmatrix.processes.members import OUT_OF_REACH
 
 
 def default_cap() -> int:
-    """Without a cap of the user's, a blow-up still must not take the machine down."""
+    """Return the cap for a cell that has none, so that a blow-up spares the machine."""
     return int(min(psutil.virtual_memory().total, cgroups.memory_limit()) * 0.75)
 
 
@@ -20,12 +20,15 @@ def free_memory() -> int:
 
 
 def memory_by_process(processes: Sequence[psutil.Process], cap: int) -> dict[int, int]:
-    usage = dict.fromkeys((process.pid for process in processes), 0)
+    """Return the bytes that each process holds, by its id."""
+    usage = {process.pid: 0 for process in processes}
     for process in processes:
         with contextlib.suppress(*OUT_OF_REACH):
             usage[process.pid] = process.memory_info().rss
+    if len(processes) == 1 or sum(usage.values()) <= cap:
+        return usage
     # Forked workers each count the pages that they share. The exact figure is slow to get.
-    for process in processes if len(processes) > 1 and sum(usage.values()) > cap else ():
+    for process in processes:
         with contextlib.suppress(*OUT_OF_REACH):
             usage[process.pid] = getattr(process.memory_full_info(), "pss", usage[process.pid])
     return usage
