@@ -400,9 +400,18 @@ def alters(changes: Changes) -> bool:
 def index_options(
     config: Config, name: str, changes: Sequence[Changes] = ()
 ) -> tuple[tuple[str, str], ...]:
-    """Return a matrix's index settings, and those in its requirements files, as pip spells them."""
+    """Return all that a matrix says of where packages come from, as options of `uv pip`.
+
+    `--project` and `--group` say whose uv settings and which of its sources count.
+    """
     matrix = config.matrices[name]
-    options = list(config.deps[matrix.deps].index_options)
+    options = []
+    if project := config.locals.get(matrix.project or ""):
+        options.append(("--project", f"{project.path}[{','.join(project.extras)}]"))
+    options += [("--group", group) for group in matrix.groups]
+    for change in changes:
+        options += [("--group", group) for group in change.groups]
+    options += config.deps[matrix.deps].index_options
     for change in changes:
         options += config.deps[change.deps].index_options
     if matrix.index_url:
