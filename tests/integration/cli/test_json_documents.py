@@ -1,0 +1,65 @@
+"""Every command's `--json` fits its published schema, and the released one where there was one."""
+
+import json
+from pathlib import Path
+
+import jsonschema
+
+SCHEMAS = Path(__file__).parents[3] / "docs/schemas"
+RELEASED = Path(__file__).parents[2] / "fixtures/format-1/372f6ad-results.schema.json"
+BUG = 'bugs.old = { title = "Old", unreported = true, when = "lib<2", error = "gone", tests = ["*old*"] }'
+TESTS = """
+import lib
+
+def test_old():
+    assert lib.new, "gone"
+
+def test_new():
+    assert not lib.new, "changed"
+"""
+# In an order in which each has something to say.
+COMMANDS = [
+    ("list", "list"),
+    ("lock", "lock"),
+    ("results", "run --shard 1/1 --bundle one.zip"),
+    ("results", "merge one.zip"),
+    ("results", "report"),
+    ("report", "report -o report.html"),
+    ("show", "show --log"),
+    ("diff", "diff"),
+    ("repro", "repro"),
+    ("bisect", "bisect --package lib --good 1"),
+    ("bugs-list", "bugs list"),
+    ("bugs-suggest", "bugs suggest"),
+    ("bugs-audit", "bugs audit"),
+    ("bugs-check", "bugs check freeze.txt"),
+    ("export", "export requirements lib1"),
+    ("export-github", "export github"),
+    ("cache", "cache prune --keep-runs 1"),
+    ("init", "init --template ml --config ../new/compatmatrix.toml"),
+    ("error", "run nothing"),
+]
+
+
+def read(path):
+    return json.loads(path.read_text(encoding="utf-8"))
+
+
+def test_each_document_fits_its_schema(project, index):
+    index.add("lib", "1", "new = False")
+    index.add("lib", "2", "new = True")
+    project.matrix('axes.lib = ["1", "2"]')
+    project.write("known-bugs.toml", BUG)
+    project.write("freeze.txt", "lib==1\n")
+    project.tests(TESTS)
+    documents = {}
+    for name, command in COMMANDS:
+        document = documents[command] = project.cli(*command.split(), "--json").json
+        jsonschema.validate(document, read(SCHEMAS / f"{name}.schema.json"))
+        if name in ("results", "show"):
+            jsonschema.validate(document, read(RELEASED))
+    published = {path.name.split(".")[0] for path in SCHEMAS.iterdir()}
+    assert published == {name for name, _ in COMMANDS} | {"matrix", "known-bugs"}
+    assert documents["merge one.zip"]["job"] == "merge"
+    for command in ("bugs list", "bugs suggest", "bugs check freeze.txt"):
+        assert documents[command]["bugs"][0].keys() >= {"id", "url", "stage", "workaround"}
