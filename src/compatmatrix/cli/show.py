@@ -31,7 +31,7 @@ def execute(arguments: argparse.Namespace) -> ExitCode:
     elif selection.ids or arguments.log:
         _print_cells(Printer(), showing, arguments.run)
     else:
-        print_run(Printer(), showing.run, showing.store, showing.findings)
+        print_run(Printer(), showing.run, showing.store, showing.leads)
     return ExitCode.OK
 
 

@@ -118,7 +118,6 @@ class CellRunner:
             try:
                 yield launch
             finally:
-                # An edit in place goes through a hard link into uv's cache, which this repairs.
                 self._environments.settle(recipe, launch.environment)
 
     def _run(

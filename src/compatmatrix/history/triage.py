@@ -16,7 +16,7 @@ _CELLS_TRACED = 8
 """Of one cause. A cell that never passed costs a look into every recorded run."""
 
 
-class Finding(msgspec.Struct, frozen=True, kw_only=True):
+class Lead(msgspec.Struct, frozen=True, kw_only=True):
     cause: Cause
     common: tuple[str, ...]
     """True of all its cells and, taken together, of no green one: "numpy>=2.0.0", "no tvm"."""
@@ -34,14 +34,14 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
     """What to do next, as words for `reports.text.command(run.config, *words)`."""
 
 
-def triage(run: Run, store: RunStore | None, bundle: str | None = None) -> list[Finding]:
+def triage(run: Run, store: RunStore | None, bundle: str | None = None) -> list[Lead]:
     """The commonest first. Without a store, nothing is known of earlier runs.
 
     `bundle` is the file that the run was read from, for the commands to name.
     """
     found = causes(run.cells, run.bugs, run.aliases)
     history = _History(run, store if found else None)
-    return [_finding(run, cause, history, bundle) for cause in found]
+    return [_lead(run, cause, history, bundle) for cause in found]
 
 
 def changes_since_passed(
@@ -92,7 +92,7 @@ class _History:
         return any(folder.cell_folder(cell_id).is_dir() for folder in self._later)
 
 
-def _finding(run: Run, cause: Cause, history: _History, bundle: str | None) -> Finding:
+def _lead(run: Run, cause: Cause, history: _History, bundle: str | None) -> Lead:
     red = [history.cells[cell_id] for cell_id in cause.cells]
     traced = [(cell, history.since_passed(cell.id)) for cell in red[:_CELLS_TRACED]]
     # The fewest changes are the best lead, and none at all clears the packages.
@@ -100,7 +100,7 @@ def _finding(run: Run, cause: Cause, history: _History, bundle: str | None) -> F
     last_passed, changes = since or (None, [])
     new, compared_with = novelty(cause, history.earlier)
     source = bundle or (run.run if history.is_superseded(cell.id) else None)
-    return Finding(
+    return Lead(
         cause=cause,
         common=in_common(red, _green(run, cause, red), run.aliases, cause.headline),
         new=new,

@@ -64,7 +64,7 @@ def _within_cell(
         job = selecting(start.job, options.pytest_args, config.root)
     else:
         job = with_recorded_arguments(start.job, start.words, config.root)
-    prober = CellProber(job, engine, observer, recall=options.use_cache)
+    prober = CellProber(job, engine, observer, use_cache=options.use_cache)
     if not options.pytest_args:
         prober.run_only(start.failing)
     return _answer(prober, lambda: _search(options, prober, start))
@@ -79,7 +79,7 @@ def _between_freezes(
     )
     observer.note(f"bisecting from {good.name} to {bad.name}, on Python {bad.job.lock.python}")
     job = selecting(bad.job, options.pytest_args, config.root)
-    prober = CellProber(job, engine, observer, recall=options.use_cache)
+    prober = CellProber(job, engine, observer, use_cache=options.use_cache)
     return _answer(
         prober, lambda: conclude(prober, over_freezes(prober, good, bad), over_drift=True)
     )

@@ -7,7 +7,7 @@ from msgspec import UNSET, UnsetType
 from msgspec.structs import asdict, replace
 
 from compatmatrix.history.store import RunStore
-from compatmatrix.history.triage import Finding, triage
+from compatmatrix.history.triage import Lead, triage
 from compatmatrix.jobs.invocation import Invocation
 from compatmatrix.plan.selection import Selection, check_matrices, select
 from compatmatrix.reports.text import command
@@ -16,7 +16,7 @@ from compatmatrix.results.record import CellResult, Run
 
 
 class Triaged(msgspec.Struct, frozen=True, kw_only=True):
-    """One cause of failure. `history.triage.Finding` explains the fields after `cells`."""
+    """One cause of failure. `history.triage.Lead` explains the fields after `cells`."""
 
     error: str
     stage: str | None
@@ -43,7 +43,7 @@ class Showing(msgspec.Struct, frozen=True):
     document: ShownRun
     run: Run
     """The selected cells. Its `config` is as given now, for the commands that are suggested."""
-    findings: list[Finding]
+    leads: list[Lead]
     store: RunStore | None
     """None for a bundle, which has no history and no lasting folders."""
     cell_folders: dict[str, Path]
@@ -60,13 +60,13 @@ def show(
     # Green cells outside the selection still show what the red ones have in common.
     shown = {cell.id for cell in cells}
     evidence = tuple(cell for cell in run.cells if cell.id in shown or not cell.is_red)
-    findings = triage(replace(run, cells=evidence), store, None if store else name)
+    leads = triage(replace(run, cells=evidence), store, None if store else name)
     config_path = invocation.config_path or ""
-    triaged = [_triaged(finding, config_path) for finding in findings]
+    triaged = [_triaged(lead, config_path) for lead in leads]
     run = replace(run, cells=cells)
     document = ShownRun(**asdict(run), triage=triaged, logs=logs)
     folders = {cell.id: folder.cell_folder(cell.id) for cell in cells} if store else {}
-    return Showing(document, replace(run, config=config_path), findings, store, folders)
+    return Showing(document, replace(run, config=config_path), leads, store, folders)
 
 
 def select_recorded(run: Run, selection: Selection) -> tuple[CellResult, ...]:
@@ -78,17 +78,17 @@ def select_recorded(run: Run, selection: Selection) -> tuple[CellResult, ...]:
     )
 
 
-def _triaged(finding: Finding, config_path: str) -> Triaged:
-    cause = finding.cause
+def _triaged(lead: Lead, config_path: str) -> Triaged:
+    cause = lead.cause
     return Triaged(
         error=cause.headline,
         stage=cause.stage,
         cells={cell_id: [test.id for test in tests] for cell_id, tests in cause.cells.items()},
-        common=finding.common,
-        new=finding.new,
-        compared_with=finding.compared_with,
-        cell=finding.cell,
-        last_passed=finding.last_passed,
-        changes=finding.changes,
-        command=command(config_path, *finding.command),
+        common=lead.common,
+        new=lead.new,
+        compared_with=lead.compared_with,
+        cell=lead.cell,
+        last_passed=lead.last_passed,
+        changes=lead.changes,
+        command=command(config_path, *lead.command),
     )

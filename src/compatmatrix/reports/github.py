@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from compatmatrix.history.store import RunStore
-from compatmatrix.history.triage import Finding, triage
+from compatmatrix.history.triage import Lead, triage
 from compatmatrix.reports import wording
 from compatmatrix.reports.markdown import caveat_lines, support_lines, text
 from compatmatrix.reports.text import clipped, printable
@@ -54,11 +54,11 @@ def annotations(run: Run, store: RunStore, workspace: Path, bundle: str | None =
     warnings = [_annotation("warning", "compatmatrix", warning) for warning in run.warnings]
     for warning, cell_ids in _cells_by_warning(run).items():
         warnings.append(_annotation("warning", warning, f"{warning}\nIn {_listed(cell_ids)}"))
-    for finding, is_allowed in _findings(run, store):
-        title = finding.cause.headline
-        next_step = wording.next_step(run, finding, bundle)
-        message = "\n".join([clipped(title, 900), *_facts(finding), next_step])
-        tests = finding.cause.cells[finding.cell]
+    for lead, is_allowed in _leads(run, store):
+        title = lead.cause.headline
+        next_step = wording.next_step(run, lead, bundle)
+        message = "\n".join([clipped(title, 900), *_facts(lead), next_step])
+        tests = lead.cause.cells[lead.cell]
         location = _location(tests[0], store.state.parent, workspace) if tests else {}
         if is_allowed:
             warnings.append(_annotation("warning", f"Allowed: {title}", message, **location))
@@ -68,16 +68,16 @@ def annotations(run: Run, store: RunStore, workspace: Path, bundle: str | None =
 
 
 def _cause_sections(run: Run, store: RunStore, bundle: str | None) -> Iterator[str]:
-    findings = _findings(run, store)
-    for finding, is_allowed in findings[:_CAUSES_LISTED]:
-        title = text(finding.cause.headline, 500)
+    leads = _leads(run, store)
+    for lead, is_allowed in leads[:_CAUSES_LISTED]:
+        title = text(lead.cause.headline, 500)
         if is_allowed:
             title += " (allowed)"
-        facts = "".join(f"\n- {text(fact, 900)}" for fact in _facts(finding))
-        next_step = printable(wording.next_step(run, finding, bundle)).replace("\n", " ")
+        facts = "".join(f"\n- {text(fact, 900)}" for fact in _facts(lead))
+        next_step = printable(wording.next_step(run, lead, bundle)).replace("\n", " ")
         yield f"#### {title}\n{facts}\n\n{_code_block(next_step)}\n"
-    if len(findings) > _CAUSES_LISTED:
-        yield f"And {counted(len(findings) - _CAUSES_LISTED, 'more cause')}.\n"
+    if len(leads) > _CAUSES_LISTED:
+        yield f"And {counted(len(leads) - _CAUSES_LISTED, 'more cause')}.\n"
 
 
 def _code_block(code: str) -> str:
@@ -87,21 +87,21 @@ def _code_block(code: str) -> str:
     return f"{fence}\n{code}\n{fence}"
 
 
-def _findings(run: Run, store: RunStore) -> list[tuple[Finding, bool]]:
-    """Return each finding, and whether all its cells are allowed to fail. Those come last."""
+def _leads(run: Run, store: RunStore) -> list[tuple[Lead, bool]]:
+    """Return each lead, and whether all its cells are allowed to fail. Those come last."""
     allowed = {cell.id for cell in run.cells if cell.allowed}
-    pairs = [(finding, allowed.issuperset(finding.cause.cells)) for finding in triage(run, store)]
+    pairs = [(lead, allowed.issuperset(lead.cause.cells)) for lead in triage(run, store)]
     return sorted(pairs, key=lambda pair: pair[1])
 
 
-def _facts(finding: Finding) -> list[str]:
-    cause = finding.cause
+def _facts(lead: Lead) -> list[str]:
+    cause = lead.cause
     stage = f" at {cause.stage}" if cause.stage else ""
     facts = [f"In {counted(len(cause.cells), 'cell')}{stage}: {_listed(cause.cells)}"]
     test_ids = wording.test_ids(cause)
     if test_ids:
         facts.append(f"Tests: {_listed(test_ids)}")
-    return facts + wording.leads(finding)
+    return facts + wording.leads(lead)
 
 
 def _listed(names: Iterable[str]) -> str:

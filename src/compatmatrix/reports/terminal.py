@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from compatmatrix.history.store import RunStore
-from compatmatrix.history.triage import Finding, triage
+from compatmatrix.history.triage import Lead, triage
 from compatmatrix.reports.cell_view import print_changes
 from compatmatrix.reports.grid import print_grids
 from compatmatrix.reports.layout import field, folded, width_of
@@ -21,15 +21,15 @@ _ASKED_TWICE = re.compile(r"asks for ([\w.-]+)[=<>!~]\S* and \1[=<>!~].*, which 
 
 
 def print_run(
-    out: Printer, run: Run, store: RunStore | None, findings: list[Finding] | None = None
+    out: Printer, run: Run, store: RunStore | None, leads: list[Lead] | None = None
 ) -> None:
-    """Print a finished run. Give `findings` where its failures have been triaged already."""
-    if findings is None:
-        findings = triage(run, store)
+    """Print a finished run. Give `leads` where its failures have been triaged already."""
+    if leads is None:
+        leads = triage(run, store)
     print_grids(out, run.cells)
     _print_known_bugs(out, run)
-    for finding in findings:
-        _print_finding(out, run, finding)
+    for lead in leads:
+        _print_lead(out, run, lead)
     _print_warnings(out, run)
     _print_verdict(out, run)
 
@@ -52,8 +52,8 @@ def _print_known_bugs(out: Printer, run: Run) -> None:
         out.line("  ", (bug_id, "blue"), description, gap, (link, "dim"))
 
 
-def _print_finding(out: Printer, run: Run, finding: Finding) -> None:
-    cause = finding.cause
+def _print_lead(out: Printer, run: Run, lead: Lead) -> None:
+    cause = lead.cause
     tests = test_ids(cause)
     is_allowed = all(cell.allowed for cell in run.cells if cell.id in cause.cells)
     facts = [counted(len(cause.cells), "cell")]
@@ -65,39 +65,39 @@ def _print_finding(out: Printer, run: Run, finding: Finding) -> None:
         facts.append("allowed")
     out.line()
     out.line((folded(out, cause.headline[:1000]), "bold" if is_allowed else "bold red"))
-    out.line("  ", ", ".join(facts), _age(finding))
+    out.line("  ", ", ".join(facts), _age(lead))
     # The cell that the lines below speak of comes first.
-    cells = sorted(cause.cells, key=lambda cell_id: cell_id != finding.cell)
+    cells = sorted(cause.cells, key=lambda cell_id: cell_id != lead.cell)
     field(out, "cells", shortened(cells, _CELLS_LISTED))
     if tests:
         field(out, "tests", shortened(tests, _TESTS_LISTED))
-    if finding.common:
-        field(out, "only with", list(finding.common), "bold")
-    if finding.last_passed:
-        print_changes(out, finding.last_passed, shortened(finding.changes, _CHANGES_LISTED))
-    axis = _axis_asked_twice(run, finding)
+    if lead.common:
+        field(out, "only with", list(lead.common), "bold")
+    if lead.last_passed:
+        print_changes(out, lead.last_passed, shortened(lead.changes, _CHANGES_LISTED))
+    axis = _axis_asked_twice(run, lead)
     if axis:
         rule = f'{{ when = "{axis}", force = "{axis}" }}'
         field(out, "fix", ["loosen the other requirement", f"or add to `rules`: {rule}"])
-    field(out, "next", [command(run.config, *finding.command)], "cyan")
+    field(out, "next", [command(run.config, *lead.command)], "cyan")
 
 
-def _age(finding: Finding) -> Span:
-    if finding.new is None:
+def _age(lead: Lead) -> Span:
+    if lead.new is None:
         return ""
-    if finding.new:
-        return f", new since run {finding.compared_with}", "yellow"
-    return f", already in run {finding.compared_with}", "dim"
+    if lead.new:
+        return f", new since run {lead.compared_with}", "yellow"
+    return f", already in run {lead.compared_with}", "dim"
 
 
-def _axis_asked_twice(run: Run, finding: Finding) -> str | None:
+def _axis_asked_twice(run: Run, lead: Lead) -> str | None:
     """Return the axis whose version clashes with another requirement of the same package."""
     # A stored run keeps only the text of a conflict, so there is nothing else to read.
-    clash = _ASKED_TWICE.search(finding.cause.headline)
+    clash = _ASKED_TWICE.search(lead.cause.headline)
     if not clash:
         return None
     package = clash[1]
-    is_axis = any(package in cell.axes for cell in run.cells if cell.id == finding.cell)
+    is_axis = any(package in cell.axes for cell in run.cells if cell.id == lead.cell)
     return package if is_axis else None
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from urllib.parse import quote
 
 from compatmatrix.config.models import Bug
-from compatmatrix.history.triage import Finding
+from compatmatrix.history.triage import Lead
 from compatmatrix.reports.text import command
 from compatmatrix.results.causes import Cause
 from compatmatrix.results.facts import facts_of
@@ -86,17 +86,17 @@ def test_ids(cause: Cause) -> list[str]:
     return list(dict.fromkeys(ids))
 
 
-def leads(finding: Finding) -> list[str]:
+def leads(lead: Lead) -> list[str]:
     """Return the sentences that point at the culprit of a cause."""
     found = []
-    if finding.common:
-        found.append(f"Only with {' and '.join(finding.common)}")
-    if finding.new is not None:
-        age = "New since" if finding.new else "Also in"
-        found.append(f"{age} run {finding.compared_with}")
-    if finding.last_passed:
-        changed = abbreviate(finding.changes, _CHANGES_LISTED) or "no package"
-        found.append(f"Changed since {finding.cell} last passed: {changed}")
+    if lead.common:
+        found.append(f"Only with {' and '.join(lead.common)}")
+    if lead.new is not None:
+        age = "New since" if lead.new else "Also in"
+        found.append(f"{age} run {lead.compared_with}")
+    if lead.last_passed:
+        changed = abbreviate(lead.changes, _CHANGES_LISTED) or "no package"
+        found.append(f"Changed since {lead.cell} last passed: {changed}")
     return found
 
 
@@ -108,10 +108,10 @@ def repro_command(run: Run, cell_id: str, bundle: str | None) -> str:
     return command(run.config, "repro", cell_id, "--from", bundle or run.run)
 
 
-def next_step(run: Run, finding: Finding, bundle: str | None) -> str:
+def next_step(run: Run, lead: Lead, bundle: str | None) -> str:
     if bundle:
-        return repro_command(run, finding.cell, bundle)
-    return command(run.config, *finding.command)
+        return repro_command(run, lead.cell, bundle)
+    return command(run.config, *lead.command)
 
 
 def bugs_met(tests: Iterable[TestResult], cell_bug: str | None = None) -> list[str]:

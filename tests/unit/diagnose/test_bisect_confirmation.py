@@ -48,7 +48,7 @@ class Releases:
             found = narrow(self, "lib", *self.ends, {})
             return Explanation((found,), found.good, found.good)
 
-        (found,) = Confirmer(self, self.ends).confirmed(search).findings
+        (found,) = Confirmer(self, self.ends).confirmed(search).suspects
         return int(found.bad["lib"])
 
 

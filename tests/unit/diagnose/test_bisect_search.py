@@ -110,7 +110,7 @@ class World:
         found = explain(self, self.good, self.bad)
         assert found.cured in self.ran
         assert self.outcome(found.cured) == "pass"
-        for one in found.findings:
+        for one in found.suspects:
             assert one.good in self.ran
             assert one.bad in self.ran
         return found
@@ -127,8 +127,8 @@ class World:
 
 
 def first_bad(found):
-    assert all(int(f.bad[f.package]) - int(f.good[f.package]) == 1 for f in found.findings)
-    return {one.package: int(one.bad[one.package]) for one in found.findings}
+    assert all(int(f.bad[f.package]) - int(f.good[f.package]) == 1 for f in found.suspects)
+    return {one.package: int(one.bad[one.package]) for one in found.suspects}
 
 
 @pytest.mark.parametrize("culprit", range(50))
@@ -163,7 +163,7 @@ def test_independent_and_interacting_culprits(sizes, one_error):
         found = world.explained()
         assert first_bad(found) == world.expected(), seed
         assert len(found.held) == world.fewest_to_hold(), seed
-        groups = {frozenset([one.package, *one.partners]) for one in found.findings}
+        groups = {frozenset([one.package, *one.partners]) for one in found.suspects}
         assert groups == {frozenset(lowest) for _, lowest in world.faults}, seed
 
 
@@ -199,7 +199,7 @@ def test_packages_that_cannot_be_parted_are_named_together():
     world.spec = [("p01", "p06"), ("p06", "p01")]
     world.break_by("p06")
     found = world.explained()
-    assert {one.package: one.partners for one in found.findings} == {
+    assert {one.package: one.partners for one in found.suspects} == {
         "p01": ("p06",),
         "p06": ("p01",),
     }
@@ -218,4 +218,4 @@ def test_no_cure_is_claimed_that_was_not_seen():
     world.break_by("p00")
     world.own_trouble = lambda pins: "untestable" if pins == world.bad | {"p00": "0"} else None
     found = explain(world, world.good, world.bad)
-    assert ([one.package for one in found.findings], found.cured) == (["p00"], None)
+    assert ([one.package for one in found.suspects], found.cured) == (["p00"], None)

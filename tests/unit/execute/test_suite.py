@@ -146,6 +146,18 @@ def test_only_red_tests_are_retried_and_a_pass_makes_them_flaky(play, tasks):
     assert outcomes(result) == {"a": "passed", "b": "flaky", "c": "failed"}
 
 
+@pytest.mark.parametrize(
+    ("retry", "status"),
+    [
+        (dies(collected("a"), passes("a")), "failed"),
+        (orderly(collected("a"), passes("a"), code=3), "error"),
+        (orderly(collected("a"), passes("a"), code=7), "failed"),
+    ],
+)
+def test_a_retry_that_ends_badly_after_its_pass_keeps_the_cell_red(play, retry, status):
+    assert play(orderly(collected("a"), fails("a")), retry, retries=1).status == status
+
+
 @pytest.mark.parametrize(("last", "status"), [(passes("b"), "passed"), (b"", "error")])
 def test_a_session_that_a_flaky_test_cut_short_is_run_whole_again(play, tasks, last, status):
     result = play(

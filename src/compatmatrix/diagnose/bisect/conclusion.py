@@ -1,11 +1,11 @@
-"""From findings to the answer: dates, what blurs a boundary, the pins, and draft entries."""
+"""From suspects to the answer: dates, what blurs a boundary, the pins, and draft entries."""
 
 from msgspec.structs import replace
 from packaging.version import Version
 
 from compatmatrix.diagnose.bisect.answer import Answer, Culprit
 from compatmatrix.diagnose.bisect.drafts import draft_text
-from compatmatrix.diagnose.bisect.drift import ABSENT, Explanation, Finding, changed, installed
+from compatmatrix.diagnose.bisect.drift import ABSENT, Explanation, Suspect, changed, installed
 from compatmatrix.diagnose.bisect.prober import FORBIDDEN, CellProber
 from compatmatrix.results.causes import short_headline
 
@@ -28,9 +28,9 @@ def conclude(prober: CellProber, explanation: Explanation, over_drift: bool = Fa
     A search over drift has succeeded once the packages are named. A search over one package's
     releases needs an exact boundary.
     """
-    findings = explanation.findings
+    suspects = explanation.suspects
     cured = explanation.cured
-    culprits = tuple(_culprit(prober, found, over_drift) for found in findings)
+    culprits = tuple(_culprit(prober, found, over_drift) for found in suspects)
     cure = {}
     if cured is not None:
         names = [*explanation.held, *changed(prober.job.lock.pins, cured)]
@@ -57,7 +57,7 @@ def conclude(prober: CellProber, explanation: Explanation, over_drift: bool = Fa
         culprits=culprits,
         workaround=tuple(pins),
         uninstall=tuple(name for name, version in cure.items() if version == ABSENT),
-        draft=draft_text(prober, findings, pins),
+        draft=draft_text(prober, suspects, pins),
     )
 
 
@@ -66,7 +66,7 @@ def _forbidden(reasons: dict[str, str]) -> dict[str, str]:
     return {version: why for version, why in reasons.items() if why.startswith(FORBIDDEN)}
 
 
-def _moved(found: Finding) -> dict[str, tuple[str | None, str | None]]:
+def _moved(found: Suspect) -> dict[str, tuple[str | None, str | None]]:
     """Return the other packages that differ, with their versions on the good side and the bad."""
     good = installed(found.good)
     bad = installed(found.bad)
@@ -75,7 +75,7 @@ def _moved(found: Finding) -> dict[str, tuple[str | None, str | None]]:
     return {name: (good.get(name), bad.get(name)) for name in differing}
 
 
-def _culprit(prober: CellProber, found: Finding, over_drift: bool) -> Culprit:
+def _culprit(prober: CellProber, found: Suspect, over_drift: bool) -> Culprit:
     package = found.package
     catalogue = prober.catalogue(package)
     good = found.good[package]

@@ -70,8 +70,8 @@ class Confirmer:
 
 def _claims(explanation: Explanation) -> list[tuple[Pins, Verdict]]:
     claims: list[tuple[Pins, Verdict]] = []
-    for finding in explanation.findings:
-        claims += [(finding.bad, "bad"), (finding.good, "good")]
+    for suspect in explanation.suspects:
+        claims += [(suspect.bad, "bad"), (suspect.good, "good")]
     if explanation.cured is not None:
         claims.append((explanation.cured, "good"))
     return claims

@@ -7,7 +7,7 @@ from packaging.version import Version
 
 from compatmatrix.config.models import Bug
 from compatmatrix.diagnose.bisect.boundary import Verdict
-from compatmatrix.diagnose.bisect.drift import ABSENT, Finding, installed
+from compatmatrix.diagnose.bisect.drift import ABSENT, Suspect, installed
 from compatmatrix.diagnose.bisect.prober import CellProber
 from compatmatrix.diagnose.bisect.start import sibling_results
 from compatmatrix.diagnose.entries import entry_text
@@ -23,13 +23,13 @@ from compatmatrix.results.record import CellResult, TestResult
 _TITLE = 160
 
 
-def draft_text(prober: CellProber, findings: Sequence[Finding], workaround: Sequence[str]) -> str:
+def draft_text(prober: CellProber, suspects: Sequence[Suspect], workaround: Sequence[str]) -> str:
     """Return registry text. Packages that break only together share their entries."""
     taken = set(prober.job.bugs)
     drafted: set[str] = set()
     texts = []
-    for found in findings:
-        guilty = [one for one in findings if one is found or one.package in found.partners]
+    for found in suspects:
+        guilty = [one for one in suspects if one is found or one.package in found.partners]
         # No condition can say that a package is absent.
         if found.package in drafted or any(one.bad[one.package] == ABSENT for one in guilty):
             continue
@@ -43,7 +43,7 @@ def draft_text(prober: CellProber, findings: Sequence[Finding], workaround: Sequ
 
 
 def _bugs(
-    prober: CellProber, found: Finding, guilty: Sequence[Finding], workaround: Sequence[str]
+    prober: CellProber, found: Suspect, guilty: Sequence[Suspect], workaround: Sequence[str]
 ) -> Iterator[Bug]:
     job = prober.job
     culprit = f"{_short(job, found.package)} {found.bad[found.package]}"
@@ -68,7 +68,7 @@ def _bugs(
         )
 
 
-def _faults(prober: CellProber, found: Finding) -> Iterator[tuple[str | None, list[TestResult]]]:
+def _faults(prober: CellProber, found: Suspect) -> Iterator[tuple[str | None, list[TestResult]]]:
     """Yield each error pattern of the bad side with its failures, and None with its crashes."""
     boundary = prober.result(found.bad)
     failures = prober.symptom.failures(boundary)
@@ -88,7 +88,7 @@ def _faults(prober: CellProber, found: Finding) -> Iterator[tuple[str | None, li
         yield None, deaths
 
 
-def _condition(prober: CellProber, found: Finding) -> str:
+def _condition(prober: CellProber, found: Suspect) -> str:
     """Return the range of releases from the boundary into the bad side."""
     package = found.package
     name = _short(prober.job, package)
@@ -109,7 +109,7 @@ def _condition(prober: CellProber, found: Finding) -> str:
     return f"{name}=={bad.public}" if oldest == bad else f"{name}>={oldest.public},<={bad.public}"
 
 
-def _releases_seen(prober: CellProber, found: Finding) -> tuple[set[Version], set[Version]]:
+def _releases_seen(prober: CellProber, found: Suspect) -> tuple[set[Version], set[Version]]:
     """Return the releases that passed in recorded runs, and those that were seen to fail so."""
     package = found.package
     like = prober.result(found.bad)

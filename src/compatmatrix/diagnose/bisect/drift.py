@@ -42,7 +42,7 @@ class Prober(Protocol):
         """Take note of the packages as soon as they are named, before releases are searched."""
 
 
-class Finding(msgspec.Struct, frozen=True):
+class Suspect(msgspec.Struct, frozen=True):
     """Two locks that were run, as close to each other as the package's releases allow."""
 
     package: str
@@ -54,7 +54,7 @@ class Finding(msgspec.Struct, frozen=True):
 
 
 class Explanation(msgspec.Struct, frozen=True):
-    findings: tuple[Finding, ...]
+    suspects: tuple[Suspect, ...]
     held: Pins
     """What to pin in the failing lock."""
     cured: Pins | None
@@ -64,7 +64,7 @@ class Explanation(msgspec.Struct, frozen=True):
 class _Round(msgspec.Struct, frozen=True):
     """The packages behind one error, and the pins that should avoid it."""
 
-    findings: list[Finding]
+    suspects: list[Suspect]
     held: Pins
 
 
@@ -80,7 +80,7 @@ def changed(one: Pins, other: Pins) -> list[str]:
     return sorted(name for name in one.keys() & other.keys() if one[name] != other[name])
 
 
-def narrow(prober: Prober, package: str, good: Pins, bad: Pins, near: Pins) -> Finding:
+def narrow(prober: Prober, package: str, good: Pins, bad: Pins, near: Pins) -> Suspect:
     """Search one package's releases between two locks that were run, holding the rest at `near`."""
     row = [good[package], *prober.between(package, good[package], bad[package]), bad[package]]
     locks = {0: good, len(row) - 1: bad}
@@ -94,7 +94,7 @@ def narrow(prober: Prober, package: str, good: Pins, bad: Pins, near: Pins) -> F
 
     found = find_boundary(len(row), probe)
     undecided = tuple(row[found.good + 1 : found.bad])
-    return Finding(package, locks[found.good], locks[found.bad], undecided)
+    return Suspect(package, locks[found.good], locks[found.bad], undecided)
 
 
 def explain(prober: Prober, good: Pins, bad: Pins) -> Explanation:
@@ -113,7 +113,7 @@ def explain(prober: Prober, good: Pins, bad: Pins) -> Explanation:
             return _fewest(prober, rounds, good, bad, failing)
         if verdict == "untestable":
             break
-    return Explanation(_findings(rounds), _held(rounds), None)
+    return Explanation(_suspects(rounds), _held(rounds), None)
 
 
 def _round(prober: Prober, good: Pins, failing: Pins) -> _Round:
@@ -135,28 +135,28 @@ def _round(prober: Prober, good: Pins, failing: Pins) -> _Round:
     prober.suspect(names)
     groups = [_narrow_all(prober, passes, fails) for passes, fails in pairs]
     guilty = {found.package: found for group in groups for found in group}
-    findings = [
+    suspects = [
         msgspec.structs.replace(found, partners=tuple(sorted(guilty.keys() - {name})))
         for name, found in guilty.items()
     ]
     # Of partners it is enough to hold one back; packages that move only as one are all held.
     passing = groups[0][0].good
     to_hold = [found.package for found in groups[0] if found.package in passing]
-    return _Round(findings, {name: passing[name] for name in to_hold})
+    return _Round(suspects, {name: passing[name] for name in to_hold})
 
 
-def _narrow_all(prober: Prober, passes: Pins, fails: Pins) -> list[Finding]:
+def _narrow_all(prober: Prober, passes: Pins, fails: Pins) -> list[Suspect]:
     """Narrow each package that differs, and return only the first that proves guilty alone.
 
     Packages that move together between two locks may yet be parted by a release between them.
     """
-    findings = []
+    suspects = []
     for name in changed(passes, fails):
         found = narrow(prober, name, passes, fails, fails)
         if changed(found.good, found.bad) == [name] and not found.undecided:
             return [found]
-        findings.append(found)
-    return findings
+        suspects.append(found)
+    return suspects
 
 
 def _isolate(prober: Prober, passes: Pins, fails: Pins) -> tuple[Pins, Pins]:
@@ -210,14 +210,14 @@ def _fewest(
         if pins is not None and prober.probe(pins, bad) == "good":
             rounds = others
             cured = pins
-    return Explanation(_findings(rounds), _held(rounds), cured)
+    return Explanation(_suspects(rounds), _held(rounds), cured)
 
 
 def _held(rounds: list[_Round]) -> Pins:
     return {name: version for one in rounds for name, version in one.held.items()}
 
 
-def _findings(rounds: list[_Round]) -> tuple[Finding, ...]:
-    """Return the latest finding on each package."""
-    by_package = {found.package: found for one in rounds for found in one.findings}
+def _suspects(rounds: list[_Round]) -> tuple[Suspect, ...]:
+    """Return the latest suspect on each package."""
+    by_package = {found.package: found for one in rounds for found in one.suspects}
     return tuple(by_package.values())

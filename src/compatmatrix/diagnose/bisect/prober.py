@@ -34,11 +34,11 @@ class Observer(Protocol):
 
 
 class CellProber:
-    def __init__(self, job: CellJob, engine: Engine, observer: Observer, recall: bool) -> None:
+    def __init__(self, job: CellJob, engine: Engine, observer: Observer, use_cache: bool) -> None:
         self.job = job
         self.engine = engine
         self.observer = observer
-        self._recall = recall
+        self._use_cache = use_cache
         self.symptom = Symptom(())
         self.select = job.select
         """The tests that probes run. The job's own selection is the user's, and the widest."""
@@ -113,7 +113,7 @@ class CellProber:
         """Run a lock without judging it. The ends need this, as verdicts are measured by them."""
         key = self._run_key(pins)
         if key not in self._results:
-            self._results[key] = self._execute(pins, self._recall)
+            self._results[key] = self._execute(pins, self._use_cache)
             self._unlisted.append(self._results[key])
         self._latest[_key(pins)] = self._results[key]
         return self._results[key]
@@ -137,7 +137,7 @@ class CellProber:
             self._run_key(pins), [(self.symptom.verdict(first, first), first)]
         )
         while len(history) < runs:
-            result = self._execute(pins, recall=False)
+            result = self._execute(pins, use_cache=False)
             # With the same lock, an error that reads otherwise only has a random part.
             verdict = self.symptom.verdict(result, result)
             history.append((verdict, result))
@@ -199,13 +199,13 @@ class CellProber:
     def _run_key(self, pins: Pins) -> _RunKey:
         return _key(pins), self.select, self.job.audit
 
-    def _execute(self, pins: Pins, recall: bool) -> CellResult:
+    def _execute(self, pins: Pins, use_cache: bool) -> CellResult:
         def progress(step: str) -> None:
             self.observer.doing(f"probe {len(self.probes) + 1}: {step}")
 
         job = self._job_for(pins)
         with tempfile.TemporaryDirectory(prefix="cm-probe-", ignore_cleanup_errors=True) as folder:
-            result = self.engine.runner.run(job, Path(folder), progress, recall, probe=True)
+            result = self.engine.runner.run(job, Path(folder), progress, use_cache, probe=True)
         if result.status == "cancelled" or self.engine.cancel.is_set():
             raise CancelledError("interrupted")
         return result

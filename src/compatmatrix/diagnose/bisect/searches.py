@@ -1,4 +1,4 @@
-"""The two searches, from the user's words to findings: one package's releases, and drift."""
+"""The two searches, from the user's words to suspects: one package's releases, and drift."""
 
 from msgspec.structs import replace
 from packaging.version import Version

@@ -76,6 +76,11 @@ class _Suite:
             for test_id in red:
                 if test_id in again.tests and again.tests[test_id].outcome in PASSING_OUTCOMES:
                     tally.tests[test_id] = replace(tally.tests[test_id], outcome="flaky")
+            # A retry that crashes at exit, or that a plugin fails, is no pass.
+            for test in again.red():
+                if test.collection:
+                    tally.add(test)
+            tally.complaint = tally.complaint or again.complaint
             if tally.objection:
                 tally.objection = again.objection
 

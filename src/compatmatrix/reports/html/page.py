@@ -14,7 +14,7 @@ import jinja2
 from markupsafe import Markup
 
 from compatmatrix.history.store import RunFolder, RunStore
-from compatmatrix.history.triage import Finding, triage
+from compatmatrix.history.triage import Lead, triage
 from compatmatrix.reports import wording
 from compatmatrix.reports.html.data import page_data
 from compatmatrix.reports.text import clipped, json_line
@@ -55,7 +55,7 @@ def page(run: Run, folder: RunFolder, store: RunStore, bundle: str | None = None
     style = _source("report.css")
     script = _source("report.js")
     allowed = {cell.id for cell in run.cells if cell.allowed}
-    causes = [_cause(run, finding, allowed, bundle) for finding in triage(run, store)]
+    causes = [_cause(run, lead, allowed, bundle) for lead in triage(run, store)]
     causes.sort(key=lambda cause: cause["allowed"])
     data = page_data(run, folder, store, bundle) | {"signs": _STATUS_SIGNS | _FLAG_SIGNS}
     html = environment.from_string(_source("report.html")).render(
@@ -97,17 +97,17 @@ def _hash(source: str) -> str:
     return base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()
 
 
-def _cause(run: Run, finding: Finding, allowed: set[str], bundle: str | None) -> dict[str, Any]:
-    cause = finding.cause
+def _cause(run: Run, lead: Lead, allowed: set[str], bundle: str | None) -> dict[str, Any]:
+    cause = lead.cause
     return {
         "headline": cause.headline,
         "stage": cause.stage,
-        "new": finding.new,
+        "new": lead.new,
         "allowed": allowed.issuperset(cause.cells),
         "cells": list(cause.cells),
         "tests": wording.test_ids(cause),
-        "leads": wording.leads(finding),
-        "command": wording.next_step(run, finding, bundle),
+        "leads": wording.leads(lead),
+        "command": wording.next_step(run, lead, bundle),
     }
 
 
