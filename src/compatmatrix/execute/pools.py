@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 from pathlib import Path
 from typing import Protocol
 
@@ -28,8 +29,9 @@ class Pool(Protocol):
 
 def cores() -> int:
     """Return how many cores this process may use. A container's part of a core counts as one."""
-    has_affinity = hasattr(os, "sched_getaffinity")
-    count = len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
+    count = os.cpu_count() or 1
+    if sys.platform == "linux":
+        count = len(os.sched_getaffinity(0))
     return math.ceil(min(count, cgroups.cpu_limit()))
 
 

@@ -123,8 +123,8 @@ def _round(prober: Prober, good: Pins, failing: Pins) -> _Round:
     # If what was found passes on its own, it has a partner among the rest.
     while True:
         _, smallest = pairs[-1]
-        suspects = {name: smallest[name] for name in names if name in smallest}
-        alone = prober.settle(suspects, good, smallest)
+        differing = {name: smallest[name] for name in names if name in smallest}
+        alone = prober.settle(differing, good, smallest)
         if alone is None or prober.probe(alone, failing) != "good":
             break
         pair = _isolate(prober, alone, smallest)

@@ -3,6 +3,7 @@
 import contextlib
 import mmap
 import os
+import sys
 from pathlib import Path
 
 from compatmatrix.execute.output import PIECE_BYTES
@@ -22,7 +23,7 @@ def free_floods(folder: Path) -> None:
 
     Only Linux can do that to a file that is being written, and not on every file system.
     """
-    if not hasattr(mmap, "MADV_REMOVE"):
+    if sys.platform != "linux":
         return
     for path in folder.iterdir():
         with contextlib.suppress(OSError, ValueError):
