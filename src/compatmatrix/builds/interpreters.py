@@ -55,6 +55,9 @@ class Interpreters:
 
     def known_versions(self) -> list[str]:
         """Return every minor version of CPython that a cell can ask for, as far as uv knows."""
+        return self._once.get("known versions", self._list_versions)
+
+    def _list_versions(self) -> list[str]:
         arguments = ["python", "list", "--only-downloads", "--all-platforms", "--all-versions"]
         listing = self._indexes.uv().run(arguments).output
         minors = {int(minor) for minor in re.findall(r"cpython-3\.(\d+)\.\d+-", listing)}

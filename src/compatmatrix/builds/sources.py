@@ -62,12 +62,17 @@ def scan(roots: Iterable[Path], leave_out: Collection[Path] = ()) -> Sources:
 
 
 def combine(scans: Collection[Sources], without: Collection[str]) -> Sources:
-    """Return several scans as one, without the given files."""
+    """Return several scans as one, without the given files and folders."""
+    inside = tuple(os.path.join(path, "") for path in without)
+
+    def is_kept(path: str) -> bool:
+        return path not in without and not path.startswith(inside)
+
     stamps: dict[str, Stamp] = {}
     folders: set[str] = set()
     for found in scans:
-        stamps |= {path: stamp for path, stamp in found.stamps.items() if path not in without}
-        folders |= found.folders
+        stamps |= {path: stamp for path, stamp in found.stamps.items() if is_kept(path)}
+        folders.update(filter(is_kept, found.folders))
     return Sources(stamps, frozenset(folders))
 
 

@@ -11,9 +11,10 @@ import msgspec
 from compatmatrix.config import requirements, values
 from compatmatrix.config.groups import read_group
 from compatmatrix.config.models import AxisTable, Build, Changes, ExplicitCell, Matrix, MatrixFile
+from compatmatrix.config.producers import check_consumes, producers_of
 from compatmatrix.config.shapes import Problems
 from compatmatrix.errors import UsageError, suggestion
-from compatmatrix.shared.conditions import alias_table, normalise, parse
+from compatmatrix.shared.conditions import alias_table, name_among, normalise, producer_name
 from compatmatrix.shared.test_ids import TestId
 
 _SETTINGS = {field.encode_name for field in msgspec.structs.fields(Matrix)} | {"exclude", "when"}
@@ -28,6 +29,7 @@ def check_file(file: MatrixFile, table: dict[str, Any], root: Path, problems: Pr
             problems.add("default", f"no matrix is named {name!r}; {advice}")
     _check_twins("packages", file.packages, problems)
     _check_twins("matrix", file.matrix, problems)
+    check_consumes(file.matrix, problems)
     for name, matrix in file.matrix.items():
         _MatrixCheck(file, name, table["matrix"][name], root, problems).run(matrix)
 
@@ -57,6 +59,7 @@ class _MatrixCheck:
     ) -> None:
         self.key = f"matrix.{name}"
         self.written = written
+        self.producers = {other: file.matrix[other] for other in producers_of(name, file.matrix)}
         self.root = root
         self.problems = problems
         self.aliases = aliases_of(file)
@@ -141,16 +144,24 @@ class _MatrixCheck:
                 self.problems.check(f"{key}.groups", read, group)
 
     def _rules(self, matrix: Matrix, axes: list[str]) -> None:
-        names = [*axes, "python", "platform"]
-        names += [dist for axis in axes for dist in self.aliases.get(axis, ())]
-        names += [short for short, dists in self.aliases.items() if set(dists) & set(axes)]
+        names = self._names_in_rules(axes)
+        for other, producer in self.producers.items():
+            written = [*producer.axes, *(name for cell in producer.cells for name in cell.rest)]
+            theirs = self._names_in_rules([normalise(name) for name in written])
+            names += [producer_name(other, name) for name in theirs]
         for key, rule in self.problems.numbered(f"{self.key}.rules", matrix.rules):
             self._changes(key, rule)
             for condition in rule.when:
-                name = parse(condition).name
+                name = name_among(condition, names)
                 if name not in names:
                     advice = suggestion(name, names, "names that rules see")
                     self.problems.add(f"{key}.when", f"{name!r} is not an axis here; {advice}")
+
+    def _names_in_rules(self, axes: list[str]) -> list[str]:
+        names = [*axes, "python", "platform"]
+        names += [dist for axis in axes for dist in self.aliases.get(axis, ())]
+        names += [short for short, dists in self.aliases.items() if set(dists) & set(axes)]
+        return names
 
     def _axis(self, name: str, axis: tuple[str | Build, ...] | AxisTable) -> None:
         key = f"{self.key}.axes.{name}"
@@ -212,7 +223,8 @@ class _MatrixCheck:
     def _value(self, key: str, name: str, value: str | Build) -> None:
         if normalise(name) == "python":
             text = value if isinstance(value, str) else value.requirement
-            self.problems.check(key, values.python_version, text)
+            if value != values.AUTO:
+                self.problems.check(key, values.python_version, text)
         elif normalise(name) == "platform":
             self.problems.add(key, "platform is the machine that runs the cell; use it in rules")
         elif isinstance(value, Build):

@@ -82,6 +82,7 @@ class ExplicitCell(Changes, frozen=True):
 
 class Matrix(Table, frozen=True):
     tests: tuple[str, ...] = ()
+    consumes: Name | None = None
     pytest_args: tuple[str, ...] = ()
     python_args: PythonArguments = ()
     deps: tuple[str, ...] = ()

@@ -10,6 +10,7 @@ from compatmatrix.errors import suggestion
 from compatmatrix.shared import conditions
 
 NONE = "none"
+AUTO = "auto"
 LATEST = "latest"
 PRE = "pre"
 RELEASE = "release"

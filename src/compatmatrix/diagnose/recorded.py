@@ -20,7 +20,7 @@ from compatmatrix.execute.engine import Engine
 from compatmatrix.execute.job import CellJob, make_job
 from compatmatrix.execute.selecting import selecting
 from compatmatrix.locking.lockfile import Lock, parse_lock
-from compatmatrix.plan.axes import Exact, Question, Value, label_of
+from compatmatrix.plan.axes import Exact, PythonQuestion, Question, Value, label_of
 from compatmatrix.plan.cells import Cell
 from compatmatrix.plan.planner import Host, Planner, Point
 from compatmatrix.redaction import HIDDEN, is_secret, without_credentials
@@ -76,7 +76,9 @@ def cell_from_record(config: Config, recorded: CellResult, python: str) -> Cell:
     matrix = config.matrices[recorded.matrix]
     matrix = replace(matrix, rules=tuple(rule for rule in matrix.rules if not rule.exclude))
 
-    def ask(question: Question) -> tuple[str, ...]:
+    def ask(question: Question | PythonQuestion) -> tuple[str, ...]:
+        if isinstance(question, PythonQuestion):
+            return (python,)
         if question.dist in recorded.packages:
             return (recorded.packages[question.dist],)
         # A rule then sees the label. A range's values are not used, but it must have one.

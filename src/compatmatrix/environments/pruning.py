@@ -19,6 +19,7 @@ KINDS = {
     "wheels": "wheels built from sdists",
     "builds": "wheels of local projects",
     "results": "cached results",
+    "artifacts": "artifacts of producers",
     "probes": "bisect probes",
     "resolutions": "resolver answers for pairwise plans",
     "plugin": "copies of the pytest plugin",

@@ -28,8 +28,10 @@ from compatmatrix.execute.result_cache.entries import CacheEntry, ResultCache
 from compatmatrix.execute.result_cache.reads import Watch
 from compatmatrix.execute.temp_folder import temp_folder
 from compatmatrix.files import write_whole
+from compatmatrix.history.artifacts import ArtifactStore
 from compatmatrix.redaction import Redactor
 from compatmatrix.results.record import GREEN_STATUSES, CellResult
+from compatmatrix.results.supply import with_missing_artifacts, without_artifacts
 from compatmatrix.results.verdicts import Judge
 from compatmatrix.words import abbreviate
 
@@ -65,7 +67,8 @@ class CellRunner:
         self._files = files
         self._cache = cache
         self._cancel = cancel
-        self._results = ResultCache(cache.path, files)
+        self.artifacts = ArtifactStore(cache)
+        self._results = ResultCache(cache.path, files, self.artifacts)
         self._reports = ReportCopier(files.scanner)
 
     def prepare(
@@ -82,6 +85,11 @@ class CellRunner:
             self._environments.prepare(recipe)
         return None
 
+    def install(self, job: CellJob) -> None:
+        """Build the environment of a pair while its producer is still running."""
+        with contextlib.suppress(CompatmatrixError, OSError):  # `run` will report it.
+            self._environments.prepare(self._recipes.of(job.cell, job.lock))
+
     def run(
         self,
         job: CellJob,
@@ -94,8 +102,8 @@ class CellRunner:
 
         It never raises for a fault of the cell. A `probe` is a trial of `bisect`.
         """
-        if job.lock.conflict:
-            return record_conflict(job, folder)
+        if result := result_without_running(job, folder):
+            return result
         log = HeadAndTail(LOG_BYTES)
         judge = Judge(blank_result(job), job.bugs, job.aliases)
         try:
@@ -135,6 +143,7 @@ class CellRunner:
             _log.debug("%s: not cached, since the result cache is off", job.cell.id)
         elif cached := self._cached(entry, folder, explain=True):
             return cached
+        self._check_supply(job)
         folder.mkdir(parents=True, exist_ok=True)
         self._files.drop_stale_bytecode(job)
         cell = _Running(job, recipe, folder, log, progress, entry, time.monotonic())
@@ -142,6 +151,17 @@ class CellRunner:
         if not probe and _casts_doubt(result):
             self._results.entry(job, recipe).forget()
         return result
+
+    def _check_supply(self, job: CellJob) -> None:
+        if job.supply is None:
+            return
+        for artifact in job.supply.artifacts:
+            if not self.artifacts.holds(artifact):
+                raise NoVerdictError(
+                    f"the artifact {artifact.name} of {job.supply.producer} was removed or damaged "
+                    "during the run; the next run makes it again",
+                    "setup",
+                )
 
     def _cached(self, entry: CacheEntry, folder: Path, explain: bool) -> CellResult | None:
         found = entry.load(folder, explain)
@@ -198,11 +218,17 @@ class CellRunner:
         return _warned(result, warnings)
 
 
-def record_conflict(job: CellJob, folder: Path) -> CellResult:
-    """Return the result of a cell whose versions cannot be resolved, and write its log."""
-    write_whole(folder / "log.txt", f"{job.lock.derivation}\n")
-    judge = Judge(blank_result(job), job.bugs, job.aliases)
-    return judge.untested("conflict", "resolve", job.lock.conflict or "", job.lock.derivation)
+def result_without_running(job: CellJob, folder: Path) -> CellResult | None:
+    """Return the result of a cell that does not resolve or got no artifact, and write its log."""
+    if job.lock.conflict:
+        write_whole(folder / "log.txt", f"{job.lock.derivation}\n")
+        judge = Judge(blank_result(job), job.bugs, job.aliases)
+        return judge.untested("conflict", "resolve", job.lock.conflict, job.lock.derivation)
+    if job.supply and not job.supply.artifacts:
+        result = without_artifacts(blank_result(job), job.supply)
+        write_whole(folder / "log.txt", f"{result.message}\n")
+        return result
+    return None
 
 
 def _set_up_and_test(cell: _Running, launch: Launch) -> CellResult:
@@ -213,7 +239,8 @@ def _set_up_and_test(cell: _Running, launch: Launch) -> CellResult:
     if cell.job.cell.setup:
         cell.progress("setting up")
     run_setup(launch, cell.log)
-    return workload_of(cell.job)(launch, cell.log, cell.progress)
+    result = workload_of(cell.job)(launch, cell.log, cell.progress)
+    return with_missing_artifacts(result, cell.job.supply) if cell.job.supply else result
 
 
 def _warned(result: CellResult, warnings: tuple[str, ...]) -> CellResult:

@@ -45,15 +45,14 @@ class CellSources:
         return self.scanner.scan(root, *outside, *inputs, *settings)
 
     def watched(self, job: CellJob) -> sources.Sources:
-        """Return those files and the project, less the registry, whose entries count singly."""
+        """Return those files and the project, less the ones that count only if they are read."""
         root = self.scanner.root
         projects = [(root / local.path).resolve() for local in job.cell.spec.locals]
         outside = [project for project in projects if not project.is_relative_to(root)]
         scans = [self.of(job), *map(self.scanner.scan, outside)]
-        names = set(job.registries) - set(job.inputs)
-        registries = frozenset(os.path.normpath(root / name) for name in names)
-        key = ("watched", registries, *map(id, scans))
-        return self._once.get(key, lambda: sources.combine(scans, without=registries))
+        left_out = frozenset(os.path.normpath(root / name) for name in job.counted_if_read)
+        key = ("watched", left_out, *map(id, scans))
+        return self._once.get(key, lambda: sources.combine(scans, without=left_out))
 
     def drop_stale_bytecode(self, job: CellJob) -> None:
         with contextlib.suppress(sources.TooManyFilesError):

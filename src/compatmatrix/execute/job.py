@@ -3,7 +3,7 @@
 import os
 import re
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 
 import msgspec
@@ -11,10 +11,14 @@ import msgspec
 from compatmatrix.config import values
 from compatmatrix.config.load import Config
 from compatmatrix.config.models import Bug
+from compatmatrix.config.producers import producers_of
 from compatmatrix.locking.lockfile import Lock
 from compatmatrix.plan.cells import Cell
 from compatmatrix.redaction import Redactor, is_secret
-from compatmatrix.results.record import CellResult
+from compatmatrix.results.record import CellResult, Planned
+from compatmatrix.results.supply import Supply, supply_of
+from compatmatrix.shared.conditions import is_of_producer
+from compatmatrix.shared.test_ids import TestId
 
 _DESELECTS = re.compile(r"-[a-zA-Z]*[km]|--(deselect|ignore|lf|last-failed|sw|stepwise)")
 
@@ -37,8 +41,8 @@ class CellJob(msgspec.Struct, frozen=True, kw_only=True):
     inputs: tuple[str, ...]
     bugs: dict[str, Bug]
     aliases: dict[str, list[str]]
-    registries: tuple[str, ...] = ()
-    """The files that `bugs` comes from."""
+    counted_if_read: tuple[str, ...] = ()
+    """Paths whose edits leave a cached pass standing, unless the cell was seen to use them."""
     pytest_args: tuple[str, ...] = ()
     select: tuple[str, ...] = ()
     """Ids of tests or files; empty for all."""
@@ -49,6 +53,8 @@ class CellJob(msgspec.Struct, frozen=True, kw_only=True):
     """Also run what skip entries and skip decorators hide."""
     foreground: bool = False
     """pytest gets the user's terminal."""
+    supply: Supply | None = None
+    """What a pair gets from its producer. A pair cannot run until it has this."""
 
 
 def make_job(config: Config, cell: Cell, lock: Lock) -> CellJob:
@@ -73,26 +79,74 @@ def make_job(config: Config, cell: Cell, lock: Lock) -> CellJob:
         inputs=matrix.inputs,
         bugs=config.bugs,
         aliases=config.aliases,
-        registries=config.registries,
+        counted_if_read=_counted_if_read(config, cell),
     )
 
 
+def _counted_if_read(config: Config, cell: Cell) -> tuple[str, ...]:
+    """Return the registry, the matrix file, and for a producer the tests of its consumers.
+
+    What the first two say of the cell is in the job. So a new consumer runs no producer again.
+    """
+    paths = list(config.registries)
+    if config.path.name != "pyproject.toml":  # pytest has its settings there too.
+        paths.append(config.path.name)
+    for name, matrix in config.matrices.items():
+        if cell.matrix in producers_of(name, config.matrices):
+            paths += [path for path in matrix.tests if not _overlaps(path, cell.tests or ["."])]
+    inputs = config.matrices[cell.matrix].inputs
+    return tuple(sorted({path for path in paths if not _overlaps(path, inputs)}))
+
+
+def _overlaps(path: str, others: Sequence[str]) -> bool:
+    """Return whether a file or folder is one of the others, holds one, or is in one."""
+    one = TestId.parse(path)
+    return any(
+        one.is_under(other.path) or other.is_under(one.path) for other in map(TestId.parse, others)
+    )
+
+
+def supplied(job: CellJob, producer: CellResult) -> CellJob:
+    """Return a pair's job with what its producer made."""
+    return msgspec.structs.replace(job, supply=supply_of(producer, job.aliases))
+
+
+def planned(cell: Cell) -> Planned:
+    return Planned(cell.id, cell.matrix, cell.axes, cell.producer.id if cell.producer else None)
+
+
+def is_partial(job: CellJob) -> bool:
+    """Return whether the job runs only some of its cell's tests."""
+    if job.select or any(map(_DESELECTS.match, job.pytest_args)):
+        return True
+    # With no `tests` of its own, a path among the arguments is all that pytest collects.
+    return not (job.cell.tests or all(word.startswith("-") for word in job.pytest_args))
+
+
+def producer_facts(job: CellJob) -> dict[str, str]:
+    """Return what conditions see of the producer. Until it has run, that is only its axes."""
+    if job.supply:
+        return job.supply.facts
+    return {name: value for name, value in job.cell.facts.items() if is_of_producer(name)}
+
+
 def blank_result(job: CellJob) -> CellResult:
-    """What is known of a cell before anything is installed."""
-    cell, lock = job.cell, job.lock
+    """Return what is known of a cell before anything is installed."""
+    cell = job.cell
+    lock = job.lock
     secrets = tuple(name for name, value in job.env.items() if is_secret(name, value))
     hide = Redactor(job.env)
     return CellResult(
         id=cell.id,
         matrix=cell.matrix,
         axes=cell.axes,
+        producer=cell.producer.id if cell.producer else None,
+        producer_axes=cell.producer_axes,
+        producer_facts=producer_facts(job),
         packages=lock.pins,
         status="error",
         allowed=cell.allow_failure or bool(lock.conflict and job.conflict_allowed),
-        partial=bool(job.select)
-        or any(map(_DESELECTS.match, job.pytest_args))
-        # With no `tests` of its own, a path among the arguments is all that pytest collects.
-        or not (cell.tests or all(word.startswith("-") for word in job.pytest_args)),
+        partial=is_partial(job),
         forced=lock.forced,
         reasons=cell.reasons,
         python=lock.python,

@@ -15,9 +15,10 @@ from compatmatrix.cache import Cache
 from compatmatrix.environments.bytecode import drop_if_cut_short
 from compatmatrix.environments.recipe import Recipe
 from compatmatrix.environments.store import Environment
-from compatmatrix.execute.job import CellJob
+from compatmatrix.execute.job import CellJob, producer_facts
 from compatmatrix.execute.under_test import UnderTest, modules_under_test
 from compatmatrix.files import digest
+from compatmatrix.history.artifacts import ArtifactStore
 from compatmatrix.redaction import Redactor
 from compatmatrix.shared.protocol import SETTINGS_VARIABLE
 
@@ -69,6 +70,9 @@ class Launch:
         if "coverage" in job.lock.pins:
             # A bare `--cov` measures all code but that in the environment's own folders.
             self.shim = _shim(environment.python.parent / "compatmatrix-plugin")
+        store = ArtifactStore(cache)
+        artifacts = job.supply.artifacts if job.supply else ()
+        self.artifact_paths = {artifact.name: str(store.path(artifact)) for artifact in artifacts}
         (temp / "tmp").mkdir(exist_ok=True)
         (temp / "settings.json").write_bytes(msgspec.json.encode(self._settings()))
         self.env = self._variables()
@@ -107,6 +111,19 @@ class Launch:
             "aliases": job.aliases,
             "bugs": [{"id": i, **msgspec.structs.asdict(bug)} for i, bug in job.bugs.items()],
             "audit": job.audit,
+            "scratch": str(self.temp),
+            "producer_facts": producer_facts(job),
+            "supply": self._supply(),
+        }
+
+    def _supply(self) -> dict[str, object] | None:
+        supply = self.job.supply
+        if supply is None:
+            return None
+        return {
+            "paths": self.artifact_paths,
+            "missing": {gap.name: gap.reason for gap in supply.missing if gap.name},
+            "packages": supply.packages,
         }
 
     def _variables(self) -> dict[str, str]:

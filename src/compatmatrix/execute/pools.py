@@ -24,6 +24,9 @@ class Pool(Protocol):
     def prepare(self, job: CellJob, folder: Path, progress: Progress) -> CellResult | None:
         """Work that needs no slot. A result means that the job need not run."""
 
+    def install(self, job: CellJob) -> None:
+        """Get ready for a pair whose producer is still running."""
+
     def run(self, job: CellJob, folder: Path, progress: Progress) -> CellResult: ...
 
 
@@ -47,6 +50,9 @@ class LocalPool:
 
     def prepare(self, job: CellJob, folder: Path, progress: Progress) -> CellResult | None:
         return self._runner.prepare(job, folder, progress, self._use_cache)
+
+    def install(self, job: CellJob) -> None:
+        self._runner.install(job)
 
     def run(self, job: CellJob, folder: Path, progress: Progress) -> CellResult:
         return self._runner.run(job, folder, progress, self._use_cache)

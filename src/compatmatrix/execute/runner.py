@@ -6,8 +6,8 @@ import functools
 import logging
 import os
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Protocol
 
 import msgspec
@@ -18,9 +18,9 @@ from compatmatrix.config.checks import missing_tests
 from compatmatrix.config.load import Config
 from compatmatrix.errors import CancelledError, NoVerdictError, UsageError
 from compatmatrix.execute import schedule
-from compatmatrix.execute.cell import record_conflict
+from compatmatrix.execute.cell import result_without_running
 from compatmatrix.execute.engine import Engine
-from compatmatrix.execute.job import CellJob, blank_result, make_job
+from compatmatrix.execute.job import CellJob, blank_result, is_partial, make_job, planned, supplied
 from compatmatrix.execute.pools import Pool
 from compatmatrix.execute.provenance import commit_of
 from compatmatrix.execute.selecting import selecting, shared_with
@@ -31,7 +31,7 @@ from compatmatrix.plan.cells import Cell
 from compatmatrix.processes.interrupts import interruptible
 from compatmatrix.processes.memory import free_memory
 from compatmatrix.redaction import Redactor
-from compatmatrix.results.record import CellResult, Planned, Run, Shard
+from compatmatrix.results.record import CellResult, Run, Shard
 from compatmatrix.results.verdicts import Judge, run_status, strictly
 
 _PREPARERS = 4
@@ -42,6 +42,9 @@ class Batch(msgspec.Struct, frozen=True, kw_only=True):
     """The cells of one run, and how to run them."""
 
     cells: Sequence[Cell]
+    """They include every producer that a pair among them needs."""
+    selected: frozenset[str] | None = None
+    """The ids of those that the user asked for. The rest run only to produce. None means all."""
     pytest_args: tuple[str, ...] = ()
     select: Mapping[str, tuple[str, ...]] = {}
     """By cell id, the only tests to run."""
@@ -73,20 +76,20 @@ def run_cells(
     started = time.monotonic()
     store = RunStore(config.root)
     folder = store.create()
-    planned = [Planned(cell.id, cell.matrix, cell.axes) for cell in batch.cells]
+    cells = [planned(cell) for cell in batch.cells]
     run = _opening_record(config, engine, batch, folder)
-    folder.write_header(run, planned)
+    folder.write_header(run, cells)
     runner = _Runner(config, engine, batch, pool, observer, folder)
     with interruptible(engine.cancel) as signalled:
         runner.run(schedule.read_costs(store.state))
-        results = tuple(runner.results.get(cell.id) or unfinished(cell) for cell in planned)
+        results = tuple(runner.results.get(cell.id) or unfinished(cell) for cell in cells)
         interrupted = signalled.is_set() or (engine.cancel.is_set() and not runner.failed_fast)
         status = run_status(results, interrupted)
         # A shard may hold nothing that counts. `merge` judges the whole.
         if batch.shard and all(result.allowed and result.is_red for result in results):
             status = "passed"
         run = replace(run, status=status, duration=round(time.monotonic() - started, 3))
-        folder.write_header(run, planned)
+        folder.write_header(run, cells)
         if not (batch.pytest_args or batch.select or batch.audit):
             schedule.write_costs(store.state, results)
     return replace(run, cells=results), folder
@@ -110,66 +113,110 @@ class _Runner:
         self._pool = pool
         self._observer = observer
         self._folder = folder
+        self._consumers: dict[str, list[Cell]] = {}
+        for cell in batch.cells:
+            if cell.producer:
+                self._consumers.setdefault(cell.producer.id, []).append(cell)
+        self._installing: set[str] = set()
+        self._futures: list[Future[None]] = []
         self.results: dict[str, CellResult] = {}
         self.failed_fast = False
 
     def run(self, costs: Mapping[str, schedule.Cost]) -> None:
-        cells = self._batch.cells
+        cells = schedule.starting_order(self._batch.cells, costs)
+        self._ranks = {cell.id: rank for rank, cell in enumerate(cells)}
         slots = max(1, min(self._pool.slots, len(cells)))
         share_memory = self._pool.is_local and slots > 1
         self._queue = schedule.Queue(len(cells), costs, free_memory() if share_memory else None)
-        if self._batch.foreground:  # Only the main thread may pass Ctrl-C on to a debugger.
-            self._prepare(0, cells[0])
-            self._work()
-            return
-        with ThreadPoolExecutor(slots) as workers, ThreadPoolExecutor(_PREPARERS) as preparers:
-            ranked = enumerate(schedule.starting_order(cells, costs))
-            futures = [preparers.submit(self._prepare, rank, cell) for rank, cell in ranked]
-            futures += [workers.submit(self._work) for _ in range(slots)]
-        for future in futures:
+        with ThreadPoolExecutor(_PREPARERS) as self._preparers:
+            for cell in cells:
+                if cell.producer is None:
+                    self._in_background(self._prepare, cell)
+            if self._batch.foreground:  # Only the main thread may pass Ctrl-C on to a debugger.
+                self._work()
+            else:
+                with ThreadPoolExecutor(slots) as workers:
+                    self._futures += [workers.submit(self._work) for _ in range(slots)]
+        for future in self._futures:
             future.result()
 
-    def _prepare(self, rank: int, cell: Cell) -> None:
+    def _in_background(self, step: Callable[[Cell], None], cell: Cell) -> None:
+        self._futures.append(self._preparers.submit(step, cell))
+
+    def _prepare(self, cell: Cell) -> None:
+        """Queue a cell whose producer, if it has one, has ended."""
         waiting = None
         try:
             with self._stopping_all():
-                waiting = None if self._engine.cancel.is_set() else self._locked_job(cell)
+                if not self._engine.cancel.is_set():
+                    waiting = self._locked_job(cell)
         finally:
-            self._queue.put(rank, waiting)
+            if waiting:
+                self._install_consumers(cell)
+            else:
+                self._release_consumers(cell)
+            self._queue.put(self._ranks[cell.id], waiting)
+
+    def _release_consumers(self, producer: Cell) -> None:
+        for cell in self._consumers.get(producer.id, ()):
+            self._in_background(self._prepare, cell)
+
+    def _install_consumers(self, producer: Cell) -> None:
+        """Have the environments of a producer's consumers made while the producer runs."""
+        for cell in self._consumers.get(producer.id, ()):
+            if cell.lock_name not in self._installing:
+                self._installing.add(cell.lock_name)
+                self._in_background(self._install, cell)
+
+    def _install(self, cell: Cell) -> None:
+        # A fault in resolving is met again at the cell's own turn, which reports it.
+        with self._stopping_all(), contextlib.suppress(NoVerdictError):
+            if not self._engine.cancel.is_set():
+                lock = self._engine.locks.ensure(cell)
+                if not lock.conflict:
+                    self._pool.install(make_job(self._config, cell, lock))
 
     def _locked_job(self, cell: Cell) -> CellJob | None:
         """Return the job that waits for a slot, or None if the cell has its result already."""
         progress = functools.partial(self._observer.progress, cell.id)
         folder = self._folder.cell_folder(cell.id)
+        producer = self.results.get(cell.producer.id) if cell.producer else None
+        if cell.producer and (producer is None or producer.status == "cancelled"):
+            return None
         progress("resolving")
         try:
-            job = self._job(cell, self._engine.locks.ensure(cell))
+            job = self._job(cell, self._engine.locks.ensure(cell), producer)
         except NoVerdictError as error:
-            job = self._job(cell, Lock(python=cell.spec.python, platform=self._engine.platform))
+            no_lock = Lock(python=cell.spec.python, platform=self._engine.platform)
+            job = self._job(cell, no_lock, producer)
             write_whole(folder / "log.txt", error.log)
             judge = Judge(blank_result(job), job.bugs, job.aliases)
             self._finish(judge.stopped_by(error, str(error)))
             return None
-        if job.lock.conflict:
-            result: CellResult | None = record_conflict(job, folder)
-        else:
-            result = self._pool.prepare(job, folder, progress)
+        result = result_without_running(job, folder) or self._pool.prepare(job, folder, progress)
         if result:
             self._finish(result)
             return None
         progress("waiting")
         return job
 
-    def _job(self, cell: Cell, lock: Lock) -> CellJob:
-        job = replace(
+    def _job(self, cell: Cell, lock: Lock, producer: CellResult | None) -> CellJob:
+        batch = self._batch
+        whole = replace(
             make_job(self._config, cell, lock),
-            select=self._batch.select.get(cell.id, ()),
-            retries=self._batch.retries,
-            audit=self._batch.audit,
-            foreground=self._batch.foreground,
+            retries=batch.retries,
+            audit=batch.audit,
+            foreground=batch.foreground,
         )
-        job = selecting(job, self._batch.pytest_args, self._config.root)
-        return shared_with(job, self._batch.cells)
+        if producer:
+            whole = supplied(whole, producer)
+        job = replace(whole, select=batch.select.get(cell.id, ()))
+        job = shared_with(selecting(job, batch.pytest_args, self._config.root), batch.cells)
+        # A choice of tests is meant for the consumers, who must not lack an artifact because of it.
+        is_selected = batch.selected is None or cell.id in batch.selected
+        if cell.id in self._consumers and (is_partial(job) or not is_selected):
+            return whole
+        return job
 
     def _work(self) -> None:
         while job := self._queue.take():
@@ -180,6 +227,7 @@ class _Runner:
                         folder = self._folder.cell_folder(job.cell.id)
                         self._finish(self._pool.run(job, folder, progress))
             finally:
+                self._release_consumers(job.cell)
                 self._queue.done(job)
 
     def _finish(self, result: CellResult) -> None:

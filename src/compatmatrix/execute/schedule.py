@@ -41,14 +41,18 @@ def write_costs(state: Path, results: Sequence[CellResult]) -> None:
 
 
 def starting_order(cells: Sequence[Cell], costs: Mapping[str, Cost]) -> list[Cell]:
-    """Longest first. Cells never seen before lead, one for each environment at a time, so that
-    the others of that environment find its modules compiled."""
+    """Return the cells in the order in which to start them: producers, then the longest.
+
+    Cells never seen before count as longest. They go one for each environment at a time, so that
+    the others of that environment find its modules compiled.
+    """
+    producers = {cell.producer.id for cell in cells if cell.producer}
     turns: Counter[str] = Counter()
     keys = {}
     for cell in cells:
         turns[cell.lock_name] += 1
         seconds = costs[cell.id].seconds if cell.id in costs else float("inf")
-        keys[cell.id] = -seconds, turns[cell.lock_name]
+        keys[cell.id] = cell.id not in producers, -seconds, turns[cell.lock_name]
     return sorted(cells, key=lambda cell: keys[cell.id])
 
 

@@ -35,6 +35,8 @@ def selecting(job: CellJob, words: Sequence[str], root: Path) -> CellJob:
 def shared_with(job: CellJob, cells: Iterable[Cell]) -> CellJob:
     """Return a job that need not find the ids that belong to other cells of its run."""
     foreign = [test_id for test_id in job.required if not _holds(job.cell, test_id)]
+    if not foreign:
+        return job
     theirs = {test_id for cell in cells for test_id in foreign if _holds(cell, test_id)}
     return replace(job, required=tuple(i for i in job.required if i not in theirs))
 

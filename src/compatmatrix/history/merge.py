@@ -31,7 +31,9 @@ class Part(msgspec.Struct, frozen=True):
         """A whole run is the only shard of its plan."""
         if self.run.shard:
             return self.run.shard
-        return Shard(1, 1, "", tuple(Planned(c.id, c.matrix, c.axes) for c in self.run.cells))
+        return Shard(
+            1, 1, "", tuple(Planned(c.id, c.matrix, c.axes, c.producer) for c in self.run.cells)
+        )
 
 
 def merge(parts: Sequence[Part]) -> Run:

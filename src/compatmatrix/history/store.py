@@ -176,5 +176,10 @@ class RunStore:
 
 def unfinished(cell: Planned, message: str = "the run ended before this cell did") -> CellResult:
     return CellResult(
-        id=cell.id, matrix=cell.matrix, axes=cell.axes, status="cancelled", message=message
+        id=cell.id,
+        matrix=cell.matrix,
+        axes=cell.axes,
+        producer=cell.producer,
+        status="cancelled",
+        message=message,
     )

@@ -3,6 +3,7 @@
 import msgspec
 
 from compatmatrix.config.models import Strategy
+from compatmatrix.execute.job import planned
 from compatmatrix.jobs.invocation import Invocation
 from compatmatrix.locking.planning import Plan, make_plan
 from compatmatrix.plan.chosen import Clash, Labels
@@ -37,7 +38,7 @@ def list_cells(invocation: Invocation, options: ListOptions) -> CellList:
     with invocation.engine() as engine:
         plan = make_plan(config, engine.resolver, engine.locks, options.selection, options.strategy)
     return CellList(
-        cells=[Planned(cell.id, cell.matrix, cell.axes) for cell in plan.cells],
+        cells=[planned(cell) for cell in plan.cells],
         coverage=gaps_of(plan),
         warnings=plan.warnings,
     )

@@ -57,4 +57,5 @@ def _record(run: Run, shards: Sequence[RunFolder], folder: RunFolder) -> None:
         if cell.id in homes and (source := homes[cell.id].cell_folder(cell.id)).is_dir():
             shutil.copytree(source, folder.cell_folder(cell.id))
         folder.write_cell(cell)
-    folder.write_header(run, [Planned(cell.id, cell.matrix, cell.axes) for cell in run.cells])
+    planned = [Planned(cell.id, cell.matrix, cell.axes, cell.producer) for cell in run.cells]
+    folder.write_header(run, planned)

@@ -57,7 +57,7 @@ def run(invocation: Invocation, options: RunOptions, observer: RunObserver) -> R
     with invocation.engine(outputs=options.files.checked_paths()) as engine:
         plan, batch = _choose_cells(config, engine, options)
         if options.failed:
-            observer.note(f"repeating what was red in {counted(len(batch.cells), 'cell')}")
+            observer.note(f"repeating what was red in {counted(len(batch.select), 'cell')}")
         if not options.locked:
             plan.save()
         record, folder = _execute(config, engine, batch, options, observer)
@@ -82,6 +82,7 @@ def _choose_cells(config: Config, engine: Engine, options: RunOptions) -> tuple[
     )
     batch = Batch(
         cells=plan.cells,
+        selected=frozenset(cell.id for cell in plan.selected),
         pytest_args=options.pytest_args,
         locked=options.locked,
         strict=options.strict,

@@ -11,6 +11,7 @@ from compatmatrix.history.queries import last_run
 from compatmatrix.history.still_red import still_red
 from compatmatrix.history.store import RunStore
 from compatmatrix.locking.planning import Plan
+from compatmatrix.plan.cells import with_producers
 from compatmatrix.plan.selection import Selection
 from compatmatrix.words import abbreviate
 
@@ -47,7 +48,8 @@ class RedCells:
             self._refuse(warnings[0] if warnings else f"no {which} was red when it last ran")
         return replace(
             batch,
-            cells=cells,
+            cells=with_producers(cells),
+            selected=frozenset(cell.id for cell in cells),
             select={cell.id: self._red[cell.id].tests for cell in cells},
             warnings=(*self._damaged_records, *warnings, *batch.warnings),
         )

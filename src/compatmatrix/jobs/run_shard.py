@@ -14,13 +14,14 @@ from compatmatrix.cache import cache_folder
 from compatmatrix.config.load import Config
 from compatmatrix.errors import UsageError
 from compatmatrix.execute.cell_sources import PYTEST_FILES
+from compatmatrix.execute.job import planned
 from compatmatrix.execute.runner import Batch
 from compatmatrix.files import digest, relative_path
 from compatmatrix.history.bundle import open_bundle
 from compatmatrix.locking.locks import Locks
 from compatmatrix.plan.cells import Cell
 from compatmatrix.plan.shards import parse_shard, split
-from compatmatrix.results.record import Planned, Run, Shard
+from compatmatrix.results.record import Run, Shard
 from compatmatrix.shared.test_ids import TestId
 
 _LONGEST_SECONDS = 1e9
@@ -39,8 +40,8 @@ def narrow(batch: Batch, config: Config, locks: Locks, text: str, durations: Pat
         "options": digest(ascii(batch.pytest_args), batch.strict, batch.retries),
         "split": digest([sorted(cell.id for cell in shard) for shard in shards]),
     }
-    planned = tuple(Planned(cell.id, cell.matrix, cell.axes) for cell in batch.cells)
-    shard = Shard(index, count, digest(parts), planned, parts, _lock_digests(locks, cells))
+    whole_plan = tuple(map(planned, batch.cells))
+    shard = Shard(index, count, digest(parts), whole_plan, parts, _lock_digests(locks, cells))
     return replace(batch, cells=shards[index - 1], shard=shard)
 
 

@@ -10,19 +10,21 @@ from compatmatrix.cache import cache_folder
 from compatmatrix.config import values
 from compatmatrix.config.load import Config
 from compatmatrix.config.models import Strategy
+from compatmatrix.config.producers import producers_of
 from compatmatrix.errors import NoSuchCellError, NoVerdictError, UsageError
 from compatmatrix.files import digest, read_text, relative_path, write_whole
+from compatmatrix.locking.auto_python import auto_python
 from compatmatrix.locking.inputs_digest import inputs_digest
 from compatmatrix.locking.lock_folder import lock_folder_warnings
 from compatmatrix.locking.locks import Locks
 from compatmatrix.locking.resolver import Resolver
-from compatmatrix.plan.axes import Question, label_of, pick
-from compatmatrix.plan.cells import AxisPackage, Cell, EnvironmentSpec
+from compatmatrix.plan.axes import PythonQuestion, Question, label_of, pick
+from compatmatrix.plan.cells import AxisPackage, Cell, EnvironmentSpec, with_producers
 from compatmatrix.plan.chosen import Chosen, points
 from compatmatrix.plan.namesakes import refuse_namesakes
 from compatmatrix.plan.planner import Host, Planner, alters, index_options
 from compatmatrix.plan.selection import Selection, check_matrices, select
-from compatmatrix.shared.conditions import with_short_names
+from compatmatrix.shared.conditions import seen_by_consumer, with_short_names
 
 FORMAT = 1
 
@@ -59,7 +61,8 @@ class MatrixPlan(msgspec.Struct, frozen=True):
 
 class Plan(msgspec.Struct, frozen=True):
     cells: list[Cell]
-    """The cells that are selected."""
+    """The cells that are selected, and the producers that those need."""
+    selected: list[Cell]
     matrices: list[MatrixPlan]
     folder_warnings: list[str] = []
 
@@ -84,20 +87,28 @@ def make_plan(
     """Return the plan of the selected cells, unsaved. With `locked`, the index is not asked."""
     check_matrices(selection.matrices, config.matrices)
 
+    pins_by_lock: dict[str, dict[str, str]] = {}
+
+    def locked_versions(cell: Cell) -> dict[str, str]:
+        if cell.lock_name not in pins_by_lock:
+            lock = locks.nearest(cell)
+            pins = lock.pins if lock else {}
+            pins_by_lock[cell.lock_name] = with_short_names(pins, config.aliases)
+        versions = pins_by_lock[cell.lock_name] | {"platform": sys.platform}
+        if cell.producer:
+            versions |= seen_by_consumer(cell.producer.matrix, locked_versions(cell.producer))
+        return versions
+
     def views(cell: Cell) -> list[dict[str, str]]:
-        lock = locks.nearest(cell)
-        pins = lock.pins if lock else {}
-        return [cell.facts, cell.axes, with_short_names(pins, config.aliases)]
+        return [cell.facts, cell.facts | cell.all_axes, locked_versions(cell)]
 
     def planned(names: Sequence[str]) -> Plan:
-        matrices = [
-            _Planning(config, resolver, locks, name, locked).plan(strategy)
-            for name in dict.fromkeys(names)
-        ]
-        cells = [cell for matrix in matrices for cell in matrix.cells]
-        refuse_namesakes(cells, config.path)
+        matrices = _plan_matrices(config, resolver, locks, names, strategy, locked)
+        refuse_namesakes((cell for matrix in matrices for cell in matrix.cells), config.path)
+        asked_for = [cell for matrix in matrices if matrix.name in names for cell in matrix.cells]
+        selected = select(asked_for, selection, views)
         warnings = lock_folder_warnings(config.root, locks.path)
-        return Plan(select(cells, selection, views), matrices, warnings)
+        return Plan(with_producers(selected), selected, matrices, warnings)
 
     if selection.matrices or not selection.ids:
         return planned(selection.matrices or config.default)
@@ -112,6 +123,26 @@ def make_plan(
         if set(likely) == set(config.matrices):
             raise
     return planned(list(config.matrices))
+
+
+def _plan_matrices(
+    config: Config,
+    resolver: Resolver,
+    locks: Locks,
+    names: Sequence[str],
+    strategy: Strategy | None,
+    locked: bool,
+) -> list[MatrixPlan]:
+    """Plan the named matrices, each after the ones that it consumes."""
+    plans: dict[str, MatrixPlan] = {}
+    for wanted in names:
+        for name in [*reversed(producers_of(wanted, config.matrices)), wanted]:
+            if name not in plans:
+                consumed = config.matrices[name].consumes
+                producer = plans[consumed] if consumed else None
+                planning = _Planning(config, resolver, locks, name, locked)
+                plans[name] = planning.plan(strategy, producer.cells if producer else [])
+    return list(plans.values())
 
 
 class _Planning:
@@ -133,9 +164,9 @@ class _Planning:
         self.old = _read_nearest(self.path)
         self.picks: dict[str, tuple[str, ...]] = {}
 
-    def plan(self, override: Strategy | None) -> MatrixPlan:
+    def plan(self, override: Strategy | None, producer_cells: list[Cell]) -> MatrixPlan:
         host = Host(_host_python(), sys.platform)
-        planner = Planner(self.config, self.name, host, self._ask)
+        planner = Planner(self.config, self.name, host, self._ask, producer_cells)
         strategy = override or self.matrix.strategy
         inputs = self._inputs(planner) if strategy != "full" or self.old.strategies else ""
         strategies = dict(self.old.strategies)
@@ -163,15 +194,33 @@ class _Planning:
         new = PlanLock(FORMAT, dict(sorted(picks.items())), strategies)
         return MatrixPlan(self.name, cells, chosen, warnings, self.path, self.old, new, others)
 
-    def _ask(self, question: Question) -> tuple[str, ...]:
+    def _ask(self, question: Question | PythonQuestion) -> tuple[str, ...]:
         """Return the versions that answer an axis's question, from the old plan if it has them."""
         key = f"{question}, as of {self.as_of}" if self.as_of else str(question)
+        if isinstance(question, PythonQuestion):
+            return self._auto_python(question, key)
         if question.dist != "python" and (settings := self._settings_for(question.dist)):
             key += f", with uv's settings {digest(settings)[:8]}"
         if key not in self.picks:
             again = self.upgrade is not None and self.upgrade.covers(question.dist)
             known = key in self.old.picks and not again
             self.picks[key] = self.old.picks[key] if known else self._look_up(question)
+        return self.picks[key]
+
+    def _auto_python(self, question: PythonQuestion, key: str) -> tuple[str, ...]:
+        if key in self.picks:
+            return self.picks[key]
+        dists = ["python", *(package.dist for package in question.packages if package.floats)]
+        again = self.upgrade is not None and any(map(self.upgrade.covers, dists))
+        if key in self.old.picks and not again:
+            self.picks[key] = self.old.picks[key]
+        else:
+            self._must_be_unlocked('the Pythons that "auto" stands for')
+            releases = self.resolver.releases(self.options)
+            cut_off = values.cut_off(self.as_of) if self.as_of else None
+            python = auto_python(question.packages, releases, self.resolver.interpreters, cut_off)
+            # With no Python that fits, any will do to have the resolver say why.
+            self.picks[key] = (python or _host_python(),)
         return self.picks[key]
 
     def _settings_for(self, dist: str) -> dict[str, object]:
@@ -236,7 +285,14 @@ class _Planning:
             for rule in self.matrix.rules
             if rule.exclude or alters(rule)
         ]
-        parts = [axes, rules, _digest(planner.spec(point, [])), self.resolver.platform]
+        parts: list[object] = [
+            axes,
+            rules,
+            _digest(planner.spec(point, [])),
+            self.resolver.platform,
+        ]
+        if planner.producers:
+            parts.append(planner.producers.every_fact)
         if settings := self.resolver.indexes.project_settings(self.options).deciding():
             parts.append(settings)
         return digest(*parts)

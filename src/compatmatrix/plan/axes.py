@@ -7,6 +7,7 @@ import msgspec
 from packaging.version import Version
 
 from compatmatrix.config.models import Build, Pick
+from compatmatrix.plan.cells import AxisPackage
 
 
 class Exact(msgspec.Struct, frozen=True):
@@ -37,7 +38,17 @@ class Question(msgspec.Struct, frozen=True):
         return ", ".join(parts)
 
 
-Ask = Callable[[Question], tuple[str, ...]]
+class PythonQuestion(msgspec.Struct, frozen=True):
+    """Which Python does "auto" stand for, beside these axis packages? The answer is locked."""
+
+    packages: tuple[AxisPackage, ...]
+
+    def __str__(self) -> str:
+        requirements = [package.dist + package.specifier for package in self.packages]
+        return f"python, auto, for {' and '.join(requirements) or 'no package'}"
+
+
+Ask = Callable[[Question | PythonQuestion], tuple[str, ...]]
 """A function that answers a question with versions, oldest first."""
 
 

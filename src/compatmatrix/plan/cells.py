@@ -1,8 +1,11 @@
 """A cell, and what its environment needs."""
 
+from collections.abc import Iterable
+
 import msgspec
 
 from compatmatrix.config.requirements import Local
+from compatmatrix.shared.conditions import seen_by_consumer
 
 
 class AxisPackage(msgspec.Struct, frozen=True, order=True):
@@ -66,3 +69,30 @@ class Cell(msgspec.Struct, frozen=True):
     reasons: tuple[str, ...]
     pytest_args: tuple[str, ...] = ()
     python_args: tuple[str, ...] = ()
+    producer: "Cell | None" = None
+    """The cell whose artifacts it consumes. A cell that has one is a pair."""
+
+    @property
+    def producer_axes(self) -> dict[str, str]:
+        """The labels of its producer and of that one's producers, as in `export.numpy`."""
+        if self.producer is None:
+            return {}
+        return seen_by_consumer(self.producer.matrix, self.producer.all_axes)
+
+    @property
+    def all_axes(self) -> dict[str, str]:
+        return self.axes | self.producer_axes
+
+    @property
+    def first_producer(self) -> "Cell":
+        """The cell at the start of its chain of producers, which is itself if it is no pair."""
+        return self.producer.first_producer if self.producer else self
+
+
+def with_producers(cells: Iterable[Cell]) -> list[Cell]:
+    """Return the cells, and the producers that they need. Each producer precedes its consumers."""
+    by_id: dict[str, Cell] = {}
+    listed = list(cells)
+    if producers := {cell.producer.id: cell.producer for cell in listed if cell.producer}:
+        by_id = {cell.id: cell for cell in with_producers(producers.values())}
+    return list((by_id | {cell.id: cell for cell in listed}).values())

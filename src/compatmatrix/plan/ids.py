@@ -4,6 +4,7 @@ import functools
 import re
 from collections.abc import Iterable
 
+from compatmatrix.config.values import AUTO
 from compatmatrix.files import digest
 
 _MAX_LENGTH = 160
@@ -22,9 +23,14 @@ _SIGNS_AS_LETTERS = {
 }
 
 
-def cell_id(words: Iterable[str], axes: Iterable[tuple[str, str]]) -> str:
-    """Join a matrix's name, any label, and each axis with its value, as in "web-py3.9-flask2"."""
-    parts = [_part(name, label) for name, label in axes]
+def cell_id(words: Iterable[str], axes: Iterable[tuple[str, str]], producer: str = "") -> str:
+    """Join a matrix's name, any label, and each axis with its value, as in "web-py3.9-flask2".
+
+    A pair's id ends with that of its producer, as in "serve-ort1.17-from-export-tf2.15".
+    """
+    parts = [_part(name, label) for name, label in axes if (name, label) != ("python", AUTO)]
+    if producer:
+        parts += ["from", producer]
     text = "-".join([*words, *parts])
     if len(text) <= _MAX_LENGTH:
         return text

@@ -3,7 +3,7 @@
 import itertools
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 
 import msgspec
 
@@ -13,10 +13,11 @@ from compatmatrix.config.models import AxisTable, Build, Changes, ExplicitCell, 
 from compatmatrix.config.requirements import Deps
 from compatmatrix.errors import UsageError
 from compatmatrix.plan import ids
-from compatmatrix.plan.axes import Ask, Exact, Question, Value, label_of
+from compatmatrix.plan.axes import Ask, Exact, PythonQuestion, Question, Value, label_of
 from compatmatrix.plan.cells import AxisPackage, Cell, EnvironmentSpec
 from compatmatrix.plan.naming import Naming, requirement_name
-from compatmatrix.shared.conditions import holds, parse
+from compatmatrix.plan.producers import Producers
+from compatmatrix.shared.conditions import holds, is_of_producer, name_among, producer_name
 
 MAX_CELLS = 100_000
 
@@ -35,16 +36,23 @@ class Planner:
     """One matrix of a file, ready to give the cell at any point of its axes.
 
     `ask` answers what only the index knows, such as which releases a range stands for.
+    `producer_cells` are the cells of the matrix that this one consumes.
     """
 
-    def __init__(self, config: Config, name: str, host: Host, ask: Ask) -> None:
+    def __init__(
+        self, config: Config, name: str, host: Host, ask: Ask, producer_cells: Sequence[Cell] = ()
+    ) -> None:
         self.config = config
         self.name = name
         self.matrix = config.matrices[name]
         self.host = host
         self.naming = Naming(config)
         self._ask = ask
-        self._names_in_rules = _names_in(self.matrix.rules)
+        self.producers = None
+        if consumed := self.matrix.consumes:
+            has_explicit_cells = bool(config.matrices[consumed].cells)
+            self.producers = Producers(consumed, producer_cells, has_explicit_cells)
+        self._names_in_rules = self._names_that_rules_compare()
         self._matched_rules: set[int] = set()
         self.variables: dict[str, str] = {}
         """The axes that install nothing, each with the environment variable that it sets."""
@@ -55,6 +63,9 @@ class Planner:
             values = self._values(axis_name)
             if values:
                 self.axes[axis_name] = values
+        self._own_axes = list(self.axes)
+        if self.producers:
+            self.axes |= self.producers.axes
 
     @property
     def has_product(self) -> bool:
@@ -63,21 +74,21 @@ class Planner:
         Beside explicit cells, axes that install nothing only multiply those cells, unless the
         cells name nothing but those axes.
         """
-        has_installing_axis = any(name not in self.variables for name in self.axes)
+        has_installing_axis = any(name not in self.variables for name in self._own_axes)
         if has_installing_axis or not self.matrix.cells:
             return True
         named = {name for cell in self.matrix.cells for name in cell.rest}
         return bool(named) and named.issubset(self.axes)
 
     def product(self) -> Iterator[Point]:
-        size = math.prod(map(len, self.axes.values()))
+        size = self._size(self._own_axes)
         if size > MAX_CELLS:
             raise UsageError(
                 f"{self.config.path}: matrix.{self.name}: the full product is {size:,} cells, over "
                 f'the limit of {MAX_CELLS:,}; set strategy = "pairwise" to cover every pair of '
                 "values with far fewer"
             )
-        return self._combinations(list(self.axes))
+        return self._combinations(self._own_axes)
 
     def cells(self, points: Iterable[Point]) -> list[Cell]:
         """Return the cells at these points of the product, then the explicit ones.
@@ -102,6 +113,9 @@ class Planner:
 
     def cell(self, point: Point, explicit: ExplicitCell | None = None) -> Cell | None:
         """Return the cell at a point, or None where a rule excludes it."""
+        producer = self.producers.cell_at(point) if self.producers else None
+        if self.producers and producer is None:
+            return None
         facts = self.facts(point)
         rules = self.rules(facts)
         if any(rule.exclude for rule in rules):
@@ -109,9 +123,9 @@ class Planner:
         changes: list[Changes] = list(rules)
         if explicit:
             changes.append(explicit)
-        axes = {name: label_of(point[name]) for name in sorted(point, key=self._place_in_id)}
+        axes = {name: label_of(point[name]) for name in sorted(_own(point), key=self._place_in_id)}
         variables = {name: label for name, label in axes.items() if name in self.variables}
-        cell_id, lock_name = self._id_and_lock_name(axes, rules, explicit)
+        cell_id, lock_name = self._id_and_lock_name(axes, facts, rules, explicit, producer)
 
         env = dict(self.matrix.env)
         tests = self.matrix.tests
@@ -143,6 +157,7 @@ class Planner:
             reasons=tuple(change.reason for change in changes if change.reason),
             pytest_args=pytest_args,
             python_args=python_args,
+            producer=producer,
         )
 
     def rules(self, facts: Mapping[str, str]) -> list[Rule]:
@@ -155,7 +170,17 @@ class Planner:
         return matching
 
     def python(self, point: Point) -> str:
-        return label_of(point.get("python", self.host.python))
+        """Return the Python at a point. For "auto", the point must have all its packages."""
+        label = label_of(point.get("python", self.host.python))
+        if label != language.AUTO:
+            return label
+        packages = [
+            self.axis_package(name, value, self.host.python)
+            for name, value in _own(point).items()
+            if self.is_package(name) and self._is_from_index(value)
+        ]
+        (python,) = self._ask(PythonQuestion(tuple(sorted(packages))))
+        return python
 
     def names_of(self, axis: str) -> list[str]:
         """Return every name by which a condition may speak of an axis."""
@@ -168,8 +193,12 @@ class Planner:
         facts = {"platform": self.host.platform}
         if "python" not in self.axes:
             facts["python"] = self.host.python
-        for name, value in point.items():
-            if name == "python" or name in self.variables:
+        if self.producers:
+            facts |= self.producers.facts(point)
+        for name, value in _own(point).items():
+            if name == "python":
+                facts[name] = self.python(point)
+            elif name in self.variables:
                 facts[name] = label_of(value)
             elif value != language.NONE:
                 names = self.names_of(name)
@@ -208,7 +237,7 @@ class Planner:
         excludes = set()
         axis_dists = set()
         for name, value in point.items():
-            if name == "python" or name in self.variables:
+            if not self.is_package(name):
                 continue
             dist = self.naming.dist_name(name, python)
             axis_dists.add(dist)
@@ -253,6 +282,23 @@ class Planner:
             index_options=index_options(self.config, self.name, changes),
         )
 
+    def is_package(self, axis: str) -> bool:
+        return not (axis == "python" or axis in self.variables or is_of_producer(axis))
+
+    def _is_from_index(self, value: Value) -> bool:
+        if isinstance(value, Build):
+            return not self.config.locals[value.requirement] and "@" not in value.requirement
+        return value != language.NONE
+
+    def _names_that_rules_compare(self) -> set[str]:
+        """Return this matrix's names in its own rules, and in the rules of its consumers."""
+        names = _names_in(self.matrix.rules, {})
+        as_producer = {producer_name(self.name, "platform")}
+        for other in self.config.matrices.values():
+            theirs = filter(is_of_producer, _names_in(other.rules, as_producer))
+            names.update(name.partition(".")[2] for name in theirs)
+        return names
+
     def _deps(self, changes: Sequence[Changes]) -> Deps:
         """Return the packages in the `deps` and `groups` of the matrix and its changes, as one."""
         layers: list[Matrix | Changes] = [self.matrix, *changes]
@@ -272,7 +318,7 @@ class Planner:
             if cell is None:
                 continue
             first = cells.setdefault(cell.id, cell)
-            if first.axes != cell.axes:
+            if first.all_axes != cell.all_axes:
                 raise self._same_id_error(cell.id)
         return cells
 
@@ -293,7 +339,12 @@ class Planner:
         return axis != "python", axis in self.variables, axis
 
     def _id_and_lock_name(
-        self, axes: dict[str, str], rules: list[Rule], explicit: ExplicitCell | None
+        self,
+        axes: dict[str, str],
+        facts: dict[str, str],
+        rules: list[Rule],
+        explicit: ExplicitCell | None,
+        producer: Cell | None,
     ) -> tuple[str, str]:
         words = [self.name]
         in_id = list(axes.items())
@@ -301,14 +352,17 @@ class Planner:
             # The label stands for all the values that the cell itself gives.
             words.append(explicit.label)
             in_id = [(name, label) for name, label in in_id if name not in explicit.rest]
-        # A variable splits a lock only where it decides what is installed.
-        deciding = _names_in(filter(alters, rules))
+        # A variable or a producer splits a lock only where it decides what is installed.
+        deciding = _names_in(filter(alters, rules), facts)
         if explicit and alters(explicit):
             deciding.update(explicit.rest)
         in_lock = [
             (name, label) for name, label in in_id if name not in self.variables or name in deciding
         ]
-        return ids.cell_id(words, in_id), ids.cell_id(words, in_lock)
+        for name in sorted(filter(is_of_producer, deciding)):
+            in_lock.append((name, facts.get(name, language.NONE)))
+        cell_id = ids.cell_id(words, in_id, producer.id if producer else "")
+        return cell_id, ids.cell_id(words, in_lock)
 
     def _seen_by_rules(self, name: str, names: list[str], point: Point) -> str:
         """Return the version that rules see for an axis, which also goes by `names`.
@@ -349,9 +403,9 @@ class Planner:
 
     def _points(self, explicit: ExplicitCell) -> Iterator[Point]:
         """Yield an explicit cell at every value of the Python and variable axes that it omits."""
-        crossed = [name for name in self.axes if name == "python" or name in self.variables]
+        crossed = [name for name in self._own_axes if name == "python" or name in self.variables]
         crossed = [name for name in crossed if name not in explicit.rest]
-        size = math.prod(len(self.axes[name]) for name in crossed) * len(self.matrix.cells)
+        size = self._size(crossed) * len(self.matrix.cells)
         if size > MAX_CELLS:
             raise UsageError(
                 f"{self.config.path}: matrix.{self.name}: the explicit cells, at every value of "
@@ -362,19 +416,28 @@ class Planner:
             yield point | explicit.rest
 
     def _combinations(self, names: list[str]) -> Iterator[dict[str, Value]]:
-        for values in itertools.product(*(self.axes[name] for name in names)):
-            yield dict(zip(names, values, strict=True))
+        """Yield every point of these axes, with every producer."""
+        for producer in self.producers.points if self.producers else [{}]:
+            for values in itertools.product(*(self.axes[name] for name in names)):
+                yield dict(zip(names, values, strict=True)) | producer
+
+    def _size(self, names: list[str]) -> int:
+        producers = len(self.producers.points) if self.producers else 1
+        return producers * math.prod(len(self.axes[name]) for name in names)
 
     def _could_match(self, rule: Rule) -> bool:
         """Return whether a rule fits a cell that the strategy left out, or another machine's."""
+        facts_of_each_value = list(self.producers.every_fact) if self.producers else []
+        for name in self._own_axes:
+            values = [value for value in self.axes[name] if value != language.AUTO]
+            facts_of_each_value += [self.facts({name: value}) for value in values]
+        known = {name for facts in facts_of_each_value for name in facts}
         conditions_by_name: dict[str, list[str]] = {}
         for condition in rule.when:
-            conditions_by_name.setdefault(parse(condition).name, []).append(condition)
-        if "platform" in conditions_by_name:
+            conditions_by_name.setdefault(name_among(condition, known), []).append(condition)
+        is_auto = language.AUTO in self.axes.get("python", ())
+        if "platform" in conditions_by_name or (is_auto and "python" in conditions_by_name):
             return True
-        facts_of_each_value = []
-        for name, values in self.axes.items():
-            facts_of_each_value += [self.facts({name: value}) for value in values]
         for conditions in conditions_by_name.values():
             if not any(holds(conditions, facts) for facts in facts_of_each_value):
                 return False
@@ -387,9 +450,13 @@ class Planner:
         )
 
 
-def _names_in(rules: Iterable[Rule]) -> set[str]:
-    """Return the names that the conditions of these rules speak of."""
-    return {parse(condition).name for rule in rules for condition in rule.when}
+def _own(point: Point) -> dict[str, Value]:
+    return {name: value for name, value in point.items() if not is_of_producer(name)}
+
+
+def _names_in(rules: Iterable[Rule], facts: Container[str]) -> set[str]:
+    """Return the names that the conditions of these rules speak of, in a cell with these facts."""
+    return {name_among(condition, facts) for rule in rules for condition in rule.when}
 
 
 def alters(changes: Changes) -> bool:

@@ -9,7 +9,7 @@ from typing import Protocol, TypeVar
 import msgspec
 
 from compatmatrix.errors import NoSuchCellError, NoSuchMatrixError, UsageError, suggestion
-from compatmatrix.shared.conditions import holds, parse
+from compatmatrix.shared.conditions import holds, name_among
 from compatmatrix.words import abbreviate
 
 
@@ -100,7 +100,7 @@ def _check_conditions(conditions: Sequence[str], views: Iterable[Mapping[str, st
     names = {name for view in views for name in view}
     for text in conditions:
         try:
-            name = parse(text).name
+            name = name_among(text, names)
         except ValueError as error:
             raise UsageError(f"--where: {error}") from None
         if name not in names:

@@ -24,9 +24,13 @@ def parse_shard(text: str) -> tuple[int, int]:
 
 
 def by_environment(cells: Sequence[Cell]) -> list[list[Cell]]:
+    """Return the groups of cells that no shard splits.
+
+    A group is the cells of one environment and all their consumers, so no producer runs twice.
+    """
     groups: dict[EnvironmentSpec, list[Cell]] = {}
     for cell in cells:
-        groups.setdefault(cell.spec, []).append(cell)
+        groups.setdefault(cell.first_producer.spec, []).append(cell)
     return list(groups.values())
 
 
@@ -50,8 +54,8 @@ def split(cells: Sequence[Cell], count: int, durations: Mapping[str, float]) -> 
     for group in sorted(by_environment(cells), key=heaviest_first):
         lightest = loads.index(min(loads))
         loads[lightest] += weight(group)
-        shard_of[group[0].spec] = lightest
+        shard_of[group[0].first_producer.spec] = lightest
     shards: list[list[Cell]] = [[] for _ in range(count)]
     for cell in cells:
-        shards[shard_of[cell.spec]].append(cell)
+        shards[shard_of[cell.first_producer.spec]].append(cell)
     return shards

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import msgspec
 
 from compatmatrix.config.models import Strategy
-from compatmatrix.config.values import NONE, RELEASE
+from compatmatrix.config.values import AUTO, NONE, RELEASE
 from compatmatrix.plan.axes import Value, label_of, oldest_first
 from compatmatrix.plan.cells import EnvironmentSpec
 from compatmatrix.plan.chosen import Chosen, Clash, Labels
@@ -13,7 +13,7 @@ from compatmatrix.plan.constraints import Answer, Constraints, Partial, Row
 from compatmatrix.plan.extremes import UnsureExtremes, extremes
 from compatmatrix.plan.pairwise import pairwise
 from compatmatrix.plan.planner import Planner, Point
-from compatmatrix.shared.conditions import holds, parse
+from compatmatrix.shared.conditions import holds, is_of_producer, name_among
 
 
 def choose(
@@ -55,12 +55,14 @@ def _choose_pairwise(
         undecided = [space.labels(row) for row in coverage.unanswered]
     else:
         undecided = [space.partial_labels(dict(pair)) for pair in coverage.undecided]
+    # Which cells a producer has is for its own plan to say.
+    impossible = [pair for pair in coverage.impossible if not space.is_of_producer(dict(pair))]
     clashes = []
-    for pair in coverage.impossible:
+    for pair in impossible:
         clashes.append([space.clash(partial, conflict_of) for partial in coverage.clashes[pair]])
     return Chosen(
         rows=[space.labels(row) for row in coverage.rows],
-        impossible=[space.partial_labels(dict(pair)) for pair in coverage.impossible],
+        impossible=[space.partial_labels(dict(pair)) for pair in impossible],
         undecided=undecided,
         clashes=clashes,
     )
@@ -81,7 +83,7 @@ class _Space:
         # Packages lead, so that "oldest" is the oldest stack and not just the oldest Python.
         self.names = sorted(planner.axes, key=lambda n: (n in planner.variables, n == "python"))
         self.values = [oldest_first(planner.axes[name]) for name in self.names]
-        self.packages = [n for n in self.names if n != "python" and n not in planner.variables]
+        self.packages = list(filter(planner.is_package, self.names))
         self.sizes = [len(values) for values in self.values]
         self.constraints = Constraints(self.allowed, self.resolves)
 
@@ -90,6 +92,9 @@ class _Space:
 
     def partial_labels(self, partial: Partial) -> Labels:
         return {self.names[axis]: label_of(self.values[axis][n]) for axis, n in partial.items()}
+
+    def is_of_producer(self, partial: Partial) -> bool:
+        return all(is_of_producer(self.names[axis]) for axis in partial)
 
     def row(self, labels: Labels) -> Row | None:
         """Return a row of an earlier plan in today's numbers, or None if a value of it has gone."""
@@ -119,6 +124,9 @@ class _Space:
     def _objection(self, partial: Partial) -> str:
         """Return what rules a partial row out without the resolver, or the empty string."""
         point = self._point(partial)
+        producers = self.planner.producers
+        if producers and not producers.has_cell_with(point):
+            return f"no cell of matrix.{producers.matrix} has these values"
         if not self._is_python_known(point):
             point = {
                 name: value
@@ -165,10 +173,16 @@ class _Space:
     def _may_be_loosened(self, facts: dict[str, str], unset: list[str]) -> bool:
         """Return whether a rule with `force` or `as-of` may match once the unset axes are set."""
         unknown = {alias for name in unset for alias in self.planner.names_of(name)}
+        is_producer_open = any(map(is_of_producer, unset))
+
+        def is_settled(condition: str) -> bool:
+            name = name_among(condition, facts)
+            return name not in unknown and not (is_producer_open and is_of_producer(name))
+
         for rule in self.planner.matrix.rules:
             if not (rule.force or rule.as_of):
                 continue
-            settled = [text for text in rule.when if parse(text).name not in unknown]
+            settled = list(filter(is_settled, rule.when))
             if len(settled) < len(rule.when) and holds(settled, facts):
                 return True
         return False
@@ -181,6 +195,8 @@ class _Space:
                 point[name] = values[partial[axis]]
             elif len(values) == 1:
                 point[name] = values[0]
+        if point.get("python") == AUTO and not point.keys() >= set(self.packages):
+            del point["python"]  # It depends on packages that are not chosen yet.
         return point
 
     def _is_python_known(self, point: Point) -> bool:

@@ -12,5 +12,5 @@ def facts_of(cell: CellResult, aliases: Mapping[str, Sequence[str]]) -> dict[str
     for name, label in () if cell.packages else cell.axes.items():
         if label != "none":
             facts |= dict.fromkeys([name, *aliases.get(name, ())], label)
-    facts |= cell.variables
+    facts |= cell.variables | cell.producer_facts
     return facts | {"python": cell.python, "platform": cell.platform.split("-")[0]}

@@ -69,12 +69,32 @@ class TestResult(msgspec.Struct, frozen=True, gc=False):
     guards: tuple[Guard, ...] = ()
     collection: bool = False
     """It stands for a whole file, or for pytest's start or exit, and not for one test."""
+    measurements: dict[str, float] = {}
+    produced: tuple[str, ...] = ()
+    """The names that it gave to `produce`. Its cell's `artifacts` has those that were kept."""
+    artifact: str | None = None
+    """The name of the artifact that this case of a consumer's test was for."""
+
+
+class Artifact(msgspec.Struct, frozen=True):
+    """A folder that a passing test produced."""
+
+    name: str
+    digest: str
+    """The SHA-256 of its content, under which it is stored."""
+    bytes: int
 
 
 class CellResult(msgspec.Struct, frozen=True, kw_only=True):
     id: str
     matrix: str
     axes: dict[str, str]
+    producer: str | None = None
+    """In a pair, the id of the cell whose artifacts it consumes."""
+    producer_axes: dict[str, str] = {}
+    """The labels of the producer and of its producers, under names such as `export.numpy`."""
+    producer_facts: dict[str, str] = {}
+    """What conditions see of those cells, under the same names."""
     packages: dict[str, str] = {}
     status: Status
     stage: str = "test"
@@ -107,6 +127,8 @@ class CellResult(msgspec.Struct, frozen=True, kw_only=True):
     duration: float = 0.0
     peak_memory: int = 0
     tests: tuple[TestResult, ...] = ()
+    artifacts: tuple[Artifact, ...] = ()
+    """What its passing tests produced."""
 
     @property
     def is_red(self) -> bool:
@@ -117,6 +139,7 @@ class Planned(msgspec.Struct, frozen=True):
     id: str
     matrix: str
     axes: dict[str, str]
+    producer: str | None = None
 
 
 class Shard(msgspec.Struct, frozen=True):

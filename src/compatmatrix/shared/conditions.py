@@ -2,7 +2,7 @@
 
 import functools
 import re
-from typing import Dict, Iterable, List, Mapping, NamedTuple, Optional, Sequence, Tuple
+from typing import Container, Dict, Iterable, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 _CONDITION = re.compile(r"\s*([A-Za-z0-9](?:[A-Za-z0-9._-]*[A-Za-z0-9])?)\s*\(?([^()]*)\)?\s*\Z")
 _CLAUSE = re.compile(r"\s*(===|==|!=|<=|>=|~=|<|>)\s*([^\s,;<>=!~][^\s,;<>=~]*)\s*\Z")
@@ -48,11 +48,53 @@ def _not_a_condition(text: str) -> ValueError:
 def holds(conditions: Iterable[str], facts: Mapping[str, str]) -> bool:
     """Return whether every condition is true of `facts`, which maps normalised names to values."""
     for text in conditions:
-        condition = parse(text)
-        value = facts.get(condition.name)
-        if value is None or not _value_fits(condition, value):
+        name = name_among(text, facts)
+        value = facts.get(name)
+        if value is None or not _value_fits(parse(text).clauses, value, _is_python(name)):
             return False
     return True
+
+
+def name_among(text: str, names: Container[str]) -> str:
+    """Return the name of the fact that a condition speaks of.
+
+    `export.numpy` means the numpy of a producer, if `names` has a producer called `export`.
+    Otherwise it is a package's name, as `zope.interface` is.
+    """
+    for matrix, name in _producer_readings(text):
+        if producer_name(matrix, "platform") in names:  # Every producer has this fact.
+            return producer_name(matrix, name)
+    return parse(text).name
+
+
+def producer_name(matrix: str, name: str) -> str:
+    """Return the name by which a consumer knows a fact of its producer, such as `export.numpy`.
+
+    No other fact has a dot in its name. One of the producer's own producer stays as it is.
+    """
+    return name if is_of_producer(name) else "{}.{}".format(normalise(matrix), name)
+
+
+def is_of_producer(name: str) -> bool:
+    return "." in name
+
+
+def seen_by_consumer(matrix: str, facts: Mapping[str, str]) -> Dict[str, str]:
+    """Return a producer's facts or axes under the names that its consumers use."""
+    return {producer_name(matrix, name): value for name, value in facts.items()}
+
+
+@functools.lru_cache(maxsize=None)
+def _producer_readings(text: str) -> Tuple[Tuple[str, str], ...]:
+    """Return each way to read a condition's name as MATRIX.NAME. Either part may have dots."""
+    whole = _CONDITION.match(text)
+    written = whole.group(1) if whole else ""
+    dots = [position for position, character in enumerate(written) if character == "."]
+    return tuple((written[:dot], normalise(written[dot + 1 :])) for dot in dots)
+
+
+def _is_python(name: str) -> bool:
+    return name.rpartition(".")[2] == "python"
 
 
 def with_short_names(
@@ -78,11 +120,11 @@ def prefix_condition(name: str, version: str) -> str:
 
 
 @functools.lru_cache(maxsize=None)
-def _value_fits(condition: Condition, value: str) -> bool:
-    for operator, wanted in condition.clauses:
+def _value_fits(clauses: Tuple[Tuple[str, str], ...], value: str, is_python: bool) -> bool:
+    for operator, wanted in clauses:
         seen = value
         # People mean every 3.9.x by `python==3.9` and `python<=3.9`.
-        if condition.name == "python" and operator != "~=" and "*" not in wanted:
+        if is_python and operator != "~=" and "*" not in wanted:
             precision = max(2, len(wanted.split(".")))
             seen = ".".join(value.split(".")[:precision])
         fits = _version_fits(operator + wanted, seen)

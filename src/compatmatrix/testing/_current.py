@@ -6,7 +6,7 @@ import platform
 import sys
 from typing import Any, Dict, Optional
 
-from ..shared.conditions import holds, normalise, with_short_names
+from ..shared.conditions import holds, name_among, normalise, with_short_names
 from ..shared.protocol import SETTINGS_VARIABLE
 
 
@@ -40,7 +40,8 @@ class Cell:
 
     def version(self, name: str) -> Optional[str]:
         """Return the version of a package or of `python`, or an axis's value. None means absent."""
-        return self._facts().get(normalise(name))
+        facts = self._facts()
+        return facts.get(name_among(name, facts) if "." in name else normalise(name))
 
     def matches(self, *conditions: str) -> bool:
         """Return whether all the conditions hold here."""
@@ -49,6 +50,7 @@ class Cell:
     def _facts(self) -> Dict[str, str]:
         facts = with_short_names(self.packages, self._settings["aliases"])
         facts.update(self._settings["variables"])
+        facts.update(self._settings.get("producer_facts", {}))
         facts.update(python=platform.python_version(), platform=sys.platform)
         return facts
 

@@ -7,7 +7,7 @@ from typing import Any, Generator, List, Optional
 
 import pytest
 
-from . import _items, _shadowing, _stages
+from . import _artifacts, _items, _measurements, _shadowing, _stages
 from ._capture import KeptCapture
 from ._channel import Channel
 from ._current import cell
@@ -38,6 +38,8 @@ if _orders["use_checkout"]:
     _shadowing.CheckoutFirst(_checkouts).install()
 _shadowing.InstalledFirst(_orders["installed_first"]).install()
 _stages.listeners.append(lambda name: _channel.emit("stage", stage=name))
+_artifacts.listeners.append(lambda name, path: _channel.emit("produced", name=name, path=path))
+_measurements.listeners.append(lambda name, x: _channel.emit("measured", name=name, value=x))
 faulthandler.enable(_channel.stderr)
 if sys.platform != "win32":
     faulthandler.register(_orders["stack_signal"], _channel.stderr)
@@ -120,6 +122,7 @@ def pytest_collection(session: Any) -> Wrapper:
             "place": _selection.place(item),
             "marks": [str(mark) for mark in _items.marked_bugs(item)],
             "guards": _items.guards(item),
+            "artifact": _artifacts.consumed_by(item),
         }
         for item in session.items
     ]

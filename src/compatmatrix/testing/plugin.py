@@ -9,7 +9,7 @@ import pytest
 from ..shared.bug_scope import BugIndex
 from ..shared.conditions import holds
 from ..shared.test_ids import TestId
-from . import _items
+from . import _artifacts, _items
 from ._current import cell
 from ._excuses import Bug, Excuses, StaleKnownBugWarning, describe
 
@@ -27,6 +27,7 @@ def pytest_configure(config: Any) -> None:
         bugs = _applicable_bugs()
     except (OSError, ValueError) as error:
         raise pytest.UsageError("compatmatrix: {}".format(error)) from None
+    config.pluginmanager.register(_artifacts.fixture_plugin())
     has_runner = config.pluginmanager.has_plugin("compatmatrix.testing._recorder")
     # In a cell's shell there is no runner, and a known bug is there to be seen failing.
     if has_runner or (bugs and cell.id is None):
@@ -50,6 +51,11 @@ def pytest_collection_modifyitems(items: List[Any]) -> None:
                 reasons.append(guard["reason"])
         if reasons:
             item.add_marker(pytest.mark.skip(reason=reasons[0]))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup() -> None:
+    _artifacts.begin_test()
 
 
 def _applicable_bugs() -> List[Bug]:

@@ -16,7 +16,7 @@ def clock(monkeypatch):
 
 def cell(name):
     """Its first letter is its environment."""
-    return types.SimpleNamespace(id=name, lock_name=name[0])
+    return types.SimpleNamespace(id=name, lock_name=name[0], producer=None)
 
 
 def job(name, memory=None):

@@ -79,6 +79,7 @@ def play(tmp_path, monkeypatch, tasks):
         launch = SimpleNamespace(
             job=replace(job, **job_fields),
             folder=tmp_path,
+            cache=SimpleNamespace(path=tmp_path),
             redact=Redactor({}),
             recipe=SimpleNamespace(wheels=[]),
             under_test=SimpleNamespace(tests_are_in_the_project=False),

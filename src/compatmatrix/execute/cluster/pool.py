@@ -59,6 +59,9 @@ class ClusterPool:
     def prepare(self, job: CellJob, folder: Path, progress: Progress) -> CellResult | None:
         return None
 
+    def install(self, job: CellJob) -> None:
+        pass
+
     def run(self, job: CellJob, folder: Path, progress: Progress) -> CellResult:
         try:
             job, files = pack(job, self._engine, self._listings)

@@ -73,6 +73,7 @@ class CollectedTest(msgspec.Struct, frozen=True, gc=False):
     place: int
     marks: tuple[str, ...]
     guards: tuple[Guard, ...]
+    artifact: str | None = None
 
 
 class Collected(_Event, frozen=True, tag="collected"):
@@ -104,6 +105,16 @@ class StageEntered(_Event, frozen=True, tag="stage"):
 
 class TempFolderMade(_Event, frozen=True, tag="temp"):
     path: str
+
+
+class Produced(_Event, frozen=True, tag="produced"):
+    name: str
+    path: str
+
+
+class Measured(_Event, frozen=True, tag="measured"):
+    name: str
+    value: float
 
 
 class DebuggerOpened(_Event, frozen=True, tag="debugger"):
@@ -141,6 +152,8 @@ Event = (
     | Captured
     | StageEntered
     | TempFolderMade
+    | Produced
+    | Measured
     | DebuggerOpened
     | Finished
     | Objected

@@ -41,5 +41,9 @@ class Publisher:
             for failure in test.failures
         )
         return replace(
-            test, message=hide(test.message), output=hide(test.output), failures=failures
+            test,
+            message=hide(test.message),
+            output=hide(test.output),
+            failures=failures,
+            measurements={hide(name): value for name, value in test.measurements.items()},
         )

@@ -84,6 +84,14 @@ class Session:
                 step.enter_stage(event.stage)
             case events.TempFolderMade():
                 step.temp = event.path
+            case events.Produced() if step.collection:
+                message = f"produce({event.name!r}) was called outside a test; call it in one"
+                step.failures.append(Failure(message))
+                step.outcomes.add("failed")
+            case events.Produced():
+                step.produced[event.name] = event.path
+            case events.Measured():
+                step.measurements[event.name] = event.value
             case events.DebuggerOpened():
                 step.opened_debugger = True
             case events.Finished():

@@ -23,6 +23,9 @@ class Step:
     reason: str = ""
     captured: str = ""
     temp: str = ""
+    produced: dict[str, str] = field(default_factory=dict)
+    """The folder of each artifact, by name."""
+    measurements: dict[str, float] = field(default_factory=dict)
     opened_debugger: bool = False
     cut_short: Outcome | None = None
 
@@ -67,4 +70,7 @@ class Step:
             marks=collected.marks if collected else (),
             guards=collected.guards if collected else (),
             collection=self.collection,
+            measurements=self.measurements,
+            produced=tuple(self.produced),
+            artifact=collected.artifact if collected else None,
         )

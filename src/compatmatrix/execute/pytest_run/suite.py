@@ -18,9 +18,11 @@ from compatmatrix.execute.pytest_run.attempt import Attempt
 from compatmatrix.execute.pytest_run.ending import Ending, Trouble
 from compatmatrix.execute.pytest_run.events import Task
 from compatmatrix.execute.pytest_run.foreground import ForegroundAttempt
+from compatmatrix.execute.pytest_run.produced import Produced
 from compatmatrix.execute.pytest_run.published import Publisher
 from compatmatrix.execute.pytest_run.session import Session
 from compatmatrix.execute.pytest_run.tally import Tally
+from compatmatrix.history.artifacts import ArtifactStore
 from compatmatrix.redaction import HIDDEN
 from compatmatrix.results.record import PASSING_OUTCOMES, RED_OUTCOMES, CellResult
 from compatmatrix.results.verdicts import Judge
@@ -38,6 +40,7 @@ class _Suite:
         self._progress = progress
         self._cell = blank_result(launch.job)
         self._publisher = Publisher(launch.redact, launch.folder)
+        self._produced = Produced(ArtifactStore(launch.cache))
         self._deadline = time.monotonic() + self._job.timeout
         self._attempts = 0
         self._trouble: Trouble | None = None
@@ -57,7 +60,10 @@ class _Suite:
         trouble = self._trouble or tally.complaint or tally.objection
         if trouble:
             trouble = trouble[0], self._launch.redact(trouble[1])
-        return self._judge().tested(self._publisher.results(tally.tests.values()), trouble)
+        tests = self._produced.keep(tally.tests.values())
+        result = self._judge().tested(self._publisher.results(tests), trouble)
+        artifacts = sorted(self._produced.artifacts, key=lambda artifact: artifact.name)
+        return replace(result, artifacts=tuple(artifacts))
 
     def _retry(self, task: Task, tally: Tally) -> None:
         """Run the red tests again, and mark as flaky those that then pass."""
@@ -155,6 +161,7 @@ class _Suite:
         for step in attempt.session.closed:
             output = attempt.output_of(step) if step.outcome() in RED_OUTCOMES else ""
             result = judge.test(step.result(output, collected.get(step.id)), self._job.audit)
+            self._produced.note(step)
             if tally.add(result) and step.temp and result.outcome in RED_OUTCOMES:
                 self._publisher.keep_files(step.id, Path(step.temp))
         for warning in judge.slow_patterns():

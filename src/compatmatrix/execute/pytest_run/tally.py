@@ -21,8 +21,9 @@ class Tally:
         """Note tests that are to run, so that one which never reports is seen."""
         new = [test for test in collected if test.key not in self.tests]
         for test in new:
-            waiting = TestResult(test.key, "not-run", marks=test.marks, guards=test.guards)
-            self.tests[test.key] = waiting
+            self.tests[test.key] = TestResult(
+                test.key, "not-run", marks=test.marks, guards=test.guards, artifact=test.artifact
+            )
         self.collected += tuple(test.key for test in sorted(new, key=lambda test: test.place))
 
     def add(self, result: TestResult) -> bool:

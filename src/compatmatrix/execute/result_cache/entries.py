@@ -31,6 +31,7 @@ from compatmatrix.execute.result_cache.observed import Observed, Observer
 from compatmatrix.execute.result_cache.reads import NewSettings, Watch
 from compatmatrix.execute.result_cache.rejudging import under_new_registry
 from compatmatrix.files import digest, write_whole
+from compatmatrix.history.artifacts import ArtifactStore
 from compatmatrix.once import Once
 from compatmatrix.results.facts import facts_of
 from compatmatrix.results.record import GREEN_STATUSES, CellResult
@@ -54,8 +55,9 @@ class _Stored(msgspec.Struct, frozen=True):
 
 
 class ResultCache:
-    def __init__(self, folder: Path, files: CellSources) -> None:
+    def __init__(self, folder: Path, files: CellSources, artifacts: ArtifactStore) -> None:
         self._folder = folder
+        self._artifacts = artifacts
         self._files = files
         self._new_settings = NewSettings()
         self._digests = Once()
@@ -73,7 +75,16 @@ class ResultCache:
             folder = self._folder / ("probes" if probe else "results")
             name = digest(key.parts)
             paths = [folder / name, folder / f"{name}-{'audit' if job.audit else 'run'}"]
-        return CacheEntry(job, key, paths, watched, self._files.scanner, self._new_settings, probe)
+        return CacheEntry(
+            job,
+            key,
+            paths,
+            watched,
+            self._files.scanner,
+            self._new_settings,
+            self._artifacts,
+            probe,
+        )
 
     def _key(self, job: CellJob, recipe: Recipe, watched: sources.Sources) -> Key:
         content = self._digests.get(id(watched), watched.fingerprint)
@@ -82,7 +93,9 @@ class ResultCache:
             self._digests.get(wheel.path, functools.partial(_members, wheel.path))
             for wheel in recipe.wheels
         ]
-        plain = replace(job, retries=0, audit=False, bugs={})
+        cell = replace(job.cell, producer=None)  # A producer counts by what it supplied.
+        plain = replace(job, cell=cell, retries=0, audit=False, bugs={}, supply=None)
+        plain = replace(plain, counted_if_read=())  # The source files show what was left out.
         parts = {
             "compatmatrix itself": _own_code(),
             "its settings, lock or pytest arguments": digest(ascii(plain)),
@@ -91,6 +104,7 @@ class ResultCache:
             "its environment": recipe.key,
             "the project's wheel": digest(wheels),
             "the source files": content,
+            "what its producer made": digest(ascii(job.supply)),
         }
         return Key(job.cell.id, parts)
 
@@ -104,6 +118,7 @@ class CacheEntry:
         watched: sources.Sources,
         scanner: Scanner,
         new_settings: NewSettings,
+        artifacts: ArtifactStore,
         probe: bool,
     ) -> None:
         """`paths` are for a result that an audit and a run can share, and for one they cannot."""
@@ -113,6 +128,7 @@ class CacheEntry:
         self._sources = watched
         self._scanner = scanner
         self._new_settings = new_settings
+        self._artifacts = artifacts
         self._probe = probe
 
     def load(self, folder: Path, explain: bool) -> tuple[CellResult, ReportFiles] | None:
@@ -145,6 +161,9 @@ class CacheEntry:
             modules = [Path(path) for path in changed if path.endswith(".py")]
             sources.drop_stale_bytecode(sources.scan(modules))
             raise DoubtError(f"what it read has changed: {abbreviate(changed, limit=3)}")
+        for artifact in stored.result.artifacts:
+            if not self._artifacts.holds(artifact):
+                raise DoubtError(f"its artifact {artifact.name} is gone or damaged")
         result = None
         if stored.mentioned <= self._job.bugs.keys():
             result = under_new_registry(

@@ -38,7 +38,7 @@ class Watch:
         startup = _startup_folder(launch.shim.parent)
         temp = Path(launch.env["COMPATMATRIX_CELL_TMP"])
         folders = (launch.shim, startup, launch.environment.venv, launch.temp, temp, launch.folder)
-        self.private = tuple(map(str, folders))
+        self.private = (*map(str, folders), *launch.artifact_paths.values())
         """The folders that are the cell's own, or whose content is in the key."""
         job = launch.job
         self.arguments = _paths_in([*job.cell.pytest_args, *job.pytest_args], launch.root)
