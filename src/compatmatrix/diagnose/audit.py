@@ -23,6 +23,7 @@ from compatmatrix.results.record import (
     Run,
     TestResult,
 )
+from compatmatrix.results.supply import had_gaps, had_red_producer, ran_no_case
 from compatmatrix.shared.bug_scope import glob_matches, names_test, stage_fits
 from compatmatrix.shared.conditions import holds, parse
 from compatmatrix.shared.test_ids import TestId
@@ -98,7 +99,21 @@ def audit(run: Run, places: Sequence[Place], logs: Mapping[str, str]) -> Audit:
     return _Auditor(run, places, logs).audit()
 
 
-def has_verdict(cell: CellResult) -> bool:
+def without_verdict(run: Run) -> list[str]:
+    """Return the cells that left an audit incomplete.
+
+    The pairs of a producer that is allowed to be red are not among them, or no audit would end.
+    """
+    excused = {cell.id for cell in run.cells if cell.allowed and cell.is_red}
+    return [
+        cell.id
+        for cell in run.cells
+        if not _has_verdict(cell)
+        and not (cell.id in excused and cell.producer in excused and had_red_producer(cell))
+    ]
+
+
+def _has_verdict(cell: CellResult) -> bool:
     return cell.status not in ("error", "cancelled")
 
 
@@ -109,11 +124,11 @@ class _Auditor:
         self._patterns = Patterns()
         self._facts = {cell.id: facts_of(cell, run.aliases) for cell in run.cells}
         # What a test process saw is better than a lock, which lacks local builds.
-        ran = {cell.id for cell in run.cells if cell.tests}
+        ran = {cell.id for cell in run.cells if cell.tests and not ran_no_case(cell)}
         self._places: list[Place] = []
         for place in places:
             if place.id in ran:
-                place = replace(place, facts=self._facts[place.id], complete=True)
+                place = replace(place, facts=self._facts[place.id], incomplete=frozenset())
             self._places.append(place)
         self._collected = {cell.id: cell for cell in run.cells if _collected_everything(cell)}
         self._hidden: list[Hidden] = []
@@ -191,7 +206,8 @@ class _Auditor:
                     trial.otherwise.append((cell, test))
             # An entry that names no test is a claim about the cell.
             is_about_the_cell = not (bug.tests or named) and bug.action == "expect"
-            if is_about_the_cell and not showing and cell.status == "passed":
+            has_passed_whole = cell.status == "passed" and not had_gaps(cell)
+            if is_about_the_cell and not showing and has_passed_whole:
                 trial.add_pass((cell, None), is_covered=inside)
         if bug.action == "expect":
             trial.escaped = self._unexplained_where(has_its_error)
@@ -355,6 +371,8 @@ class _Auditor:
     def _try_guard(self, cases: list[_GuardedCase]) -> _Trial:
         trial = _Trial()
         for cell, test, guard in cases:
+            if test.lacks_artifact:
+                continue
             if test.outcome in PASSING_OUTCOMES and (guard.fires or not guard.route):
                 trial.add_pass((cell, test), is_covered=guard.fires)
             elif guard.fires and test.outcome in RED_OUTCOMES | {"known-bug"}:
@@ -430,7 +448,7 @@ def _hidden(seen: Sequence[Case], bug: str | None = None, guard: str | None = No
 
 
 def _collected_everything(cell: CellResult) -> bool:
-    return has_verdict(cell) and bool(cell.tests) and not any(t.collection for t in cell.tests)
+    return _has_verdict(cell) and bool(cell.tests) and not any(t.collection for t in cell.tests)
 
 
 def _sightings(cases: Sequence[Case]) -> tuple[Sighting, ...]:

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from msgspec.structs import replace
 
 from compatmatrix.config.models import Bug
-from compatmatrix.diagnose.separation import Separation, separate
+from compatmatrix.diagnose.separation import Separation, own_name, separate
 from compatmatrix.results.facts import facts_of
 from compatmatrix.results.record import RED_OUTCOMES, CellResult, TestResult
+from compatmatrix.results.supply import ran_no_case
 from compatmatrix.results.verdicts import Judge
-from compatmatrix.shared.bug_scope import names_test
-from compatmatrix.shared.conditions import holds, normalise
+from compatmatrix.shared.conditions import normalise
 
 Aliases = Mapping[str, Sequence[str]]
 
@@ -21,14 +21,8 @@ def unexplained(
 ) -> Iterator[TestResult]:
     """Yield the red tests that no entry explains, once for each such failure that they have."""
     judge = Judge(cell, bugs, aliases)
-    facts = facts_of(cell, aliases)
-    skips = {
-        bug_id: bug
-        for bug_id, bug in bugs.items()
-        if bug.action == "skip" and holds(bug.when, facts)
-    }
     for test in cell.tests:
-        if test.outcome not in RED_OUTCOMES or _runs_only_in_an_audit(test, skips):
+        if test.outcome not in RED_OUTCOMES or judge.as_hidden(test):
             continue
         if test.outcome == "failed" and test.failures:
             for failure in test.failures:
@@ -37,14 +31,6 @@ def unexplained(
                     yield alone
         else:
             yield test
-
-
-def _runs_only_in_an_audit(test: TestResult, skips: Mapping[str, Bug]) -> bool:
-    if test.collection:
-        return False
-    if any(guard.fires for guard in test.guards):
-        return True
-    return any(names_test(bug_id, bug.tests, test.id, test.marks) for bug_id, bug in skips.items())
 
 
 def stopped_at(cell: CellResult) -> str | None:
@@ -62,6 +48,8 @@ def got_past(cell: CellResult, stage: str) -> bool:
     """
     if stage == "resolve":
         return cell.stage != "resolve" and bool(cell.packages) and not cell.forced
+    if cell.stage == "test" and ran_no_case(cell):
+        return False
     return cell.stage in ("setup", "test") and cell.status != "cancelled"
 
 
@@ -72,12 +60,12 @@ def separate_cells(
 
     Among equally simple ones, axes and the packages that `error` names come first.
     """
-    good = [_facts(cell, aliases) for cell in passing]
+    good = [facts_as_locked(cell, aliases) for cell in passing]
     if not all(cell.packages for cell in failing):
         # A conflict has only labels, and the label "2.1" must not be told from the release 2.1.4.
-        good += [_facts(replace(cell, packages={}), aliases) for cell in passing]
-    axes = {name for cell in failing for name in cell.axes}
-    bad = [_without_synonyms(_facts(cell, aliases), aliases, axes) for cell in failing]
+        good += [facts_as_locked(replace(cell, packages={}), aliases) for cell in passing]
+    axes = {name for cell in failing for name in cell.axes | cell.producer_axes}
+    bad = [_without_synonyms(facts_as_locked(cell, aliases), aliases, axes) for cell in failing]
     words = {normalise(word) for word in re.findall(r"\w+", error) + re.findall(r"[\w-]+", error)}
     names = {name for facts in bad for name in facts}
     preference = {name: _preference(name, words, axes) for name in names}
@@ -90,16 +78,26 @@ def spelt(conditions: Iterable[str]) -> str:
 
 def _preference(name: str, words_of_error: set[str], axes: set[str]) -> int:
     score = 0
-    if name in words_of_error:
+    if own_name(name) in words_of_error:
         score += 3
     if name in axes:
         # The interpreter is an axis of most cells, and seldom the cause.
-        score += 1 if name == "python" else 2
+        score += 1 if own_name(name) == "python" else 2
     return score
 
 
 def _without_synonyms(facts: dict[str, str], aliases: Aliases, axes: set[str]) -> dict[str, str]:
     """Leave out each distribution that has a short name: it would give the same condition again."""
+    synonyms: set[str] = set()
+    for prefix in {name.removesuffix(own_name(name)) for name in facts}:
+        of_one_side = {
+            prefix + short: [prefix + dist for dist in dists] for short, dists in aliases.items()
+        }
+        synonyms |= _synonyms(facts, of_one_side, axes)
+    return {name: value for name, value in facts.items() if name not in synonyms}
+
+
+def _synonyms(facts: dict[str, str], aliases: Aliases, axes: set[str]) -> set[str]:
     renamed: set[str] = set()
     for short, dists in aliases.items():
         renamed.update(dist for dist in dists if dist != short and dist not in axes)
@@ -110,9 +108,13 @@ def _without_synonyms(facts: dict[str, str], aliases: Aliases, axes: set[str]) -
         for dist in renamed.intersection(dists):
             if facts.get(dist) == facts.get(short):
                 synonyms.add(dist)
-    return {name: value for name, value in facts.items() if name not in synonyms}
+    return synonyms
 
 
-def _facts(cell: CellResult, aliases: Aliases) -> dict[str, str]:
-    """Return a cell's facts with Python cut to its minor version, as a lock has it."""
-    return facts_of(cell, aliases) | {"python": ".".join(cell.python.split(".")[:2])}
+def facts_as_locked(cell: CellResult, aliases: Aliases) -> dict[str, str]:
+    """Return a cell's facts with each Python cut to its minor version, as a lock has it."""
+    facts = facts_of(cell, aliases)
+    for name, value in facts.items():
+        if own_name(name) == "python":
+            facts[name] = ".".join(value.split(".")[:2])
+    return facts

@@ -5,9 +5,11 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 
 import msgspec
+from msgspec.structs import replace
 
 from compatmatrix.config.registry import WHOLE_CELL_STAGES
 from compatmatrix.diagnose.error_patterns import Sighting, error_pattern, shape_of, telling_text
+from compatmatrix.diagnose.evidence import facts_as_locked
 from compatmatrix.diagnose.same_fault import same_fault
 from compatmatrix.results.record import CellResult, TestResult
 from compatmatrix.shared.test_ids import TestId
@@ -48,9 +50,7 @@ def by_pattern(seen: Iterable[Seen], results: Sequence[CellResult]) -> dict[str,
 
 def versions_of(cell: CellResult) -> Hashable:
     """Return a key that is equal for cells which no condition of an entry can tell apart."""
-    python = tuple(cell.python.split(".")[:2])
-    system = cell.platform.split("-")[0]
-    return python, system, frozenset(cell.packages.items()), frozenset(cell.variables.items())
+    return frozenset(facts_as_locked(replace(cell, axes={}), {}).items())
 
 
 def glob_for(test: TestResult) -> str:

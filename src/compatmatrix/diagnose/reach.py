@@ -2,19 +2,23 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import msgspec
+from msgspec.structs import replace
 
 from compatmatrix.config.load import Config
 from compatmatrix.config.models import Bug
 from compatmatrix.config.registry import WHOLE_CELL_STAGES
+from compatmatrix.diagnose.applicable import producer_names
 from compatmatrix.execute.job import blank_result, make_job
 from compatmatrix.locking.lockfile import Lock
-from compatmatrix.plan.cells import Cell
+from compatmatrix.plan.cells import Cell, with_producers
 from compatmatrix.results.facts import facts_of
-from compatmatrix.shared.conditions import holds, parse
+from compatmatrix.shared.conditions import holds, name_among, normalise, seen_by_consumer
 from compatmatrix.shared.test_ids import TestId
+
+_ITSELF = ""
 
 
 class Place(msgspec.Struct, frozen=True):
@@ -25,13 +29,22 @@ class Place(msgspec.Struct, frozen=True):
     facts: Mapping[str, str]
     tests: tuple[str, ...] = ()
     """The paths that pytest is given."""
-    complete: bool = True
-    """A name that `facts` lacks is surely absent. Not so without a lock, or with a local build."""
+    incomplete: frozenset[str] = frozenset()
+    """The sides that may have a package which `facts` lacks: they have no lock, or a local build.
+    A producer goes by its matrix's name, and the cell itself by ""."""
     conflict: bool = False
+    """It or a producer does not resolve, so it is never installed."""
+    producer_names: frozenset[str] = frozenset()
+    """They tell a condition on any producer in the matrix file from one on a package."""
 
     def may_hold(self, conditions: Iterable[str]) -> bool:
-        known = [c for c in conditions if self.complete or parse(c).name in self.facts]
-        return holds(known, self.facts)
+        return holds(filter(self._can_decide, conditions), self.facts)
+
+    def _can_decide(self, condition: str) -> bool:
+        if name_among(condition, self.facts) in self.facts:
+            return True
+        side, _, _ = name_among(condition, self.producer_names).rpartition(".")
+        return side not in self.incomplete
 
     def surely_holds(self, conditions: Iterable[str]) -> bool:
         return holds(conditions, self.facts)
@@ -59,7 +72,38 @@ class Place(msgspec.Struct, frozen=True):
         return marked or any(map(self.may_collect, bug.tests or ["*"]))
 
 
-def place_of(config: Config, cell: Cell, lock: Lock | None, platform: str) -> Place:
+def places_of(
+    config: Config, cells: Iterable[Cell], lock_of: Callable[[Cell], Lock | None], platform: str
+) -> dict[str, Place]:
+    """Return the cells and their producers as places, by id."""
+    names = producer_names(config)
+    locks: dict[str, Lock | None] = {}
+    places: dict[str, Place] = {}
+
+    def place_of(cell: Cell) -> Place:
+        if cell.lock_name not in locks:
+            locks[cell.lock_name] = lock_of(cell)
+        if cell.id not in places:
+            alone = _alone(config, cell, locks[cell.lock_name], platform)
+            place = _paired(alone, place_of(cell.producer)) if cell.producer else alone
+            places[cell.id] = replace(place, producer_names=names)
+        return places[cell.id]
+
+    return {cell.id: place_of(cell) for cell in with_producers(cells)}
+
+
+def _paired(consumer: Place, producer: Place) -> Place:
+    theirs = {side or normalise(producer.matrix) for side in producer.incomplete}
+    return replace(
+        consumer,
+        facts={**consumer.facts, **seen_by_consumer(producer.matrix, producer.facts)},
+        incomplete=consumer.incomplete | theirs,
+        conflict=consumer.conflict or producer.conflict,
+    )
+
+
+def _alone(config: Config, cell: Cell, lock: Lock | None, platform: str) -> Place:
+    """Return a cell as a place that knows nothing of its producer."""
     if lock is None:
         exact = {
             package.dist: package.specifier.removeprefix("==")
@@ -70,15 +114,17 @@ def place_of(config: Config, cell: Cell, lock: Lock | None, platform: str) -> Pl
         complete = False
     else:
         complete = not (lock.urls or lock.locals)
-    result = blank_result(make_job(config, cell, lock))
+    result = replace(blank_result(make_job(config, cell, lock)), producer_facts={})
     # Only a conflict is judged by its labels: elsewhere "2.1" is some release that is not known.
     if not lock.conflict:
-        result = msgspec.structs.replace(result, axes={})
+        result = replace(result, axes={})
     facts = facts_of(result, config.aliases)
-    return Place(cell.id, cell.matrix, facts, cell.tests, complete, bool(lock.conflict))
+    incomplete = frozenset(() if complete else [_ITSELF])
+    return Place(cell.id, cell.matrix, facts, cell.tests, incomplete, bool(lock.conflict))
 
 
 def unknown_names(conditions: Sequence[str], places: Sequence[Place]) -> list[str]:
     """Return the names that no cell has, which are most often misspelt."""
-    names = dict.fromkeys(parse(condition).name for condition in conditions)
-    return [name for name in names if not any(name in place.facts for place in places)]
+    known = {name for place in places for name in place.facts}
+    names = dict.fromkeys(name_among(condition, known) for condition in conditions)
+    return [name for name in names if name not in known]

@@ -69,6 +69,11 @@ def separate(
     return found
 
 
+def own_name(name: str) -> str:
+    """Return a fact's name in the cell that has it, which for `export.numpy` is `numpy`."""
+    return name.rpartition(".")[2]
+
+
 class _Search:
     """This class searches for conditions. A mask is a set of passing cells, with a bit for each."""
 
@@ -179,6 +184,7 @@ def _shortest(
 
 
 def _fits(name: str, specifier: str, value: str) -> bool:
+    name = own_name(name)
     try:
         return holds([name + specifier], {name: value})
     except ValueError:  # A value with a space or a comma, which no condition can spell.

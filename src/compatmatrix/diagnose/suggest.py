@@ -23,7 +23,9 @@ from compatmatrix.diagnose.faults import (
 )
 from compatmatrix.results.causes import each_failure, headline, signature
 from compatmatrix.results.record import PASSING_OUTCOMES, RED_OUTCOMES, CellResult, Run, TestResult
+from compatmatrix.results.supply import had_gaps, had_red_producer
 from compatmatrix.shared.bug_scope import glob_matches
+from compatmatrix.shared.conditions import normalise
 from compatmatrix.shared.test_ids import TestId
 
 _TITLE = 100
@@ -103,7 +105,8 @@ class _Suggester:
         deaths: dict[str, _Symptom] = {}
         for number, cell in enumerate(self._run.cells):
             has_red_test = any(test.outcome in RED_OUTCOMES for test in cell.tests)
-            if cell.is_red and not has_red_test and not stopped_at(cell):
+            # What a producer did to its pairs is drafted, or left, in the producer.
+            if cell.is_red and not (has_red_test or stopped_at(cell) or had_red_producer(cell)):
                 self._leave(cell.message, "no test failed, so there is nothing to match", [number])
             for test in unexplained(cell, self._run.bugs, self._run.aliases):
                 line = headline(test)
@@ -182,7 +185,7 @@ class _Suggester:
                 is_news = test.id not in known and TestId.parse(test.id).path not in known
                 if is_news or number < len(self._run.cells):
                     yield number, test
-            known.update(test.id for test in cell.tests if test.outcome != "not-run")
+            known.update(test.id for test in cell.tests if _has_own_outcome(test))
 
     def _errors(self, raised: list[Seen]) -> Iterator[_Symptom]:
         for pattern, failures in by_pattern([*raised, *self._repeats(raised)], self._cells).items():
@@ -243,7 +246,11 @@ class _Suggester:
             return self._got_past(symptom.cell_stage)
         # A skip must not hide a test that ends in any other way, even in a failure.
         spared = PASSING_OUTCOMES if symptom.pattern else PASSING_OUTCOMES | {"failed", "known-bug"}
-        return {number for number, test in self._matching(glob) if test.outcome in spared}
+        return {
+            number
+            for number, test in self._matching(glob)
+            if test.outcome in spared and _has_own_outcome(test)
+        }
 
     def _matching(self, glob: str) -> list[tuple[int, TestResult]]:
         if "*" in glob or "?" in glob:  # They are part of a test's id, and still act as wildcards.
@@ -257,14 +264,15 @@ class _Suggester:
             by_function.setdefault(str(TestId.parse(glob).function), []).append(glob)
         for function, cases in by_function.items():
             results = self._matching(function)
-            saw_all = any(not self._cells[number].partial for number, _ in results)
+            cells = (self._cells[number] for number, _ in results)
+            saw_all = any(not (cell.partial or had_gaps(cell)) for cell in cells)
             if len(cases) > 1 and saw_all and {test.id for _, test in results} == set(cases):
                 yield function
             else:
                 yield from cases
 
     def _id(self, bug: Bug) -> str:
-        names = [re.split(r"[<>=!]", condition)[0] for condition in bug.when[:2]]
+        names = [normalise(re.split(r"[<>=!]", condition)[0]) for condition in bug.when[:2]]
         _, _, message = bug.title.partition(": ")
         words = re.findall(r"[a-z]{2,}", (message or bug.title).lower())
         distinct = list(dict.fromkeys([*names, *words]))
@@ -280,6 +288,10 @@ class _Suggester:
     def _leave(self, message: str, reason: str, numbers: Iterable[int]) -> None:
         cells = tuple(self._cells[number].id for number in numbers)
         self.leftovers.append(Leftover(message, reason, cells))
+
+
+def _has_own_outcome(test: TestResult) -> bool:
+    return test.outcome != "not-run" and not test.lacks_artifact
 
 
 def _title(line: str) -> str:

@@ -17,6 +17,7 @@ from compatmatrix.plan.cells import Cell
 from compatmatrix.redaction import Redactor, is_secret
 from compatmatrix.results.record import CellResult, Planned
 from compatmatrix.results.supply import Supply, supply_of
+from compatmatrix.results.verdicts import without_hidden_failures
 from compatmatrix.shared.conditions import is_of_producer
 from compatmatrix.shared.test_ids import TestId
 
@@ -108,11 +109,14 @@ def _overlaps(path: str, others: Sequence[str]) -> bool:
 
 def supplied(job: CellJob, producer: CellResult) -> CellJob:
     """Return a pair's job with what its producer made."""
+    if job.audit:
+        producer = without_hidden_failures(producer, job.bugs, job.aliases)
     return msgspec.structs.replace(job, supply=supply_of(producer, job.aliases))
 
 
 def planned(cell: Cell) -> Planned:
-    return Planned(cell.id, cell.matrix, cell.axes, cell.producer.id if cell.producer else None)
+    producer = cell.producer.id if cell.producer else None
+    return Planned(cell.id, cell.matrix, cell.axes, producer, cell.producer_axes)
 
 
 def is_partial(job: CellJob) -> bool:

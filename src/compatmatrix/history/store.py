@@ -180,6 +180,7 @@ def unfinished(cell: Planned, message: str = "the run ended before this cell did
         matrix=cell.matrix,
         axes=cell.axes,
         producer=cell.producer,
+        producer_axes=cell.producer_axes,
         status="cancelled",
         message=message,
     )

@@ -3,7 +3,7 @@
 import msgspec
 from msgspec.structs import asdict
 
-from compatmatrix.diagnose.audit import Audit, audit, has_verdict
+from compatmatrix.diagnose.audit import Audit, audit, without_verdict
 from compatmatrix.errors import ExitCode
 from compatmatrix.execute.pools import LocalPool
 from compatmatrix.execute.runner import Batch, run_cells
@@ -55,7 +55,7 @@ def audit_bugs(
             run, folder = run_cells(config, engine, batch, pool, watcher)
     logs = {cell.id: folder.log(cell.id) for cell in run.cells if not cell.tests}
     found = audit(run, places, logs)
-    no_verdict = [cell.id for cell in run.cells if not has_verdict(cell)]
+    no_verdict = without_verdict(run)
     status = _status(run, found, no_verdict)
     return AuditResult(**asdict(found), run=run.run, status=status, no_verdict=no_verdict), run
 

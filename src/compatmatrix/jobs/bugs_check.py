@@ -13,7 +13,7 @@ from msgspec.structs import asdict
 from compatmatrix.config.freeze import read_freeze
 from compatmatrix.config.load import Config, load_config
 from compatmatrix.config.models import AxisTable, Bug
-from compatmatrix.diagnose.applicable import match
+from compatmatrix.diagnose.applicable import match, producer_names
 from compatmatrix.errors import UsageError
 from compatmatrix.jobs.bug_document import BugDocument
 from compatmatrix.jobs.invocation import Invocation
@@ -53,6 +53,8 @@ def check_bugs(invocation: Invocation, freeze: Path | None) -> BugCheck:
     configs = [invocation.config()] if invocation.has_matrix_file() else []
     configs.append(load_config(shipped_folder() / "compatmatrix.toml"))
     packages = _frozen(freeze) if freeze else _active_environment()
+    # An environment does not say where its files were made.
+    unknown = packages.unknown.union(*map(producer_names, configs))
     applicable = []
     checked: list[tuple[str, Bug]] = []
     # Each registry goes with the short names and the variables of its own matrix file.
@@ -65,7 +67,7 @@ def check_bugs(invocation: Invocation, freeze: Path | None) -> BugCheck:
             if (bug_id, bug) in checked:  # A project may have started from the shipped registry.
                 continue
             checked.append((bug_id, bug))
-            if found := match(bug, facts, packages.unknown | set(variables), config.aliases):
+            if found := match(bug, facts, unknown | set(variables), config.aliases):
                 applicable.append(ApplicableBug(**asdict(bug), **asdict(found), id=bug_id))
     return BugCheck(
         source=packages.source,

@@ -7,7 +7,7 @@ from msgspec.structs import asdict, replace
 
 from compatmatrix.config.load import Config
 from compatmatrix.config.models import Bug
-from compatmatrix.diagnose.reach import Place, place_of
+from compatmatrix.diagnose.reach import Place, places_of
 from compatmatrix.execute.engine import Engine
 from compatmatrix.history.queries import standing_results
 from compatmatrix.jobs.bug_document import BugDocument
@@ -61,14 +61,15 @@ def planned_places(config: Config, engine: Engine, selection: Selection) -> list
     """Return the selected cells, of every matrix and not only of the default ones."""
     everywhere = replace(selection, matrices=selection.matrices or tuple(config.matrices))
     plan = make_plan(config, engine.resolver, engine.locks, everywhere)
-    return [
-        place_of(config, cell, engine.locks.nearest(cell), engine.platform) for cell in plan.cells
-    ]
+    return list(places_of(config, plan.cells, engine.locks.nearest, engine.platform).values())
 
 
 def _covered(bug_id: str, bug: Bug, tests: Sequence[TestResult]) -> list[str]:
-    return [
-        test.id
-        for test in tests
-        if test.bug == bug_id or names_test(bug_id, bug.tests, test.id, test.marks)
-    ]
+    covered = []
+    for test in tests:
+        if test.lacks_artifact and test.collection:  # It stands for a test of the producer.
+            continue
+        has_met_it = test.bug == bug_id and not test.lacks_artifact
+        if has_met_it or names_test(bug_id, bug.tests, test.id, test.marks):
+            covered.append(test.id)
+    return covered

@@ -3,9 +3,11 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
+from msgspec.structs import replace
 
 from compatmatrix.config.load import Config
 from compatmatrix.config.models import Strategy
+from compatmatrix.diagnose.reach import Place, places_of
 from compatmatrix.errors import CancelledError, ExitCode, NoVerdictError, UsageError, suggestion
 from compatmatrix.execute.engine import Engine
 from compatmatrix.execute.job import blank_result, make_job
@@ -20,7 +22,7 @@ from compatmatrix.plan.selection import Selection
 from compatmatrix.processes.interrupts import interruptible
 from compatmatrix.results.record import EXIT_CODES, RunStatus
 from compatmatrix.results.verdicts import Judge
-from compatmatrix.shared.conditions import normalise
+from compatmatrix.shared.conditions import is_of_producer, normalise
 
 _RESOLVERS = 4
 
@@ -98,7 +100,7 @@ def lock(invocation: Invocation, options: LockOptions) -> LockResult:
                 removed = _remove_unused(engine.locks, plan)
         changes = sorted(engine.locks.changes, key=lambda change: change.name)
     return LockResult(
-        status=_status(config, plan, locks),
+        status=_status(config, plan, locks, engine.platform),
         locked=len(locks),
         changed=[LockChange(c.name, c.path, c.describe(), c.broke) for c in changes],
         picks=_pick_changes(plan),
@@ -124,7 +126,7 @@ def _distributions(config: Config, name: str) -> list[str]:
 
 
 def _check_upgrade_names(names: tuple[str, ...], config: Config, plan: Plan, locks: Locks) -> None:
-    known = {name for cell in plan.cells for name in cell.facts}
+    known = {name for cell in plan.cells for name in cell.facts if not is_of_producer(name)}
     for cell in plan.cells:
         stored = locks.nearest(cell)
         if stored is None:
@@ -167,18 +169,21 @@ def _remove_unused(locks: Locks, plan: Plan) -> list[str]:
     return removed
 
 
-def _status(config: Config, plan: Plan, locks: dict[str, Lock]) -> RunStatus:
+def _status(config: Config, plan: Plan, locks: dict[str, Lock], platform: str) -> RunStatus:
     locked_cells = [cell for cell in plan.cells if cell.lock_name in locks]
-    if any(_would_fail_a_run(config, cell, locks[cell.lock_name]) for cell in locked_cells):
-        return "failed"
+    in_conflict = [cell for cell in locked_cells if locks[cell.lock_name].conflict]
+    places = places_of(config, in_conflict, lambda cell: locks.get(cell.lock_name), platform)
+    for cell in in_conflict:
+        if _would_fail_a_run(config, cell, locks[cell.lock_name], places[cell.id]):
+            return "failed"
     return "passed" if len(locked_cells) == len(plan.cells) else "error"
 
 
-def _would_fail_a_run(config: Config, cell: Cell, lock: Lock) -> bool:
-    """Return whether the lock has a conflict that is neither allowed nor a known bug."""
-    if not lock.conflict:
-        return False
-    judge = Judge(blank_result(make_job(config, cell, lock)), config.bugs, config.aliases)
+def _would_fail_a_run(config: Config, cell: Cell, lock: Lock, place: Place) -> bool:
+    """Return whether the lock's conflict is neither allowed nor a known bug."""
+    of_producer = {name: value for name, value in place.facts.items() if is_of_producer(name)}
+    blank = replace(blank_result(make_job(config, cell, lock)), producer_facts=of_producer)
+    judge = Judge(blank, config.bugs, config.aliases)
     result = judge.untested("conflict", "resolve", lock.conflict, lock.derivation)
     return result.is_red and not result.allowed
 

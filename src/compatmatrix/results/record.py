@@ -74,6 +74,8 @@ class TestResult(msgspec.Struct, frozen=True, gc=False):
     """The names that it gave to `produce`. Its cell's `artifacts` has those that were kept."""
     artifact: str | None = None
     """The name of the artifact that this case of a consumer's test was for."""
+    lacks_artifact: bool = False
+    """That artifact was not made, so it did not run. Its outcome tells of the producer."""
 
 
 class Artifact(msgspec.Struct, frozen=True):
@@ -140,6 +142,7 @@ class Planned(msgspec.Struct, frozen=True):
     matrix: str
     axes: dict[str, str]
     producer: str | None = None
+    producer_axes: dict[str, str] = {}
 
 
 class Shard(msgspec.Struct, frozen=True):

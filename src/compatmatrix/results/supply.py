@@ -37,6 +37,11 @@ class Supply(msgspec.Struct, frozen=True, kw_only=True):
     is_allowed: bool
     """The producer is red, and that does not fail the run."""
 
+    @property
+    def has_gaps(self) -> bool:
+        """Whether a fault of the producer, known or not, cost the pair an artifact."""
+        return any(missing.outcome != "skipped" for missing in self.missing)
+
 
 def supply_of(producer: CellResult, aliases: Mapping[str, Sequence[str]]) -> Supply:
     return Supply(
@@ -85,6 +90,21 @@ def with_missing_artifacts(cell: CellResult, supply: Supply) -> CellResult:
     return replace(cell, status=status, message=message)
 
 
+def had_gaps(cell: CellResult) -> bool:
+    """Return whether a fault of its producer, known or not, kept cases of a pair from running."""
+    return any(test.lacks_artifact and test.outcome != "skipped" for test in cell.tests)
+
+
+def had_red_producer(cell: CellResult) -> bool:
+    """Return whether a pair lacks a verdict on an artifact because its producer was red."""
+    return any(test.lacks_artifact and test.outcome == "not-run" for test in cell.tests)
+
+
+def ran_no_case(cell: CellResult) -> bool:
+    """Return whether this is a pair that ran no test. If it got no artifact, it never started."""
+    return cell.producer is not None and all(test.lacks_artifact for test in cell.tests)
+
+
 def _by_artifacts(cell: CellResult) -> tuple[Status, str]:
     """Return the status of a green pair, which has passed only if a test of an artifact has."""
     counts = count_text(Counter(test.outcome for test in cell.tests))
@@ -130,7 +150,12 @@ def _as_missing(test: TestResult, missing: Missing | None) -> TestResult:
     if missing is None or test.outcome not in ("skipped", "known-bug"):
         return test
     return replace(
-        test, outcome=missing.outcome, message=missing.reason, bug=missing.bug, url=missing.url
+        test,
+        outcome=missing.outcome,
+        message=missing.reason,
+        bug=missing.bug,
+        url=missing.url,
+        lacks_artifact=True,
     )
 
 
@@ -145,4 +170,5 @@ def _stand_in(missing: Missing) -> TestResult:
         message=missing.reason,
         collection=True,
         artifact=missing.name,
+        lacks_artifact=True,
     )

@@ -78,8 +78,29 @@ class Judge:
                     return self._under(test, "known-bug", guard.bug)
         return test
 
-    def tested(self, tests: Sequence[TestResult], trouble: tuple[Status, str] | None) -> CellResult:
-        """`trouble` is what went wrong outside any test."""
+    def as_hidden(self, test: TestResult) -> TestResult | None:
+        """Return the result of a test that only an audit runs, as any other run would have it."""
+        if test.collection:
+            return None
+        for bug_id in self._index.naming(test.id, test.marks):
+            if self._bugs[bug_id].action == "skip":
+                return self._under(test, "known-bug", bug_id)
+        fired = [guard for guard in test.guards if guard.fires]
+        for guard in fired:
+            if guard.bug in self._registry:
+                return self._under(test, "known-bug", guard.bug)
+        return replace(test, outcome="skipped", message=fired[0].reason) if fired else None
+
+    def tested(
+        self,
+        tests: Sequence[TestResult],
+        trouble: tuple[Status, str] | None,
+        has_gaps: bool = False,
+    ) -> CellResult:
+        """`trouble` is what went wrong outside any test.
+
+        A pair that `has_gaps` lacks some artifacts, and a bug might have shown with those.
+        """
         counts = Counter(test.outcome for test in tests)
         summary = count_text(counts)
         status: Status
@@ -98,7 +119,8 @@ class Judge:
             status, summary = "error", f"no test ran: {why}"
         stale = [test.bug for test in tests if test.outcome == "stale" and test.bug]
         if status in GREEN_STATUSES:
-            stale += self._unseen(tests, status == "passed" and not self._cell.partial)
+            whole_suite = status == "passed" and not (self._cell.partial or has_gaps)
+            stale += self._unseen(tests, whole_suite)
         return replace(
             self._cell,
             status=status,
@@ -137,6 +159,21 @@ class Judge:
             for bug_id, bug in self._bugs.items()
             if bug.error in self._patterns.too_slow
         )
+
+
+def without_hidden_failures(
+    cell: CellResult, bugs: Mapping[str, Bug], aliases: Mapping[str, Sequence[str]]
+) -> CellResult:
+    """Return an audited cell, with the red tests that other runs skip counted as skipped.
+
+    An audit expects those to fail, so they must not leave a producer's pairs without a verdict.
+    """
+    judge = Judge(cell, bugs, aliases)
+    tests = []
+    for test in cell.tests:
+        hidden = judge.as_hidden(test) if test.outcome in RED_OUTCOMES else None
+        tests.append(hidden or test)
+    return replace(cell, tests=tuple(tests))
 
 
 def strictly(cell: CellResult) -> CellResult:

@@ -61,7 +61,8 @@ class _Suite:
         if trouble:
             trouble = trouble[0], self._launch.redact(trouble[1])
         tests = self._produced.keep(tally.tests.values())
-        result = self._judge().tested(self._publisher.results(tests), trouble)
+        has_gaps = self._job.supply is not None and self._job.supply.has_gaps
+        result = self._judge().tested(self._publisher.results(tests), trouble, has_gaps)
         artifacts = sorted(self._produced.artifacts, key=lambda artifact: artifact.name)
         return replace(result, artifacts=tuple(artifacts))
 
