@@ -42,22 +42,40 @@ class ArtifactStore:
     def add(self, name: str, source: Path) -> Artifact:
         """Store a copy of a folder, and return it as an artifact."""
         entries = list(_checked_entries(source))
+        with self.new_folder() as files:
+            for entry in entries:
+                _copy(source / entry, files / entry)
+            size = sum(path.stat().st_size for path in _contents(files) if path.is_file())
+            artifact = Artifact(name, _content_digest(files), size)
+            self._move_in(artifact, files)
+        return artifact
+
+    @contextlib.contextmanager
+    def new_folder(self) -> Iterator[Path]:
+        """Yield an empty folder for `adopt`, and remove what is left of it afterwards."""
         self._cache.hold()
         self.folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix="partial-", dir=self.folder) as scratch:
-            new = Path(scratch, "new")
-            for entry in entries:
-                _copy(source / entry, new / "files" / entry)
-            size = sum(path.stat().st_size for path in _contents(new / "files") if path.is_file())
-            artifact = Artifact(name, _content_digest(new / "files"), size)
-            write_whole(new / "stamps", _stamps(new / "files"))
-            with self._cache.exclusive(Path("artifacts.lock")):
-                if not self.holds(artifact):
-                    home = self.path(artifact).parent
-                    with contextlib.suppress(FileNotFoundError):
-                        home.rename(Path(scratch, "damaged"))
-                    new.rename(home)
-        return artifact
+            files = Path(scratch, "new", "files")
+            files.mkdir(parents=True)
+            yield files
+
+    def adopt(self, artifact: Artifact, files: Path) -> bool:
+        """Store a `new_folder` if it has the artifact's digest, and return whether it has."""
+        is_whole = _content_digest(files) == artifact.digest
+        if is_whole:
+            self._move_in(artifact, files)
+        return is_whole
+
+    def _move_in(self, artifact: Artifact, files: Path) -> None:
+        new = files.parent
+        write_whole(new / "stamps", _stamps(files))
+        with self._cache.exclusive(Path("artifacts.lock")):
+            if not self.holds(artifact):
+                home = self.path(artifact).parent
+                with contextlib.suppress(FileNotFoundError):
+                    home.rename(new.with_name("damaged"))
+                new.rename(home)
 
     def holds(self, artifact: Artifact) -> bool:
         """Return whether the artifact is here and whole, and keep it from being pruned if so."""

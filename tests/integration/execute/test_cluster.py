@@ -229,6 +229,52 @@ def test_a_killed_worker_loses_no_cell_and_leaves_no_process(project, cluster, s
     assert not project.run("--scheduler", cluster.address, "--no-cache", code=0).cell["cached"]
 
 
+def test_an_artifact_outlives_its_worker_and_reaches_another_and_the_client(
+    project, cluster, signals, tmp_path
+):
+    project.env["COMPATMATRIX_CACHE_DIR"] = str(tmp_path / "client")
+    matrices = f"""
+        [matrix.export]
+        tests = ["export"]
+        pass-env = ["SIGNALS"]
+        axes.mode = {{ values = ["a"], env = "MODE" }}
+        [matrix.serve]
+        tests = [{json.dumps(str(project.root / "tests"))}]
+        consumes = "export"
+        pass-env = ["SIGNALS"]
+    """
+    project.write("compatmatrix.toml", matrices)
+    exports = """
+        import os
+        from compatmatrix.testing import produce
+        def test_export():
+            (produce("model") / "weights").write_bytes(b"x" * 9_000_000)
+            with open(os.environ["SIGNALS"] + "/exports", "a") as tally:
+                tally.write("I")
+    """
+    project.write("export/test_export.py", exports)
+    serves = """
+        def test_serve(artifact):
+            assert (artifact.path / "weights").read_bytes() == b"x" * 9_000_000
+    """
+    project.tests(serves, name="test_serve.py")
+    cluster.start().add_workers({}, {})
+    with in_the_middle(project, cluster, signals) as (client, pid, _):
+        # The consumer has the producer's environment, and so went to the same worker.
+        (maker,) = [worker for worker in cluster.workers if worker.pid == pid]
+        assert len(list(cluster.folder.glob("worker*/*/artifacts/*"))) == 1
+        maker.kill()
+        (signals / "go").touch()
+        producer, pair = finish(client, 0)["cells"]
+    assert (signals / "exports").read_text() == "I"
+    assert (pair["producer"], pair["producer_axes"]) == (producer["id"], {"export.mode": "a"})
+    assert "was lost, so the cell ran again" in pair["warnings"][0]
+    (artifact,) = producer["artifacts"]
+    stores = [tmp_path / "client", *cluster.folder.glob("worker*/COMPATMATRIX_CACHE_DIR")]
+    held = [[path.name for path in store.glob("artifacts/*")] for store in stores]
+    assert held == [[artifact["digest"]]] * 3
+
+
 def test_remote_tests_stop_with_the_client_or_the_scheduler(project, cluster, signals):
     cluster.start().add_workers({})
     with in_the_middle(project, cluster, signals) as (client, _, processes):

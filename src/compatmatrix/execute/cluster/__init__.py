@@ -1,10 +1,12 @@
 """Cells on an existing dask.distributed cluster, whose workers share no disk with this machine.
 
-pool.py          the client: which worker gets which cell, and again if that worker is lost
-connection.py    the client: the scheduler, and which of its workers are there and fit
-packing.py       the client: a job as a worker must see it, and the files that it needs
-shipment.py      both ends: how files travel
-worker_run.py    a worker: one run's files and cells
+pool.py                 the client: which worker gets which cell, and again if that worker is lost
+connection.py           the client: the scheduler, and which of its workers are there and fit
+packing.py              the client: a job as a worker must see it, and the files that it needs
+artifact_relay.py       the client: which artifacts to fetch from a worker, and which to send
+shipment.py             both ends: how files travel
+artifact_transfer.py    both ends: how an artifact goes from one store to another
+worker_run.py           a worker: one run's files and cells
 """
 
 import asyncio

@@ -41,6 +41,8 @@ class Worker:
         """Why it is not fit. It is also empty while the worker is being checked."""
         self.opened = False
         self.files: set[Name] = set()
+        self.artifacts: set[str] = set()
+        """The digests of those that its store is known to hold."""
         self.environments: set[EnvironmentSpec] = set()
         self.shipping = asyncio.Lock()
         self.gone = asyncio.Event()

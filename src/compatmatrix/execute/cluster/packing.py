@@ -19,7 +19,7 @@ from compatmatrix.execute.job import CellJob
 from compatmatrix.files import relative_path
 from compatmatrix.indexes.index_options import SOURCES_OF, index_in
 from compatmatrix.once import Once
-from compatmatrix.plan.cells import EnvironmentSpec
+from compatmatrix.plan.cells import Cell, EnvironmentSpec
 from compatmatrix.shared.test_ids import TestId
 
 
@@ -41,12 +41,44 @@ def pack(job: CellJob, engine: Engine, listings: Once) -> tuple[CellJob, dict[Na
 
 
 def _portable_job(job: CellJob, spec: EnvironmentSpec, root: Path) -> CellJob:
-    cell = replace(job.cell, spec=spec, tests=_portable_places(job.cell.tests, root))
+    cell = replace(
+        job.cell,
+        spec=spec,
+        tests=_portable_places(job.cell.tests, root),
+        producer=_labels_only(job.cell.producer),
+    )
     env = dict(job.env)
     if "PYTHONPATH" in env:
         folders = env["PYTHONPATH"].split(os.pathsep)
         env["PYTHONPATH"] = os.pathsep.join(_portable_places(folders, root))
-    return replace(job, cell=cell, env=env, inputs=_portable_places(job.inputs, root))
+    return replace(
+        job,
+        cell=cell,
+        env=env,
+        inputs=_portable_places(job.inputs, root),
+        counted_if_read=_portable_places(job.counted_if_read, root),
+    )
+
+
+def _labels_only(producer: Cell | None) -> Cell | None:
+    """Return a producer without its paths and variables, since a pair's result only names it."""
+    if producer is None:
+        return None
+    return Cell(
+        id=producer.id,
+        matrix=producer.matrix,
+        axes=producer.axes,
+        variables={},
+        facts={},
+        lock_name=producer.lock_name,
+        spec=EnvironmentSpec(producer.spec.python),
+        tests=(),
+        env={},
+        setup=(),
+        allow_failure=False,
+        reasons=(),
+        producer=_labels_only(producer.producer),
+    )
 
 
 def _portable_spec(

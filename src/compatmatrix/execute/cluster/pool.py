@@ -20,6 +20,7 @@ from msgspec.structs import replace
 from compatmatrix.builds.sources import TooManyFilesError
 from compatmatrix.errors import CancelledError, NoVerdictError
 from compatmatrix.execute.cluster import worker_run
+from compatmatrix.execute.cluster.artifact_relay import ArtifactRelay, TransferError
 from compatmatrix.execute.cluster.connection import Connection, Worker, WorkerLostError
 from compatmatrix.execute.cluster.packing import pack
 from compatmatrix.execute.cluster.shipment import Name, name_of, read_batches, write_batch
@@ -27,9 +28,8 @@ from compatmatrix.execute.engine import Engine
 from compatmatrix.execute.job import CellJob, Progress, blank_result
 from compatmatrix.files import write_whole
 from compatmatrix.once import Once
-from compatmatrix.plan.cells import EnvironmentSpec
 from compatmatrix.redaction import Redactor
-from compatmatrix.results.record import CellResult
+from compatmatrix.results.record import Artifact, CellResult
 
 # Workers may join later, so their free threads set the pace, and this is only a ceiling.
 _MOST_CELLS = 1024
@@ -55,6 +55,7 @@ class ClusterPool:
         self.slots = slots or _MOST_CELLS
         self._turn = asyncio.Lock()
         self._listings = Once()
+        self._relay = ArtifactRelay(connection, engine.runner.artifacts, engine.cancel)
 
     def prepare(self, job: CellJob, folder: Path, progress: Progress) -> CellResult | None:
         return None
@@ -63,17 +64,21 @@ class ClusterPool:
         pass
 
     def run(self, job: CellJob, folder: Path, progress: Progress) -> CellResult:
+        stage = "install"
         try:
             job, files = pack(job, self._engine, self._listings)
             work = self._until_cancelled(job, files, folder, progress)
             return asyncio.run_coroutine_threadsafe(work, self._loop).result()
         except TooManyFilesError as error:
             message = f"{error}, too many to send to a worker; give the matrix file its own folder"
+        except TransferError as error:
+            message = Redactor(job.env)(str(error))
+            stage = "setup"
         except NoVerdictError as error:
             message = Redactor(job.env)(str(error))
         write_whole(folder / "log.txt", f"{message}\n")
         # `allow-failure` excuses a cell's versions, and not a cluster that never tested them.
-        return replace(blank_result(job), stage="install", message=message, allowed=False)
+        return replace(blank_result(job), stage=stage, message=message, allowed=False)
 
     async def _until_cancelled(
         self, job: CellJob, files: Mapping[Name, Path], folder: Path, progress: Progress
@@ -96,13 +101,17 @@ class ClusterPool:
             worker = await self._take_worker(job)
             try:
                 await self._ship(worker, files, progress)
+                await self._relay.send(worker, _consumed(job), progress)
                 result = await self._run_on(worker, job, folder, progress)
+                # A run that is stopping has no use for artifacts, but it does record the result.
+                with contextlib.suppress(CancelledError):
+                    await self._relay.fetch(worker, result.artifacts, progress)
             except WorkerLostError:
                 self._connection.drop(worker)
                 lost.append(worker.address)
                 shutil.rmtree(folder, ignore_errors=True)
                 progress("waiting")
-            except CancelledError:
+            except (CancelledError, TransferError):
                 raise
             except Exception as error:
                 raise NoVerdictError(
@@ -133,7 +142,7 @@ class ClusterPool:
                 fit = [worker for worker in connection.workers.values() if worker.fit]
                 free = [worker for worker in fit if worker.busy < worker.threads]
                 if free:
-                    best = _best_worker(free, spec)
+                    best = _best_worker(free, job)
                     best.busy += 1
                     best.environments.add(spec)
                     return best
@@ -221,7 +230,16 @@ class ClusterPool:
             await self._connection.ask(worker, "cancel")
 
 
-def _best_worker(free: list[Worker], spec: EnvironmentSpec) -> Worker:
-    """Return the least busy worker, and prefer those that already have the environment."""
-    prepared = [worker for worker in free if spec in worker.environments]
-    return min(prepared or free, key=lambda worker: worker.busy / worker.threads)
+def _consumed(job: CellJob) -> tuple[Artifact, ...]:
+    return job.supply.artifacts if job.supply else ()
+
+
+def _best_worker(free: list[Worker], job: CellJob) -> Worker:
+    """Prefer a worker with the environment, then with the artifacts, then the least busy."""
+
+    def cost(worker: Worker) -> tuple[bool, int, float]:
+        must_install = job.cell.spec not in worker.environments
+        lacking = [one for one in _consumed(job) if one.digest not in worker.artifacts]
+        return must_install, sum(one.bytes for one in lacking), worker.busy / worker.threads
+
+    return min(free, key=cost)

@@ -19,17 +19,23 @@ class Piece(msgspec.Struct, frozen=True):
     data: bytes
     executable: bool
     modified: int
+    is_folder: bool = False
 
 
 def name_of(path: Path) -> Name:
     return path.parts[1:] if path.anchor else path.parts
 
 
-def read_batches(files: Mapping[Name, Path]) -> Iterator[list[Piece]]:
-    """Yield the files in batches, so that no machine ever holds a large file whole."""
+def read_batches(files: Mapping[Name, Path], with_folders: bool = False) -> Iterator[list[Piece]]:
+    """Yield the files in batches, so that no machine ever holds a large file whole.
+
+    `with_folders` has the folders among them made too, even if they are empty.
+    """
     batch: list[Piece] = []
     size = 0
     for name, path in files.items():
+        if with_folders and path.is_dir():
+            batch.append(Piece(name, 0, b"", executable=False, modified=0, is_folder=True))
         for piece in _pieces(name, path):
             batch.append(piece)
             size += len(piece.data)
@@ -44,6 +50,9 @@ def read_batches(files: Mapping[Name, Path]) -> Iterator[list[Piece]]:
 def write_batch(batch: Iterable[Piece], folder: Path) -> None:
     for piece in batch:
         path = folder.joinpath(*piece.name)
+        if piece.is_folder:
+            path.mkdir(parents=True, exist_ok=True)
+            continue
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("ab" if piece.offset else "wb") as file:
             file.write(piece.data)

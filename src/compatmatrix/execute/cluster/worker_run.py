@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 
 from compatmatrix.cache import cache_folder
 from compatmatrix.errors import CancelledError
+from compatmatrix.execute.cluster.artifact_transfer import Transfers
 from compatmatrix.execute.cluster.shipment import Name, Piece, read_batches, write_batch
 from compatmatrix.execute.engine import Engine
 from compatmatrix.execute.job import CellJob
@@ -91,11 +92,16 @@ class WorkerRun:
         self._folder, self._claim = _claim_folder()
         self._engine = Engine(self._folder.joinpath("sources", *root))
         self._engine.root.mkdir(parents=True, exist_ok=True)
+        self._transfers = Transfers(self._engine.runner.artifacts)
         self._tickets: dict[str, _Ticket] = {}
         self.last_heard = time.monotonic()
 
     def receive(self, batch: list[Piece]) -> None:
         write_batch(batch, self._folder / "sources")
+
+    def transfer(self, request: str, *arguments: Any) -> Any:
+        """Call the method of `Transfers` that `request` names."""
+        return getattr(self._transfers, request)(*arguments)
 
     def accept(self, ticket: str, job: CellJob) -> None:
         self._tickets[ticket] = _Ticket(job, self._folder / "results" / ticket)
@@ -161,6 +167,8 @@ class WorkerRun:
             has_started = not ticket.started.acquire(blocking=False)
             if has_started:
                 ticket.ended.wait()
+        self._transfers.close()
+        self._engine.cache.close()
         shutil.rmtree(self._folder, ignore_errors=True)
         self._claim.release()
 
