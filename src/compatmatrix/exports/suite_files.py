@@ -148,6 +148,7 @@ def plugin_settings(exported: ExportedCell) -> bytes:
         "aliases": exported.config.aliases,
         "bugs": [{"id": name, **msgspec.structs.asdict(bug)} for name, bug in bugs.items()],
         "audit": False,
+        "exported": True,
     }
     return msgspec.json.format(msgspec.json.encode(settings)) + b"\n"
 

@@ -1,14 +1,16 @@
 """Shards into one run, or the reason that they are not one. Pure."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 import msgspec
 from msgspec.structs import replace
 
 from compatmatrix.errors import UsageError
 from compatmatrix.history.store import unfinished
+from compatmatrix.locking.lockfile import parse_lock
 from compatmatrix.results.record import CellResult, Planned, Run, Shard
 from compatmatrix.results.verdicts import run_status
+from compatmatrix.words import abbreviate
 
 # By the keys of `Shard.parts`. An earlier difference brings the later ones with it.
 _DIFFERENCES = {
@@ -54,6 +56,8 @@ def merge(parts: Sequence[Part]) -> Run:
         for cell in parts[0].shard.cells
     )
     status = run_status(cells)
+    warnings = [warning for run in runs for warning in run.warnings]
+    warnings += gaps + _resolved_apart(cells)
     return replace(
         runs[0],
         job="merge",
@@ -62,7 +66,7 @@ def merge(parts: Sequence[Part]) -> Run:
         duration=max(run.duration for run in runs),
         dirty=any(run.dirty for run in runs),
         shard=None,
-        warnings=tuple(dict.fromkeys([*(w for run in runs for w in run.warnings), *gaps])),
+        warnings=tuple(dict.fromkeys(warnings)),
         cells=cells,
     )
 
@@ -102,6 +106,33 @@ def _check_locks(parts: Sequence[Part]) -> None:
                     f"{other.name} and {part.name} are of different plans: their locks of "
                     f"{key.partition(' ')[0]} differ; lock once, and give all the same locks"
                 )
+
+
+def _resolved_apart(cells: Sequence[CellResult]) -> list[str]:
+    """Return a warning if pairs that should share an environment got different packages.
+
+    A consumer's environment is in the shard of each of its producers, and each may resolve it.
+    """
+    alike: dict[Hashable, dict[str, str]] = {}
+    for cell in cells:
+        if cell.producer and cell.lock:
+            id_by_lock = alike.setdefault((cell.matrix, frozenset(cell.axes.items())), {})
+            id_by_lock.setdefault(cell.lock, cell.id)
+    differing = []
+    for id_by_lock in alike.values():
+        first_by_inputs: dict[str, tuple[str, list[str]]] = {}
+        for text, cell_id in id_by_lock.items():
+            # A rule on the producer may give one consumer several locks, each with its own inputs.
+            lock = parse_lock(text, f"the lock of {cell_id}")
+            first, pins = first_by_inputs.setdefault(lock.inputs, (cell_id, lock.lines()))
+            if pins != lock.lines():
+                differing.append(f"{first} and {cell_id}")
+    if not differing:
+        return []
+    return [
+        "shards resolved one consumer to different packages, so these differ in more than their "
+        f"producer: {abbreviate(differing, limit=2, separator='; ')}; commit the locks"
+    ]
 
 
 def _results(parts: Sequence[Part]) -> dict[str, CellResult]:

@@ -15,10 +15,10 @@ from compatmatrix.exports import dockerfile, pip_files, tox_ini
 from compatmatrix.exports.export import Export, ExportedCell
 from compatmatrix.files import relative_path, write_whole
 from compatmatrix.jobs.invocation import Invocation
-from compatmatrix.locking.planning import make_plan
+from compatmatrix.locking.planning import Plan, make_plan
 from compatmatrix.plan.cells import Cell
 from compatmatrix.plan.selection import Selection
-from compatmatrix.words import abbreviate
+from compatmatrix.words import abbreviate, counted
 
 ExportFormat = Literal["tox", "dockerfile", "requirements", "pylock"]
 
@@ -85,8 +85,14 @@ def _locked_cells(
     Missing locks are written, so that a later run has the same packages as the export.
     """
     plan = make_plan(config, engine.resolver, engine.locks, options.selection, options.strategy)
-    cells = plan.cells if options.format == "tox" else _only_one(options.format, plan.cells)
-    if options.format in ("tox", "dockerfile"):
+    cells = plan.selected
+    warnings = list(plan.warnings)
+    runs_tests = options.format in ("tox", "dockerfile")
+    if runs_tests:
+        cells = _without_pairs(options.format, plan, warnings)
+    if options.format != "tox":
+        cells = _only_one(options.format, cells)
+    if runs_tests:
         _check_tests_exist(config, cells)
     resolved = []
     conflicts = []
@@ -99,7 +105,25 @@ def _locked_cells(
     plan.save()
     if not resolved:
         raise _ConflictError("\n".join(conflicts))
-    return resolved, plan.warnings + [f"left out, since {conflict}" for conflict in conflicts]
+    return resolved, warnings + [f"left out, since {conflict}" for conflict in conflicts]
+
+
+def _without_pairs(kind: ExportFormat, plan: Plan, warnings: list[str]) -> list[Cell]:
+    """Return the selected cells that can run alone. Nothing would give a pair its artifacts."""
+    cells = [cell for cell in plan.selected if cell.producer is None]
+    pairs = [cell for cell in plan.selected if cell.producer]
+    if not pairs:
+        return cells
+    reason = "only `compatmatrix run` passes on a producer's artifacts"
+    if not cells:
+        raise UsageError(
+            f"`export {kind}` cannot hold a pair such as {pairs[0].id}, since {reason}; export "
+            f"its producer, {pairs[0].first_producer.id}, or its packages with "
+            "`export requirements`"
+        )
+    matrices = ", ".join(dict.fromkeys(pair.matrix for pair in pairs))
+    warnings.append(f"left out {counted(len(pairs), 'pair')} of {matrices}, since {reason}")
+    return cells
 
 
 def _check_tests_exist(config: Config, cells: list[Cell]) -> None:

@@ -32,8 +32,11 @@ def narrow(batch: Batch, config: Config, locks: Locks, text: str, durations: Pat
     index, count = parse_shard(text)
     shards = split(batch.cells, count, read_durations(durations))
     cells = sorted(batch.cells, key=lambda cell: cell.id)
+    ids = [cell.id for cell in cells]
+    # pytest's arguments do not reach a producer that was only brought in.
+    brought_in = sorted(set(ids) - batch.selected) if batch.selected else []
     parts = {
-        "cells": digest([cell.id for cell in cells]),
+        "cells": digest(ids + brought_in),
         "settings": _settings_digest(config, cells),
         "code": _code_digest(config, cells),
         "bugs": digest(config.bugs),

@@ -68,7 +68,7 @@ def fixture_plugin() -> Any:
         @pytest.fixture(params=cases)
         def artifact(self, request: Any) -> Iterator[Artifact]:
             """One artifact of this cell's producer, with its `name`, `path` and `packages`."""
-            if not supply and cell.id is None:
+            if not supply and cell.id is None and not cell._settings.get("exported"):
                 pytest.skip("it needs a producer's artifacts; run it with `compatmatrix run`")
             if not supply:
                 pytest.fail('this matrix has no producer; give it `consumes = "MATRIX"`', False)

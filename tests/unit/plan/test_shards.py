@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from compatmatrix.errors import UsageError
 from compatmatrix.history.merge import Part, merge
+from compatmatrix.locking.lockfile import Lock
 from compatmatrix.plan.cells import AxisPackage, Cell, EnvironmentSpec
 from compatmatrix.plan.shards import by_environment, parse_shard, split
 from compatmatrix.results.record import CellResult, Planned, Run, Shard
@@ -40,6 +41,14 @@ def test_a_new_cell_counts_as_the_median_one():
     cells = [cell(name, name) for name in ("a", "b", "c", "new")]
     durations = {"a": 100, "b": 60, "c": 10, "gone": 9000}
     assert ids(split(cells, 2, durations)) == [["a", "c"], ["b", "new"]]
+
+
+def test_a_producer_weighs_as_much_as_it_and_its_pairs_do():
+    producers = [cell(name, name) for name in "abc"]
+    pairs = [replace(cell(f"from-{one.id}", "reader"), producer=one) for one in producers]
+    durations = {"a": 1, "b": 9, "c": 8, "from-a": 100, "from-b": 1, "from-c": 1}
+    shards = split([*producers, *pairs], 2, durations)
+    assert ids(shards) == [["a", "from-a"], ["b", "c", "from-b", "from-c"]]
 
 
 @pytest.mark.parametrize("text", ["", "1", "0/3", "4/3", "1/0", "-1/2", "a/b", "1/2/3", "1/99999"])
@@ -99,6 +108,21 @@ def test_a_cell_that_no_shard_ran_never_passes():
 def test_shards_that_do_not_belong_together_are_refused(other, message):
     with pytest.raises(UsageError, match=message):
         merge([FIRST, other])
+
+
+@pytest.mark.parametrize(
+    ("inputs", "version", "warnings"), [("same", "1", 0), ("same", "2", 1), ("by a rule", "2", 0)]
+)
+def test_a_consumer_that_two_shards_resolved_differently_is_named(inputs, version, warnings):
+    def paired(shard, inputs, version):
+        lock = Lock(python="3.11", platform="linux", inputs=inputs, pins={"lib": version})
+        (result,) = shard.run.cells
+        pair = replace(result, producer=f"before-{result.id}", lock=lock.text())
+        return replace(shard, run=replace(shard.run, cells=(pair,)))
+
+    run = merge([paired(FIRST, "same", "1"), paired(SECOND, inputs, version), EMPTY])
+    assert (run.status, len(run.warnings)) == ("passed", warnings)
+    assert all("a and b; commit the locks" in warning for warning in run.warnings)
 
 
 def test_locks_are_compared_between_any_two_shards_that_had_them():
