@@ -5,6 +5,7 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 from urllib.parse import quote, unquote
 
 from compatmatrix.shared.test_ids import TestId
@@ -29,6 +30,7 @@ _NAMED_VALUE = re.compile(r"(?P<name>[\w-]+)(?P<separator>=|: ).+", re.DOTALL)
 _CUT = re.compile(r"\.\.\.|\n\[[\d,]+ \w+ left out\]\n")
 # Hiding every "1" or "true" would wreck a log and protect nothing.
 _SHORTEST_SECRET = 6
+_CHUNK_BYTES = 2**20
 
 
 def is_secret(name: str, value: str) -> bool:
@@ -102,6 +104,19 @@ class Redactor:
 
     def finds_any(self, content: bytes) -> bool:
         return any(os.fsencode(secret) in content for secret in self._secrets)
+
+    def finds_any_in(self, file: Path) -> bool:
+        """Return whether a file holds a secret. It may be larger than the memory."""
+        if not self._secrets:
+            return False
+        overlap = max(len(os.fsencode(secret)) for secret in self._secrets)
+        window = b""
+        with file.open("rb") as stream:
+            while chunk := stream.read(_CHUNK_BYTES):
+                window = window[-overlap:] + chunk
+                if self.finds_any(window):
+                    return True
+        return False
 
 
 def _secrets_in_variables(variables: Mapping[str, str]) -> Iterator[str]:

@@ -159,7 +159,10 @@ class Project:
         no_cache: bool = False,
         on_event: OnEvent | None = None,
     ) -> Answer:
-        """Find the release that broke a cell. A search that finds none says so in its `status`."""
+        """Find the release that broke a cell. A search that finds none says so in its `status`.
+
+        A `package` such as "export.numpy" is one of a pair's producer.
+        """
         options = checked(
             BisectOptions,
             selection=as_selection(cell, matrix, where),

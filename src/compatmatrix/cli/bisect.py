@@ -13,6 +13,7 @@ EXAMPLES = """
   compatmatrix bisect numpy2.1 --good-as-of 2022-02-01
   compatmatrix bisect numpy2.1 --package numpy --good 1.26.4 --bad 2.1.0
   compatmatrix bisect numpy2.1 --package onnxruntime --find-fix
+  compatmatrix bisect PAIR --package export.tensorflow --good 2.15.1
   compatmatrix bisect --good-freeze freeze.txt --bad-freeze failing.txt
   compatmatrix bisect numpy2.1 -- tests/test_it.py::test_lstm
 """
@@ -22,7 +23,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_one_cell(parser, "the only cell, or the only red one")
     shared.add_filters(parser)
     add = parser.add_argument_group("over one package's releases").add_argument
-    add("--package", metavar="NAME", help="an axis, or any package in the cell's lock")
+    add(
+        "--package",
+        metavar="NAME",
+        help="an axis or any locked package; MATRIX.NAME for a producer's",
+    )
     add("--good", metavar="VERSION", help="a release that passes (default: from recorded runs)")
     add("--bad", metavar="VERSION", help="a release that fails (default: the locked one)")
     add(

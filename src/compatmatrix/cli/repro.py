@@ -37,6 +37,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--shell", action="store_true", help="open a shell in the cell, and run no tests")
     add("--freeze", type=Path, metavar="FILE", help="use the packages of this `pip freeze`")
     add("--python", metavar="X.Y", help="with --freeze: the Python that it came from")
+    add(
+        "--trust-artifacts",
+        action="store_true",
+        help="give a pair the artifacts that came in a bundle; loading one can run code",
+    )
     add("-m", "--matrix", help="only this matrix")
     shared.add_common(parser)
 
@@ -51,6 +56,7 @@ def execute(arguments: argparse.Namespace) -> ExitCode:
         source=arguments.source,
         freeze=arguments.freeze,
         python=arguments.python,
+        trust_artifacts=arguments.trust_artifacts,
     )
     out = shared.printer(arguments)
     view = _View(out)
@@ -80,14 +86,31 @@ class _View:
         out.line("  ", (folded(out, f"{about}, hash seed {source.job.hash_seed}", 2), "dim"))
         if source.files:
             out.line((f"  files kept by that run: {relative_path(source.files)}", "dim"))
-        for warning in source.warnings:
-            out.warning(folded(out, warning, len("warning: ")))
+        if kept := source.production.kept:
+            out.line((f"  with the recorded artifacts of {kept.id}", "dim"))
+        self._warn(source.warnings)
+
+    def producing(self, cell_id: str) -> None:
+        self._out.line((f"  running its producer {cell_id}", "dim"))
+
+    def produced(self, result: CellResult, folder: Path, warnings: list[str]) -> None:
+        out = self._out
+        out.line("  ", status_word(result), ": ", folded(out, result.message, 2))
+        if result.is_red:
+            print_paths(out, folder)
+        self._warn(warnings)
+
+    def _warn(self, warnings: list[str]) -> None:
+        for warning in warnings:
+            self._out.warning(folded(self._out, warning, len("warning: ")))
 
     def progress(self, doing: str) -> None:
         if doing in ("installing", "setting up"):
             self._out.line((f"  {doing}", "dim"))
 
-    def shell_is_ready(self) -> None:
+    def shell_is_ready(self, artifacts: dict[str, Path]) -> None:
+        for name, path in artifacts.items():
+            self._out.line(f"  the artifact {name}, to read only: {path}")
         tests = shlex.join(["python", "-m", "pytest", *self._job.cell.tests])
         self._out.line("  run its tests with ", (tests, "cyan"))
         self._out.line(("  this environment is a copy, and is removed when you exit", "dim"))

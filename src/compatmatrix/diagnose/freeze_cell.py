@@ -1,22 +1,59 @@
 """A user's `pip freeze` as a one-off cell of a local matrix."""
 
+import msgspec
 from msgspec.structs import replace
 
+from compatmatrix.config import values
 from compatmatrix.config.freeze import Freeze
 from compatmatrix.config.load import Config
 from compatmatrix.config.models import AxisTable
 from compatmatrix.diagnose.foreign_pins import sort_pins
 from compatmatrix.diagnose.recorded import cell_from_record
+from compatmatrix.errors import UsageError
 from compatmatrix.execute.engine import Engine
 from compatmatrix.execute.job import CellJob, make_job
+from compatmatrix.locking.planning import make_plan
 from compatmatrix.plan.axes import label_of
-from compatmatrix.plan.cells import EnvironmentSpec
+from compatmatrix.plan.cells import Cell, EnvironmentSpec
 from compatmatrix.plan.naming import requirement_name
-from compatmatrix.results.record import CellResult, Planned
+from compatmatrix.plan.selection import Selection
+from compatmatrix.results.record import CellResult
 from compatmatrix.shared.conditions import with_short_names
+from compatmatrix.words import abbreviate
 
 
-def default_python(config: Config, engine: Engine, like: Planned) -> str:
+class Like(msgspec.Struct, frozen=True):
+    """What a freeze does not say: whose tests to run, with which variables and which producer."""
+
+    matrix: str
+    id: str = ""
+    axes: dict[str, str] = {}
+    producer: Cell | None = None
+
+
+def like_cell(cell: Cell) -> Like:
+    axes = dict(cell.axes)
+    if "python" in axes:
+        axes["python"] = cell.spec.python  # The label may be "auto".
+    return Like(cell.matrix, cell.id, axes, cell.producer)
+
+
+def like_matrix(config: Config, engine: Engine, name: str) -> tuple[Like, Cell | None]:
+    """Return what a matrix gives a freeze, and if it consumes, a pair with its only producer."""
+    if config.matrices[name].consumes is None:
+        return Like(name), None
+    pairs = make_plan(config, engine.resolver, engine.locks, Selection(matrices=(name,))).selected
+    by_producer = {pair.producer.id: pair for pair in pairs if pair.producer}
+    if len(by_producer) != 1:
+        listing = abbreviate([pair.id for pair in by_producer.values()], limit=10, separator="\n  ")
+        raise UsageError(
+            f"the matrix {name} has several producers; say whose artifacts the tests get by "
+            f"naming a pair, such as:\n  {listing}"
+        )
+    return Like(name, producer=pairs[0].producer), pairs[0]
+
+
+def default_python(config: Config, engine: Engine, like: Like) -> str:
     """Return the Python for a freeze, which does not name one.
 
     It is that of the cell, or else ours if the matrix allows it, or else the matrix's last.
@@ -26,17 +63,17 @@ def default_python(config: Config, engine: Engine, like: Planned) -> str:
     host = ".".join(engine.interpreters.host().version.split(".")[:2])
     axis = config.matrices[like.matrix].axes.get("python", ())
     listed = [] if isinstance(axis, AxisTable) else [label_of(value) for value in axis]
-    if listed and host not in listed:
+    if listed and host not in listed and values.AUTO not in listed:
         return listed[-1]
     return host
 
 
 def job_from_freeze(
-    config: Config, engine: Engine, like: Planned, freeze: Freeze, python: str
+    config: Config, engine: Engine, like: Like, freeze: Freeze, python: str
 ) -> tuple[CellJob, list[str]]:
     """Return the job, and notes on where it differs from the freeze.
 
-    `like` gives the tests and the variables.
+    A pair's job still needs its supply.
     """
     axes, variables = _axes(config, like, freeze, python)
     described = CellResult(
@@ -47,7 +84,7 @@ def job_from_freeze(
         packages=freeze.pins,
         status="error",
     )
-    cell = cell_from_record(config, described, python)
+    cell = cell_from_record(config, described, python, like.producer)
     ours = {wheel.name for wheel in engine.packages.wheels(cell.spec)}
     listed = freeze.pins.keys() | freeze.urls.keys()
     notes = [f"{name} is this checkout's, not the freeze's" for name in sorted(ours & listed)]
@@ -73,7 +110,7 @@ def job_from_freeze(
 
 
 def _axes(
-    config: Config, like: Planned, freeze: Freeze, python: str
+    config: Config, like: Like, freeze: Freeze, python: str
 ) -> tuple[dict[str, str], dict[str, str]]:
     """Return the matrix's axes at the freeze's versions, so that rules apply, and its variables."""
     matrix = config.matrices[like.matrix]

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
 from compatmatrix.config import values
@@ -19,6 +20,7 @@ from compatmatrix.errors import NoVerdictError, UsageError, suggestion
 from compatmatrix.execute.engine import Engine
 from compatmatrix.execute.job import CellJob, make_job
 from compatmatrix.execute.selecting import selecting
+from compatmatrix.history.store import RunFolder
 from compatmatrix.locking.lockfile import Lock, parse_lock
 from compatmatrix.plan.axes import Exact, PythonQuestion, Question, Value, label_of
 from compatmatrix.plan.cells import Cell
@@ -37,15 +39,53 @@ _RUNS_CODE = re.compile(
 )
 
 
+class Recorded(msgspec.Struct, frozen=True):
+    """A cell's result, with that of its producer in the same run."""
+
+    result: CellResult
+    producer: "Recorded | None" = None
+
+    @property
+    def chain(self) -> list["Recorded"]:
+        """Its producers in the order in which they ran, and then itself."""
+        return [*self.producer.chain, self] if self.producer else [self]
+
+
+def with_recorded_producers(config: Config, folder: RunFolder, result: CellResult) -> Recorded:
+    """Read a result's producers, which must be of the matrices that it consumes today."""
+    if result.matrix not in config.matrices:
+        raise UsageError(
+            f"{result.id} is a cell of the matrix {result.matrix!r}, which {config.path.name} "
+            f"does not have; {suggestion(result.matrix, config.matrices, 'matrices')}"
+        )
+    producer = None
+    # Of a bundle, only the planned cells have been checked.
+    if result.producer and any(cell.id == result.producer for cell in folder.header().planned):
+        producer = folder.cell(result.producer)
+    if result.producer and producer is None:
+        raise UsageError(f"that run has no result of {result.producer}, which {result.id} consumed")
+    then = producer.matrix if producer else None
+    now = config.matrices[result.matrix].consumes
+    if then != now:
+        raise UsageError(
+            f"{result.id} consumed {then or 'nothing'} in that run, and its matrix consumes "
+            f"{now or 'nothing'} in {config.path.name}; check out the commit of that run"
+        )
+    if producer is None:
+        return Recorded(result)
+    return Recorded(result, with_recorded_producers(config, folder, producer))
+
+
 def job_from_record(
-    config: Config, engine: Engine, recorded: CellResult, trusted: bool = True
+    config: Config, engine: Engine, record: Recorded, trusted: bool = True
 ) -> CellJob:
     """Return a job that repeats the cell, with every test and no pytest arguments.
 
-    `trusted` is false for a bundle.
+    `trusted` is false for a bundle. A pair's job still needs its supply.
     """
+    recorded = record.result
     lock = _recorded_lock(recorded)
-    cell = cell_from_record(config, recorded, lock.python)
+    cell = _recorded_cell(config, record)
     if not trusted:
         _check_addresses(engine, cell, lock)
     job = make_job(config, cell, lock)
@@ -66,13 +106,15 @@ def with_recorded_arguments(job: CellJob, words: Sequence[str], root: Path) -> C
     return replace(job, required=tuple(test for test in job.required if HIDDEN not in test))
 
 
-def cell_from_record(config: Config, recorded: CellResult, python: str) -> Cell:
+def _recorded_cell(config: Config, record: Recorded) -> Cell:
+    producer = _recorded_cell(config, record.producer) if record.producer else None
+    return cell_from_record(config, record.result, _recorded_lock(record.result).python, producer)
+
+
+def cell_from_record(
+    config: Config, recorded: CellResult, python: str, producer: Cell | None
+) -> Cell:
     """Return the cell that the local matrix gives for the recorded axes, planned or not."""
-    if recorded.matrix not in config.matrices:
-        raise UsageError(
-            f"{recorded.id} is a cell of the matrix {recorded.matrix!r}, which {config.path.name} "
-            f"does not have; {suggestion(recorded.matrix, config.matrices, 'matrices')}"
-        )
     matrix = config.matrices[recorded.matrix]
     matrix = replace(matrix, rules=tuple(rule for rule in matrix.rules if not rule.exclude))
 
@@ -84,15 +126,18 @@ def cell_from_record(config: Config, recorded: CellResult, python: str) -> Cell:
         # A rule then sees the label. A range's values are not used, but it must have one.
         return () if question.python else (python,)
 
-    config = replace(config, matrices={recorded.matrix: matrix})
-    planner = Planner(config, recorded.matrix, Host(python, sys.platform), ask)
+    config = replace(config, matrices=config.matrices | {recorded.matrix: matrix})
+    producers = [producer] if producer else []
+    planner = Planner(config, recorded.matrix, Host(python, sys.platform), ask, producers)
     point = {
         name: _value(matrix, name, label)
         for name, label in recorded.axes.items()
         if name in planner.variables or name not in recorded.variables
     }
-    if "python" in point:
+    if point.get("python", values.AUTO) != values.AUTO:  # `ask` says what "auto" stands for.
         point["python"] = python
+    if planner.producers:
+        point |= planner.producers.points[0]
     cell = _explicit_cell(planner, point, recorded.id) or planner.cell(point)
     assert cell is not None
     return replace(cell, id=recorded.id, axes=recorded.axes, variables=recorded.variables)

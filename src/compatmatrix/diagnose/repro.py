@@ -42,10 +42,10 @@ def differences(job: CellJob, engine: Engine, run: Run, recorded: CellResult) ->
         found.append("this checkout has uncommitted changes")
     if run.dirty:
         found.append("that run had uncommitted changes, which are not recorded")
-    return found + _variable_differences(job, recorded)
+    return found + variable_differences(job, recorded)
 
 
-def _variable_differences(job: CellJob, recorded: CellResult) -> list[str]:
+def variable_differences(job: CellJob, recorded: CellResult) -> list[str]:
     found = []
     for name in recorded.secrets:
         if name not in job.env:

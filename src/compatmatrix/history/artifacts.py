@@ -46,7 +46,7 @@ class ArtifactStore:
             for entry in entries:
                 _copy(source / entry, files / entry)
             size = sum(path.stat().st_size for path in _contents(files) if path.is_file())
-            artifact = Artifact(name, _content_digest(files), size)
+            artifact = Artifact(name, content_digest(files), size)
             self._move_in(artifact, files)
         return artifact
 
@@ -62,7 +62,7 @@ class ArtifactStore:
 
     def adopt(self, artifact: Artifact, files: Path) -> bool:
         """Store a `new_folder` if it has the artifact's digest, and return whether it has."""
-        is_whole = _content_digest(files) == artifact.digest
+        is_whole = content_digest(files) == artifact.digest
         if is_whole:
             self._move_in(artifact, files)
         return is_whole
@@ -85,7 +85,7 @@ class ArtifactStore:
         try:
             stamps = _stamps(files)
             if not note.is_file() or note.read_bytes() != stamps.encode():
-                if _content_digest(files) != artifact.digest:
+                if content_digest(files) != artifact.digest:
                     return False
                 write_whole(note, stamps)
             os.utime(files.parent)  # Pruning goes by last use.
@@ -149,7 +149,7 @@ def _contents(folder: Path) -> list[Path]:
     return sorted(folder.rglob("*"), key=lambda path: path.parts)
 
 
-def _content_digest(folder: Path) -> str:
+def content_digest(folder: Path) -> str:
     """Return a hash of the names, the content and the executable bits of all in a folder."""
     whole = hashlib.sha256()
     for path in _contents(folder):

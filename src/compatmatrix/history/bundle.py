@@ -8,10 +8,11 @@ import stat
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from compatmatrix.errors import UsageError
+from compatmatrix.history.bundled_artifacts import FOLDER, UNPORTABLE, Room, check_names
 from compatmatrix.history.store import COVERAGE_DATA, REPORTS_FOLDER, RunFolder
 from compatmatrix.locking.lockfile import parse_lock
 from compatmatrix.results.record import GREEN_STATUSES
@@ -23,15 +24,27 @@ MAX_RECORD_BYTES = 512 * 2**20
 """Of the JSON files together, which are read into memory."""
 _NAME = re.compile(r"[A-Za-z0-9][\w.+-]*", re.ASCII)
 _DEEPEST = 100
+_WARNING_BYTES = 2**16
+"""Room in the record for the warnings about artifacts that are left out."""
 # zipfile bounds what these two inflate to at a time. With bzip2 and LZMA it does not.
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _DAMAGED = (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, ValueError, OverflowError)
 
 
-def write_bundle(folder: RunFolder, path: Path) -> None:
-    """Kept files come last, and are left out from the first that would break a limit."""
-    files = sorted(filter(_is_bundled, folder.path.rglob("*")))
-    files.sort(key=lambda file: _is_kept(file.relative_to(folder.path).parts))
+def room_for_artifacts(folder: RunFolder) -> Room:
+    """Return what the run's own files leave. They come first, as they cannot be made again."""
+    files = _own_files(folder)
+    size = sum(file.stat().st_size for file in files)
+    return Room(MAX_BYTES - _WARNING_BYTES - size, MAX_ENTRIES - len(files))
+
+
+def write_bundle(
+    folder: RunFolder, path: Path, artifacts: Mapping[str, Path] | None = None
+) -> None:
+    """Write the run, and the folders of `artifacts`, which are by digest and must have room.
+
+    Kept files come after the record, and are left out from the first that would break a limit.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{os.urandom(6).hex()}.partial")
     try:
@@ -39,25 +52,41 @@ def write_bundle(folder: RunFolder, path: Path) -> None:
             partial, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False
         ) as archive:
             size = 0
-            for count, file in enumerate(files, 1):
+            for count, file in enumerate(_own_files(folder), 1):
                 name = file.relative_to(folder.path)
                 size += file.stat().st_size
                 if _is_kept(name.parts) and (size > MAX_BYTES or count > MAX_ENTRIES):
                     break
-                archive.write(file, re.sub(r"[\\:\ud800-\udfff]", "_", name.as_posix()))
+                archive.write(file, UNPORTABLE.sub("_", name.as_posix()))
+            for digest, files in (artifacts or {}).items():
+                _write_artifact(archive, digest, files)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
 
 
+def _own_files(folder: RunFolder) -> list[Path]:
+    """Return the record's files and then the kept ones, with no artifacts."""
+    brought = folder.path / FOLDER
+    files = sorted(filter(_is_bundled, folder.path.rglob("*")))
+    files = [file for file in files if not file.is_relative_to(brought)]
+    return sorted(files, key=lambda file: _is_kept(file.relative_to(folder.path).parts))
+
+
+def _write_artifact(archive: zipfile.ZipFile, digest: str, files: Path) -> None:
+    for path in sorted(files.rglob("*")):  # Folders too, since the digest counts empty ones.
+        name = f"{FOLDER}/{digest}/files/{path.relative_to(files).as_posix()}"
+        archive.write(path, name, compresslevel=1)  # Weights hardly shrink, however long it takes.
+
+
 @contextlib.contextmanager
-def open_bundle(path: Path) -> Iterator[RunFolder]:
-    """The run, checked and unpacked into a folder that lasts for the block."""
+def open_bundle(path: Path, with_artifacts: bool = False) -> Iterator[RunFolder]:
+    """Yield the run, checked and unpacked into a folder that lasts for the block."""
     with tempfile.TemporaryDirectory(prefix="compatmatrix-") as name:
         folder = RunFolder(Path(name))
         try:
             with zipfile.ZipFile(path) as archive:
-                _unpack(archive, folder.path)
+                _unpack(archive, folder.path, with_artifacts)
             _check(folder)
         except _DAMAGED as error:
             raise UsageError(f"{path}: not a readable bundle: {error}") from None
@@ -68,8 +97,8 @@ def open_bundle(path: Path) -> Iterator[RunFolder]:
         yield folder
 
 
-def _unpack(archive: zipfile.ZipFile, into: Path) -> None:
-    entries = [entry for entry in archive.infolist() if not entry.is_dir()]
+def _unpack(archive: zipfile.ZipFile, into: Path, with_artifacts: bool) -> None:
+    entries = [e for e in archive.infolist() if _is_of_artifact(e) or not e.is_dir()]
     # zipfile never yields more of an entry than the size that it declares.
     if len(entries) > MAX_ENTRIES or sum(entry.file_size for entry in entries) > MAX_BYTES:
         raise UsageError(
@@ -81,19 +110,40 @@ def _unpack(archive: zipfile.ZipFile, into: Path) -> None:
     if "run.json" not in archive.namelist():
         raise UsageError("not a bundle, since it has no run.json; write one with `run --bundle`")
     for entry in entries:
-        parts = entry.filename.split("/")
-        if {"", ".", ".."} & set(parts) or re.search(r"[\\:]", entry.filename):
-            raise UsageError(f"the entry {entry.filename!r} leads outside the bundle")
-        if stat.S_IFMT(entry.external_attr >> 16) not in (0, stat.S_IFREG):
-            raise UsageError(f"the entry {entry.filename!r} is a link or a device, not a file")
-        if entry.compress_type not in _METHODS or len(parts) > _DEEPEST:
-            raise UsageError(f"the entry {entry.filename[:200]!r} is not as `run --bundle` writes")
-        target = into.joinpath(*parts)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        if target.exists() and not _is_kept(parts):
-            raise UsageError(f"the entry {entry.filename!r} is there twice")
-        with archive.open(entry) as source, target.open("wb") as copy:
-            shutil.copyfileobj(source, copy)
+        parts = _checked_parts(entry)
+        if with_artifacts or not _is_of_artifact(entry):
+            _extract(archive, entry, into, parts)
+
+
+def _checked_parts(entry: zipfile.ZipInfo) -> list[str]:
+    parts = entry.filename.removesuffix("/").split("/")
+    if {"", ".", ".."} & set(parts) or re.search(r"[\\:]", entry.filename):
+        raise UsageError(f"the entry {entry.filename!r} leads outside the bundle")
+    if not entry.is_dir() and stat.S_IFMT(entry.external_attr >> 16) not in (0, stat.S_IFREG):
+        raise UsageError(f"the entry {entry.filename!r} is a link or a device, not a file")
+    if entry.compress_type not in _METHODS or len(parts) > _DEEPEST:
+        raise UsageError(f"the entry {entry.filename[:200]!r} is not as `run --bundle` writes")
+    return parts
+
+
+def _extract(
+    archive: zipfile.ZipFile, entry: zipfile.ZipInfo, into: Path, parts: list[str]
+) -> None:
+    target = into.joinpath(*parts)
+    if entry.is_dir():
+        target.mkdir(parents=True, exist_ok=True)
+        return
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if target.exists() and not _is_kept(parts):
+        raise UsageError(f"the entry {entry.filename!r} is there twice")
+    with archive.open(entry) as source, target.open("wb") as copy:
+        shutil.copyfileobj(source, copy)
+    if _is_of_artifact(entry) and (entry.external_attr >> 16) & stat.S_IXUSR:
+        target.chmod(0o755)
+
+
+def _is_of_artifact(entry: zipfile.ZipInfo) -> bool:
+    return entry.filename.startswith(f"{FOLDER}/")
 
 
 def _is_bundled(path: Path) -> bool:
@@ -102,7 +152,7 @@ def _is_bundled(path: Path) -> bool:
 
 
 def _is_kept(parts: Sequence[str]) -> bool:
-    """Whether it is a report or a file that a failing test left, and no part of the record."""
+    """Return whether it is a report, an artifact or what a test left, and no part of the record."""
     return list(parts[2:3]) in (["files"], [REPORTS_FOLDER])
 
 
@@ -124,6 +174,10 @@ def _check(folder: RunFolder) -> None:
             _check_conditions(text for group in guard.any_of for text in group)
         if cell and cell.id != planned.id:
             raise UsageError(f"the result of {planned.id} is that of {cell.id!r}")
+        if cell and cell.producer and not _NAME.fullmatch(cell.producer):
+            raise UsageError(f"{cell.producer!r} is not a valid id")
+        if cell:
+            check_names(cell)
         if cell and cell.lock:
             parse_lock(cell.lock, f"the lock of {cell.id}")
 

@@ -6,6 +6,7 @@ RUN/cells/ID/log.txt
 RUN/cells/ID/files/        what failing tests left in their temp folders
 RUN/cells/ID/.coverage     coverage.py's data
 RUN/cells/ID/reports/      what pytest-cov and --junitxml wrote
+RUN/artifacts/             only after `merge`: the artifacts that the bundles brought
 """
 
 import datetime

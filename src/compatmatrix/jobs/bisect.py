@@ -22,7 +22,6 @@ from compatmatrix.jobs.invocation import Invocation
 from compatmatrix.plan.selection import Selection
 from compatmatrix.processes.interrupts import interruptible
 from compatmatrix.redaction import Redactor
-from compatmatrix.shared.conditions import normalise
 
 
 class BisectOptions(msgspec.Struct, frozen=True, kw_only=True):
@@ -55,8 +54,7 @@ def bisect(invocation: Invocation, options: BisectOptions, observer: Observer) -
 def _within_cell(
     config: Config, engine: Engine, options: BisectOptions, observer: Observer
 ) -> Answer:
-    axis = options.package and normalise(options.package)
-    cell = choose_cell(config, engine, options.selection, axis, options.bad)
+    cell = choose_cell(config, engine, options.selection, options.package, options.bad)
     start = starting_point(config, engine, cell)
     origin = f", as in run {start.run}" if start.run else ""
     observer.note(f"bisecting {cell.id}{origin}")
@@ -64,7 +62,7 @@ def _within_cell(
         job = selecting(start.job, options.pytest_args, config.root)
     else:
         job = with_recorded_arguments(start.job, start.words, config.root)
-    prober = CellProber(job, engine, observer, use_cache=options.use_cache)
+    prober = CellProber(job, start.producers, engine, observer, use_cache=options.use_cache)
     if not options.pytest_args:
         prober.run_only(start.failing)
     return _answer(prober, lambda: _search(options, prober, start))
@@ -74,12 +72,12 @@ def _between_freezes(
     config: Config, engine: Engine, options: BisectOptions, observer: Observer
 ) -> Answer:
     files = (options.good_freeze, options.bad_freeze)
-    good, bad = bisect_freezes.sides(
+    good, bad, producers = bisect_freezes.sides(
         config, engine, options.selection, files, options.python, observer
     )
     observer.note(f"bisecting from {good.name} to {bad.name}, on Python {bad.job.lock.python}")
     job = selecting(bad.job, options.pytest_args, config.root)
-    prober = CellProber(job, engine, observer, use_cache=options.use_cache)
+    prober = CellProber(job, producers, engine, observer, use_cache=options.use_cache)
     return _answer(
         prober, lambda: conclude(prober, over_freezes(prober, good, bad), over_drift=True)
     )
@@ -90,7 +88,10 @@ def _answer(prober: CellProber, search: Callable[[], Answer]) -> Answer:
     try:
         answer = search()
     except NoVerdictError as error:
-        answer = unanswered(prober, Redactor(prober.job.env)(str(error)))
+        message = str(error)
+        for cell in prober.cells:
+            message = Redactor(cell.job.env)(message)
+        answer = unanswered(prober, message)
     except CancelledError:
         message = "interrupted; the same command goes on from here"
         return replace(unanswered(prober, message), status="cancelled")
@@ -108,12 +109,12 @@ def _search(options: BisectOptions, prober: CellProber, start: Start) -> Answer:
         ends = searches.release_ends(prober, package, options.good, options.bad, options.find_fix)
         return conclude(prober, searches.over_releases(prober, package, *ends))
     if date := options.good_as_of:
-        lock = searches.lock_as_of(prober, date)
+        locks = searches.locks_as_of(prober, date)
         name = f"the lock as of {date}"
     else:
-        run, lock = searches.recorded_lock(prober, options.good_run, start.run)
+        run, locks = searches.recorded_locks(prober, options.good_run, start.run)
         name = f"the lock of run {run}"
-    return conclude(prober, searches.over_drift(prober, lock, name), over_drift=True)
+    return conclude(prober, searches.over_drift(prober, locks, name), over_drift=True)
 
 
 def _check(options: BisectOptions) -> None:

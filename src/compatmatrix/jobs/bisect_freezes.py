@@ -7,12 +7,17 @@ from compatmatrix.config.load import Config
 from compatmatrix.diagnose.bisect.freezes import Side
 from compatmatrix.diagnose.bisect.prober import Observer
 from compatmatrix.diagnose.bisect.start import choose_cell, starting_point
-from compatmatrix.diagnose.freeze_cell import default_python, job_from_freeze
+from compatmatrix.diagnose.freeze_cell import (
+    default_python,
+    job_from_freeze,
+    like_cell,
+    like_matrix,
+)
 from compatmatrix.errors import NoVerdictError, UsageError
 from compatmatrix.execute.engine import Engine
+from compatmatrix.execute.job import CellJob
 from compatmatrix.plan.cells import Cell
 from compatmatrix.plan.selection import Selection, check_matrices
-from compatmatrix.results.record import Planned
 
 
 def sides(
@@ -22,14 +27,17 @@ def sides(
     files: tuple[str | None, str | None],
     given_python: str | None,
     observer: Observer,
-) -> tuple[Side, Side]:
-    """Return the good end and the bad. Where only one list is given, the other is a cell's lock."""
-    cell = None
+) -> tuple[Side, Side, tuple[CellJob, ...]]:
+    """Return the good end, the bad end, and the producers that both consume.
+
+    Where only one list is given, the other is a cell's lock.
+    """
+    cell: Cell | None
     if selection.ids or selection.where or not all(files):
         cell = choose_cell(config, engine, selection, None, None)
-        like = Planned(cell.id, cell.matrix, cell.axes)
+        like = like_cell(cell)
     else:
-        like = Planned("", _only_matrix(selection, config), {})
+        like, cell = like_matrix(config, engine, _only_matrix(selection, config))
     python = given_python or default_python(config, engine, like)
 
     def side(file: str | None) -> Side:
@@ -45,7 +53,8 @@ def sides(
             observer.note(f"{name}: {note}")
         return Side(name, job)
 
-    return side(files[0]), side(files[1])
+    producers = starting_point(config, engine, cell).producers if cell and cell.producer else ()
+    return side(files[0]), side(files[1]), producers
 
 
 def _only_matrix(selection: Selection, config: Config) -> str:

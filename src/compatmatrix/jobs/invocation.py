@@ -37,12 +37,14 @@ class Invocation:
         return RunStore(find_config(self.config_path).parent)
 
     @contextlib.contextmanager
-    def open_run(self, name: str | None) -> Iterator[tuple[RunFolder, RunStore | None]]:
+    def open_run(
+        self, name: str | None, with_artifacts: bool = False
+    ) -> Iterator[tuple[RunFolder, RunStore | None]]:
         """Open a recorded run or a bundle, and yield it with its store. A bundle has none."""
         if name and is_bundle(name):
             from compatmatrix.history.bundle import open_bundle
 
-            with open_bundle(Path(name)) as folder:
+            with open_bundle(Path(name), with_artifacts) as folder:
                 yield folder, None
         else:
             store = self.runs()

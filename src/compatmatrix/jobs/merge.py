@@ -1,6 +1,8 @@
 """The `merge` job: join the bundles of shards into one recorded run."""
 
 import contextlib
+import functools
+import os
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,10 +11,12 @@ from msgspec.structs import replace
 
 from compatmatrix.errors import NoVerdictError
 from compatmatrix.history.bundle import open_bundle
+from compatmatrix.history.bundled_artifacts import Origin, brought_folder, find_brought
 from compatmatrix.history.merge import Part, merge
 from compatmatrix.history.store import STATE_FOLDER, RunFolder
 from compatmatrix.jobs.invocation import Invocation
 from compatmatrix.jobs.run_files import RunFiles
+from compatmatrix.redaction import Redactor
 from compatmatrix.results.record import Planned, Run
 
 
@@ -21,14 +25,16 @@ def merge_bundles(invocation: Invocation, places: Sequence[Path], files: RunFile
     store = invocation.runs()
     paths = _bundles(places, files.checked_paths())
     with contextlib.ExitStack() as stack:
-        shards = [stack.enter_context(open_bundle(path)) for path in paths]
+        shards = [stack.enter_context(open_bundle(path, with_artifacts=True)) for path in paths]
         parts = [Part(str(path), shard.load()) for path, shard in zip(paths, shards, strict=True)]
         run = merge(parts)
         folder = store.create()
         run = replace(run, run=folder.path.name)
+        _keep_artifacts(parts, shards, folder)
         _record(run, shards, folder)
-    files.write(run, folder, store)
-    return run
+    secrets = Redactor(os.environ)
+    brought = Origin(functools.partial(find_brought, folder), lambda _: secrets)
+    return files.write(run, folder, store, brought)
 
 
 def _bundles(places: Sequence[Path], written: Sequence[Path]) -> list[Path]:
@@ -49,6 +55,16 @@ def _bundles(places: Sequence[Path], written: Sequence[Path]) -> list[Path]:
             "write bundles with `run --shard I/N --bundle FILE.zip`"
         )
     return found
+
+
+def _keep_artifacts(parts: Sequence[Part], shards: Sequence[RunFolder], folder: RunFolder) -> None:
+    """Move the shards' whole artifacts into the merged run. They do not enter the store."""
+    for part, shard in zip(parts, shards, strict=True):
+        for artifact in (artifact for cell in part.run.cells for artifact in cell.artifacts):
+            home = brought_folder(folder, artifact)
+            if not home.exists() and (source := find_brought(shard, artifact)):
+                home.parent.mkdir(parents=True)
+                shutil.move(source, home)
 
 
 def _record(run: Run, shards: Sequence[RunFolder], folder: RunFolder) -> None:

@@ -8,9 +8,12 @@ import msgspec
 from msgspec.structs import replace
 
 from compatmatrix.config import values
+from compatmatrix.config.load import Config
+from compatmatrix.diagnose.producers import artifact_paths, content_changes
 from compatmatrix.diagnose.repro import reproduced
-from compatmatrix.errors import ExitCode, UsageError
+from compatmatrix.errors import CancelledError, ExitCode, UsageError
 from compatmatrix.execute.engine import Engine
+from compatmatrix.execute.job import supplied
 from compatmatrix.execute.shell import run_shell
 from compatmatrix.jobs import repro_source
 from compatmatrix.jobs.invocation import Invocation
@@ -41,7 +44,12 @@ class ReproObserver(Protocol):
 
     def progress(self, doing: str) -> None: ...
 
-    def shell_is_ready(self) -> None: ...
+    def producing(self, cell_id: str) -> None: ...
+
+    def produced(self, result: CellResult, folder: Path, warnings: list[str]) -> None:
+        """Hear how a producer ended, and how its artifacts differ from the recorded ones."""
+
+    def shell_is_ready(self, artifacts: dict[str, Path]) -> None: ...
 
 
 def repro(invocation: Invocation, options: ReproOptions, observer: ReproObserver) -> Repro:
@@ -70,7 +78,8 @@ def open_shell(invocation: Invocation, options: ReproOptions, observer: ReproObs
     _check(options)
     with invocation.engine() as engine:
         source, folder = _start(invocation, engine, options, observer)
-        code = run_shell(source.job, engine.runner, folder, observer.shell_is_ready)
+        paths = artifact_paths(source.job, engine.runner.artifacts)
+        code = run_shell(source.job, engine.runner, folder, lambda: observer.shell_is_ready(paths))
     return ExitCode.FAILED if code else ExitCode.OK
 
 
@@ -82,7 +91,28 @@ def _start(
     source = replace(source, job=replace(source.job, foreground=True))
     folder = repro_source.scratch_folder(config, source.job.cell.id)
     observer.starting(source, folder)
-    return source, folder
+    with interruptible(engine.cancel):
+        return _with_supply(source, config, engine, observer), folder
+
+
+def _with_supply(source: Source, config: Config, engine: Engine, observer: ReproObserver) -> Source:
+    """Run the producers that must run, and give a pair what the last of them made."""
+    producer = source.production.kept
+    warnings = list(source.warnings)
+    for rerun in source.production.reruns:
+        job = supplied(rerun.job, producer) if producer else rerun.job
+        folder = repro_source.scratch_folder(config, job.cell.id)
+        shutil.rmtree(folder / "files", ignore_errors=True)
+        observer.producing(job.cell.id)
+        producer = engine.runner.run(job, folder, observer.progress)
+        if producer.status == "cancelled":
+            raise CancelledError("interrupted")
+        changes = content_changes(rerun.recorded, producer) if rerun.recorded else []
+        observer.produced(producer, folder, changes)
+        warnings += changes
+    if producer is None:
+        return source
+    return replace(source, job=supplied(source.job, producer), warnings=warnings)
 
 
 def _check(options: ReproOptions) -> None:

@@ -15,7 +15,7 @@ from compatmatrix.execute.runner import Batch, Observer, run_cells
 from compatmatrix.history.store import RunFolder
 from compatmatrix.jobs import run_debugger, run_failed, run_shard
 from compatmatrix.jobs.invocation import Invocation
-from compatmatrix.jobs.run_files import RunFiles
+from compatmatrix.jobs.run_files import RunFiles, stored_artifacts
 from compatmatrix.locking.planning import Plan, make_plan
 from compatmatrix.plan.selection import Selection
 from compatmatrix.results.record import Run
@@ -62,8 +62,8 @@ def run(invocation: Invocation, options: RunOptions, observer: RunObserver) -> R
             plan.save()
         record, folder = _execute(config, engine, batch, options, observer)
         _note_changed_locks(engine, observer)
-    options.files.write(record, folder, invocation.runs())
-    return record
+        artifacts = stored_artifacts(engine, batch.cells)
+        return options.files.write(record, folder, invocation.runs(), artifacts)
 
 
 def _check(options: RunOptions) -> None:

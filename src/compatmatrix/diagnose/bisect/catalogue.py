@@ -7,14 +7,22 @@ from packaging.version import Version
 
 from compatmatrix.config import values
 from compatmatrix.diagnose.bisect.drift import ABSENT
+from compatmatrix.diagnose.bisect.pythons import has_wheels
 from compatmatrix.errors import UsageError, suggestion
 from compatmatrix.indexes.releases import Release
 
 
 class Catalogue:
     def __init__(
-        self, package: str, releases: Sequence[Release], python: str, as_of: str | None
+        self,
+        package: str,
+        releases: Sequence[Release],
+        python: str,
+        as_of: str | None,
+        auto_pythons: Sequence[str] | None = None,
     ) -> None:
+        """`auto_pythons` are those that a cell with `python = "auto"` may change to."""
+        self._auto_pythons = auto_pythons
         self._package = package
         self._python = python
         self._as_of = as_of
@@ -91,6 +99,9 @@ class Catalogue:
         release = self._releases[version]
         if not release.existed_at(self._cut_off):
             return "after the cut-off"
-        if not release.suits(self._python):
+        if self._auto_pythons:
+            if not any(has_wheels(release, python) for python in self._auto_pythons):
+                return f"no wheel for Python {' or '.join(self._auto_pythons)} on this platform"
+        elif not release.suits(self._python):
             return f"no file for Python {self._python} on this platform"
         return "pre-release" if version.is_prerelease and not pre else ""

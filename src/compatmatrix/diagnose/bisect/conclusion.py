@@ -33,7 +33,7 @@ def conclude(prober: CellProber, explanation: Explanation, over_drift: bool = Fa
     culprits = tuple(_culprit(prober, found, over_drift) for found in suspects)
     cure = {}
     if cured is not None:
-        names = [*explanation.held, *changed(prober.job.lock.pins, cured)]
+        names = [*explanation.held, *changed(prober.pins, cured)]
         cure = {name: cured[name] for name in names if name in cured}
     pins = [f"{name}=={version}" for name, version in cure.items() if version != ABSENT]
     gaps = [
@@ -51,6 +51,9 @@ def conclude(prober: CellProber, explanation: Explanation, over_drift: bool = Fa
             )
     if cured is None:
         gaps.append("the tests were not seen to pass with these held back, so there may be more")
+    else:
+        for name, python in prober.other_pythons(cured).items():
+            gaps.append(f"the workaround was run with {name} {python}, for its wheels")
     return replace(
         unanswered(prober, "; ".join([*gaps, *prober.caveats])),
         status="found" if answered else "inconclusive",
@@ -66,10 +69,10 @@ def _forbidden(reasons: dict[str, str]) -> dict[str, str]:
     return {version: why for version, why in reasons.items() if why.startswith(FORBIDDEN)}
 
 
-def _moved(found: Suspect) -> dict[str, tuple[str | None, str | None]]:
+def _moved(prober: CellProber, found: Suspect) -> dict[str, tuple[str | None, str | None]]:
     """Return the other packages that differ, with their versions on the good side and the bad."""
-    good = installed(found.good)
-    bad = installed(found.bad)
+    good = installed(found.good) | prober.pythons(found.good)
+    bad = installed(found.bad) | prober.pythons(found.bad)
     others = sorted({*good, *bad} - {found.package})
     differing = [name for name in others if good.get(name) != bad.get(name)]
     return {name: (good.get(name), bad.get(name)) for name in differing}
@@ -93,7 +96,7 @@ def _culprit(prober: CellProber, found: Suspect, over_drift: bool) -> Culprit:
         error=short_headline(failure),
         undecided={v: reason for v, reason in reasons.items() if v not in forbidden},
         passed_over=catalogue.passed_over(good, bad) | forbidden,
-        moved=_moved(found),
+        moved=_moved(prober, found),
         together_with=found.partners,
         known_bug=failure.bug,
     )

@@ -8,6 +8,7 @@ from packaging.version import Version
 from compatmatrix.config.models import Bug
 from compatmatrix.diagnose.bisect.boundary import Verdict
 from compatmatrix.diagnose.bisect.drift import ABSENT, Suspect, installed
+from compatmatrix.diagnose.bisect.names import dists_of, versions_in
 from compatmatrix.diagnose.bisect.prober import CellProber
 from compatmatrix.diagnose.bisect.start import sibling_results
 from compatmatrix.diagnose.entries import entry_text
@@ -52,7 +53,7 @@ def _bugs(
     for pattern, failures in _faults(prober, found):
         victims = [
             f"{_short(job, name)}=={found.bad[name]}"
-            for name in _victims(job, failures[0])
+            for name in [*_victims(job, failures[0]), *_producer_axes(prober)]
             if name in innocent
         ]
         globs = dict.fromkeys(map(glob_for, failures))
@@ -117,9 +118,9 @@ def _releases_seen(prober: CellProber, found: Suspect) -> tuple[set[Version], se
 
     def releases(results: Sequence[CellResult], verdict: Verdict) -> set[Version]:
         return {
-            Version(result.packages[package])
+            Version(versions_in(result)[package])
             for result in results
-            if package in result.packages and prober.symptom.verdict(result, like) == verdict
+            if package in versions_in(result) and prober.symptom.verdict(result, like) == verdict
         }
 
     return releases(recorded, "good"), releases([*prober.all_results(), *recorded], "bad")
@@ -127,11 +128,12 @@ def _releases_seen(prober: CellProber, found: Suspect) -> tuple[set[Version], se
 
 def _recorded(prober: CellProber, package: str) -> list[CellResult]:
     """Return the latest recorded verdict on each release that the search did not run itself."""
-    tried = {result.packages.get(package) for result in prober.all_results()}
+    tried = {versions_in(result).get(package) for result in prober.all_results()}
     latest: dict[str, CellResult] = {}
     for result in sibling_results(RunStore(prober.engine.root), prober.job, package):
-        if result.packages[package] not in tried and result.status not in ("error", "cancelled"):
-            latest.setdefault(result.packages[package], result)
+        version = versions_in(result)[package]
+        if version not in tried and result.status not in ("error", "cancelled"):
+            latest.setdefault(version, result)
     return list(latest.values())
 
 
@@ -152,9 +154,18 @@ def _victims(job: CellJob, failure: TestResult) -> list[str]:
     return met or axes
 
 
+def _producer_axes(prober: CellProber) -> list[str]:
+    """Return the packages on the producers' axes, since a fault may need their artifacts."""
+    return [
+        producer.prefix + package.dist
+        for producer in prober.producers
+        for package in producer.job.cell.spec.axis_packages
+    ]
+
+
 def _short(job: CellJob, dist: str) -> str:
     """Return the name of the axis that installs a distribution, or else its own name."""
-    return next((name for name in job.cell.axes if dist in job.aliases.get(name, ())), dist)
+    return next((name for name in job.cell.all_axes if dist in dists_of(name, job.aliases)), dist)
 
 
 def _free_id(stem: str, taken: Collection[str]) -> str:

@@ -88,7 +88,7 @@ def _run_bad_end(prober: CellProber, ends: Ends) -> CellResult:
     if not symptom_of(result) and (hidden := hidden_tests(result)):
         prober.report(pins, result, "untestable")
         prober.observer.note("running the tests that known bugs skip")
-        prober.job = replace(prober.job, audit=True)
+        prober.cell.job = replace(prober.job, audit=True)
         prober.select = hidden
         result = prober.run(pins)
     if symptom := symptom_of(result):

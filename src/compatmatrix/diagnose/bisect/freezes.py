@@ -62,7 +62,7 @@ def _mix(prober: CellProber, listed: Pins, good: Pins, bad: Pins) -> tuple[Pins,
     job = prober.job
     for force in (False, True):
         mixtures = Mixtures(prober.engine, job.cell.spec, job.lock, listed, force)
-        prober.mix(mixtures, replace(job.lock, pins={**job.lock.pins, **bad}))
+        prober.cell.mix(mixtures, replace(job.lock, pins={**job.lock.pins, **bad}))
         good_end = prober.settle(good, good, bad)
         bad_end = prober.settle(bad, bad, good)
         if good_end is not None and bad_end is not None:

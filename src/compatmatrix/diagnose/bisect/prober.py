@@ -11,19 +11,19 @@ from compatmatrix.diagnose.bisect.answer import Probe
 from compatmatrix.diagnose.bisect.boundary import Verdict
 from compatmatrix.diagnose.bisect.catalogue import Catalogue
 from compatmatrix.diagnose.bisect.drift import Pins, installed
-from compatmatrix.diagnose.bisect.nearby import Nearby
+from compatmatrix.diagnose.bisect.names import split
+from compatmatrix.diagnose.bisect.probed_cell import Key, ProbedCell, key_of
 from compatmatrix.diagnose.bisect.symptom import Symptom, symptom_of
 from compatmatrix.errors import CancelledError, NoVerdictError
 from compatmatrix.execute.engine import Engine
-from compatmatrix.execute.job import CellJob
-from compatmatrix.locking.lockfile import Lock
+from compatmatrix.execute.job import CellJob, supplied
 from compatmatrix.results.causes import short_headline
-from compatmatrix.results.record import CellResult
+from compatmatrix.results.record import RED_OUTCOMES, CellResult
+from compatmatrix.shared.conditions import producer_name
 
 FORBIDDEN = "forbidden by the cell's other requirements"
 
-_Key = frozenset[tuple[str, str]]
-_RunKey = tuple[_Key, tuple[str, ...], bool]
+_RunKey = tuple[Key, tuple[str, ...], bool]
 
 
 class Observer(Protocol):
@@ -34,8 +34,23 @@ class Observer(Protocol):
 
 
 class CellProber:
-    def __init__(self, job: CellJob, engine: Engine, observer: Observer, use_cache: bool) -> None:
-        self.job = job
+    """For a pair, a set of pins has the packages of its producers too, as in `export.numpy`."""
+
+    def __init__(
+        self,
+        job: CellJob,
+        producers: Sequence[CellJob],
+        engine: Engine,
+        observer: Observer,
+        use_cache: bool,
+    ) -> None:
+        """`producers` are in the order in which they run."""
+        self.cell = ProbedCell(job, "", engine)
+        self.producers = [
+            ProbedCell(producer, producer_name(producer.cell.matrix, ""), engine)
+            for producer in producers
+        ]
+        self.cells = [self.cell, *self.producers]
         self.engine = engine
         self.observer = observer
         self._use_cache = use_cache
@@ -47,21 +62,42 @@ class CellProber:
         self.caveats: list[str] = []
         self.reasons: dict[tuple[str, str], str] = {}
         """By package and release, why it was last found neither good nor bad."""
-        self._locks = {_key(job.lock.pins): job.lock}
         self._results: dict[_RunKey, CellResult] = {}
         self._runs: dict[_RunKey, list[tuple[Verdict, CellResult]]] = {}
-        self._latest: dict[_Key, CellResult] = {}
+        self._latest: dict[Key, CellResult] = {}
+        self._produced: dict[tuple[Key, ...], CellResult] = {}
+        """Each producer's result, by its pins and those of the producers before it."""
         self._unlisted: list[CellResult] = []
         self._under_test: set[tuple[str, str]] = set()
-        self.free(())
+
+    @property
+    def job(self) -> CellJob:
+        return self.cell.job
+
+    @property
+    def pins(self) -> dict[str, str]:
+        """The pins that the search starts from."""
+        pins: dict[str, str] = {}
+        for cell in self.cells:
+            pins |= cell.named(cell.job.lock.pins)
+        return pins
+
+    def cell_of(self, package: str) -> ProbedCell:
+        prefix, _ = split(package)
+        return next(cell for cell in self.cells if cell.prefix == prefix)
 
     def free(self, packages: Collection[str]) -> None:
-        self._nearby = Nearby(self.engine, self.job.cell.spec, self.job.lock, packages)
+        for cell in self.cells:
+            cell.free(packages)
 
-    def mix(self, nearby: Nearby, lock: Lock) -> None:
-        """Resolve with `nearby` from now on, and take `lock` as the cell's own."""
-        self._nearby = nearby
-        self.job = replace(self.job, lock=lock)
+    def pythons(self, pins: Pins) -> dict[str, str]:
+        """Return the Pythons of a settled lock, by names such as `python` and `export.python`."""
+        return {f"{cell.prefix}python": cell.python(pins) for cell in self.cells}
+
+    def other_pythons(self, pins: Pins) -> dict[str, str]:
+        """Return those of them that are not the cells' own, as "auto" allows."""
+        pythons = self.pythons(pins).items()
+        return {n: python for n, python in pythons if python != self.cell_of(n).job.lock.python}
 
     def run_only(self, tests: Sequence[str]) -> None:
         """Run only these tests or files from now on, as far as the user selected them."""
@@ -73,11 +109,11 @@ class CellProber:
 
     @property
     def as_of(self) -> str | None:
-        return self._nearby.as_of
+        return next((cell for cell in self.cells if cell.moves), self.cell).as_of
 
     def catalogue(self, package: str) -> Catalogue:
-        releases = self.engine.resolver.releases(self.job.cell.spec.index_options).of(package)
-        return Catalogue(package, releases, self.job.lock.python, self.as_of)
+        _, dist = split(package)
+        return self.cell_of(package).catalogue(dist)
 
     def between(self, package: str, good: str, bad: str) -> Sequence[str]:
         return self.catalogue(package).between(good, bad)
@@ -103,7 +139,7 @@ class CellProber:
         return pins
 
     def probe(self, pins: Pins, like: Pins) -> Verdict:
-        reference = self._latest.get(_key(like))
+        reference = self._latest.get(key_of(like))
         result = self.run(pins)
         verdict = self.symptom.verdict(result, reference or result)
         self.report(pins, result, verdict)
@@ -115,11 +151,11 @@ class CellProber:
         if key not in self._results:
             self._results[key] = self._execute(pins, self._use_cache)
             self._unlisted.append(self._results[key])
-        self._latest[_key(pins)] = self._results[key]
+        self._latest[key_of(pins)] = self._results[key]
         return self._results[key]
 
     def result(self, pins: Pins) -> CellResult:
-        return self._latest[_key(pins)]
+        return self._latest[key_of(pins)]
 
     def all_results(self) -> list[CellResult]:
         repeats = [result for runs in self._runs.values() for _, result in runs[1:]]
@@ -137,7 +173,7 @@ class CellProber:
             self._run_key(pins), [(self.symptom.verdict(first, first), first)]
         )
         while len(history) < runs:
-            result = self._execute(pins, use_cache=False)
+            result = self._execute(pins, use_cache=False, again=True)
             # With the same lock, an error that reads otherwise only has a random part.
             verdict = self.symptom.verdict(result, result)
             history.append((verdict, result))
@@ -150,7 +186,7 @@ class CellProber:
         key = self._run_key(pins)
         result = next(result for its, result in self._runs[key] if its == verdict)
         self._results[key] = result
-        self._latest[_key(pins)] = result
+        self._latest[key_of(pins)] = result
 
     def describe(self, pins: Pins) -> str:
         changes = [f"{name} {version or 'absent'}" for name, version in self._changes(pins).items()]
@@ -187,25 +223,48 @@ class CellProber:
         )
 
     def _changes(self, pins: Pins) -> dict[str, str | None]:
-        own = installed(self.job.lock.pins)
+        own = installed(self.pins)
         new = installed(pins)
         # The release under test comes first, even where it is the locked one.
         changes: dict[str, str | None] = {n: v for n, v in self._under_test if new.get(n) == v}
         for name in sorted({*own, *new}):
             if own.get(name) != new.get(name):
                 changes[name] = new.get(name)
+        changes.update(self.other_pythons(pins))
         return changes
 
     def _run_key(self, pins: Pins) -> _RunKey:
-        return _key(pins), self.select, self.job.audit
+        return key_of(pins), self.select, self.job.audit
 
-    def _execute(self, pins: Pins, use_cache: bool) -> CellResult:
+    def _execute(self, pins: Pins, use_cache: bool, again: bool = False) -> CellResult:
+        """Run the cell after its producers. With `again`, those that move produce once more."""
+        job = replace(self.cell.job_for(pins), select=self.select)
+        made: list[CellResult] = []
+        upstream: tuple[Key, ...] = ()
+        may_differ = False
+        for cell in self.producers:
+            upstream += (key_of(cell.own(pins)),)
+            may_differ = may_differ or cell.moves
+            if upstream not in self._produced or (again and may_differ):
+                # A producer that stays as it is can share its pass with ordinary runs.
+                result = self._run(cell.job_for(pins), made, use_cache, probe=may_differ)
+                self._produced.setdefault(upstream, result)
+            else:
+                result = replace(self._produced[upstream], duration=0.0, cached=True)
+            made.append(result)
+        return _after_producers(self._run(job, made, use_cache, probe=True), made)
+
+    def _run(
+        self, job: CellJob, producers: Sequence[CellResult], use_cache: bool, probe: bool
+    ) -> CellResult:
         def progress(step: str) -> None:
-            self.observer.doing(f"probe {len(self.probes) + 1}: {step}")
+            whose = "" if job.cell.id == self.job.cell.id else f"{job.cell.matrix}: "
+            self.observer.doing(f"probe {len(self.probes) + 1}: {whose}{step}")
 
-        job = self._job_for(pins)
+        if producers:
+            job = supplied(job, producers[-1])
         with tempfile.TemporaryDirectory(prefix="cm-probe-", ignore_cleanup_errors=True) as folder:
-            result = self.engine.runner.run(job, Path(folder), progress, use_cache, probe=True)
+            result = self.engine.runner.run(job, Path(folder), progress, use_cache, probe)
         if result.status == "cancelled" or self.engine.cancel.is_set():
             raise CancelledError("interrupted")
         return result
@@ -217,30 +276,32 @@ class CellProber:
     def _settle(self, fixed: Pins, near: Pins, far: Pins) -> tuple[Pins | None, str]:
         """Return the pins of the nearest lock, or None and the reason why there is none."""
         self.observer.doing("resolving")
-        try:
-            lock = self._nearby.settle(fixed, near, far)
-        except NoVerdictError as error:
-            # A release that does not build or download is untestable. A dead index fails the
-            # cell's own pins too, and that ends the search.
-            self._nearby.settle({}, self.job.lock.pins, {})
-            return None, str(error)
-        if lock.conflict:
-            return None, f"{FORBIDDEN}: {lock.conflict}"
-        self._locks.setdefault(_key(lock.pins), lock)
-        return lock.pins, ""
-
-    def _job_for(self, pins: Pins) -> CellJob:
-        cell = self.job.cell
-        lock = replace(self._locks[_key(pins)], pins=installed(pins))
-        # Tests can read their axes, which must not name a version that is not installed.
-        labels = {}
-        for name in cell.axes.keys() - cell.variables.keys():
-            for dist in self.job.aliases.get(name, [name]):
-                if dist in lock.pins and pins[dist] != self.job.lock.pins.get(dist):
-                    labels[name] = pins[dist]
-        cell = replace(cell, axes=cell.axes | labels)
-        return replace(self.job, cell=cell, lock=lock, select=self.select)
+        pins: dict[str, str] = {}
+        for cell in self.cells:
+            try:
+                lock = cell.settle(fixed, near, far)
+            except NoVerdictError as error:
+                # A release that does not build or download is untestable. A dead index fails the
+                # cell's own pins too, and that ends the search.
+                cell.check_index()
+                return None, str(error)
+            if lock.conflict and cell.moves:
+                return None, f"{FORBIDDEN}: {lock.conflict}"
+            pins |= cell.named(lock.pins)
+        return pins, ""
 
 
-def _key(pins: Pins) -> _Key:
-    return frozenset(pins.items())
+def _after_producers(result: CellResult, producers: Sequence[CellResult]) -> CellResult:
+    """Count the producers' time, and give the first one's error to a pair that it starved."""
+    ran = [producer for producer in producers if not producer.cached]
+    result = replace(
+        result,
+        cached=result.cached and not ran,
+        duration=result.duration + sum(producer.duration for producer in ran),
+    )
+    red = next((producer for producer in producers if producer.is_red), None)
+    if red is None or result.status != "error" or result.stage != "test":
+        return result
+    failed = [test for test in red.tests if test.outcome in RED_OUTCOMES]
+    error = short_headline(failed[0]) if failed else red.message
+    return replace(result, message=f"its producer {red.matrix} did not pass: {error}")

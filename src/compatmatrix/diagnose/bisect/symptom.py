@@ -86,7 +86,8 @@ def symptom_of(result: CellResult) -> Symptom | None:
 
 def hidden_tests(result: CellResult) -> tuple[str, ...]:
     """Return the ids of the tests that were skipped for a known bug."""
-    return tuple(t.id for t in result.tests if t.outcome == "known-bug" and not t.failures)
+    skipped = [test for test in result.tests if test.outcome == "known-bug" and not test.failures]
+    return tuple(test.id for test in skipped if not test.id.startswith("<artifact"))
 
 
 def _is_among(failure: TestResult, others: list[TestResult]) -> bool:
