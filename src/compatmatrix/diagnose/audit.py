@@ -23,7 +23,7 @@ from compatmatrix.results.record import (
     Run,
     TestResult,
 )
-from compatmatrix.results.supply import had_gaps, had_red_producer, ran_no_case
+from compatmatrix.results.supply import had_gaps, had_red_producer, is_gap, ran_no_case
 from compatmatrix.shared.bug_scope import glob_matches, names_test, stage_fits
 from compatmatrix.shared.conditions import holds, parse
 from compatmatrix.shared.test_ids import TestId
@@ -83,6 +83,8 @@ class _Trial(msgspec.Struct):
     """Not covered, and red with its error."""
     spared: list[Case] = []
     """Its tests, passing where its condition is false."""
+    has_gaps: bool = False
+    """It covers cases that did not run, because a fault of their producer cost their artifacts."""
 
     def add_pass(self, case: Case, is_covered: bool) -> None:
         if is_covered:
@@ -209,12 +211,25 @@ class _Auditor:
             has_passed_whole = cell.status == "passed" and not had_gaps(cell)
             if is_about_the_cell and not showing and has_passed_whole:
                 trial.add_pass((cell, None), is_covered=inside)
+            if inside and self._covers_a_gap(bug, cell, named):
+                trial.has_gaps = True
         if bug.action == "expect":
             trial.escaped = self._unexplained_where(has_its_error)
         elif trial.seen or trial.passed:
             _count_crashes_at_exit(trial)
             trial.escaped = self._unexplained_like(trial.seen, is_named)
         return trial
+
+    def _covers_a_gap(self, bug: Bug, cell: CellResult, named: list[TestResult]) -> bool:
+        """Return whether an entry might have shown in a case that lacked its artifact."""
+        gaps = list(filter(is_gap, cell.tests))
+        if not gaps:
+            return False
+        if not (bug.tests or named) or any(map(is_gap, named)):
+            return True
+        # Nobody knows which cases a stand-in is for.
+        places = (place for place in self._places if place.id == cell.id)
+        return any(gap.collection for gap in gaps) and any(p.may_show(bug) for p in places)
 
     def _tests_that_show(
         self, bug_id: str, bug: Bug, cell: CellResult, named: set[str]
@@ -279,9 +294,12 @@ class _Auditor:
 
         if trial.passed and trial.seen:
             yield finding("too-wide", "it shows, but also covers what passes", trial.passed)
+        elif trial.passed and trial.has_gaps:
+            message = "it covers what passes, and may show only where an artifact was missing"
+            yield finding("too-wide", message, trial.passed)
         elif trial.passed:
             yield finding("stale", "it never shows: what it covers passes", trial.passed)
-        elif trial.otherwise and not trial.seen and not trial.escaped:
+        elif trial.otherwise and not (trial.seen or trial.escaped or trial.has_gaps):
             message = "it never shows: what it covers fails in another way"
             yield finding("stale", message, trial.otherwise)
         if trial.escaped:
@@ -296,7 +314,7 @@ class _Auditor:
         """Return a condition that tells the failing cells from the passing, if `when` does not."""
         failing = {cell.id: cell for cell, _ in trial.seen + trial.escaped}
         passing = {cell.id: cell for cell, _ in trial.passed + trial.spared}
-        if not passing or failing.keys() & passing.keys():
+        if not (failing and passing) or failing.keys() & passing.keys():
             return None
         if when is not None:
             cells = (failing | passing).values()
@@ -372,8 +390,8 @@ class _Auditor:
         trial = _Trial()
         for cell, test, guard in cases:
             if test.lacks_artifact:
-                continue
-            if test.outcome in PASSING_OUTCOMES and (guard.fires or not guard.route):
+                trial.has_gaps |= guard.fires and is_gap(test)
+            elif test.outcome in PASSING_OUTCOMES and (guard.fires or not guard.route):
                 trial.add_pass((cell, test), is_covered=guard.fires)
             elif guard.fires and test.outcome in RED_OUTCOMES | {"known-bug"}:
                 trial.seen.append((cell, test))

@@ -90,9 +90,13 @@ def with_missing_artifacts(cell: CellResult, supply: Supply) -> CellResult:
     return replace(cell, status=status, message=message)
 
 
+def is_gap(test: TestResult) -> bool:
+    """Return whether a fault of the producer, known or not, kept this case from running."""
+    return test.lacks_artifact and test.outcome != "skipped"
+
+
 def had_gaps(cell: CellResult) -> bool:
-    """Return whether a fault of its producer, known or not, kept cases of a pair from running."""
-    return any(test.lacks_artifact and test.outcome != "skipped" for test in cell.tests)
+    return any(map(is_gap, cell.tests))
 
 
 def had_red_producer(cell: CellResult) -> bool:

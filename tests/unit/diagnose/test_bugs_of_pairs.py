@@ -211,7 +211,28 @@ def test_a_producers_known_bug_does_not_vouch_for_a_consumers_guard(grid):
     exports = fails_if(lambda _, name: name == "b", "OSError: cannot save")
     bugs = {"save": entry("writer", error="cannot save")}
     found = grid.audit(exports=exports, bugs=bugs, guards=(guard,))
-    assert ([finding.kind for finding in found.findings], found.hidden) == (["stale"], [])
+    (finding,) = found.findings
+    assert ("may show only where" in finding.message, found.hidden) == (True, [])
+
+
+@pytest.mark.parametrize(
+    ("lost", "tests", "kinds"),
+    [
+        ("b", (SERVE,), ["too-wide"]),
+        ("b", (f"{SERVE}[a]",), ["stale"]),
+        ("b", (), ["too-wide"]),
+        ("ab", (SERVE,), ["too-wide"]),
+        ("", (SERVE,), ["stale"]),
+    ],
+)
+def test_an_entry_is_not_stale_while_a_case_that_it_covers_lacks_its_artifact(
+    grid, lost, tests, kinds
+):
+    exports = fails_if(lambda writer, name: writer == 3 and name in lost, "OSError: cannot save")
+    bugs = {"load": entry("export.writer>=2", tests=tests)}
+    if lost:
+        bugs["save"] = entry("writer>=3", error="cannot save")
+    assert [finding.kind for finding in grid.audit(exports=exports, bugs=bugs).findings] == kinds
 
 
 def test_a_pair_that_never_started_shows_nothing_of_installing(grid):
