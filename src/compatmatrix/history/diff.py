@@ -1,10 +1,11 @@
 """What changed between two runs. Pure."""
 
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
 import msgspec
 
-from compatmatrix.history.triage import versions_moved
+from compatmatrix.history.moves import versions_moved
 from compatmatrix.results.causes import each_failure, short_headline, signature
 from compatmatrix.results.record import (
     FORMAT,
@@ -49,6 +50,16 @@ class CellChange(msgspec.Struct, frozen=True):
     tests: tuple[TestChange, ...] = ()
 
 
+class MeasurementChange(msgspec.Struct, frozen=True):
+    """A measurement of a test that ran both times. It is None in a run that did not take it."""
+
+    cell: str
+    test: str
+    name: str
+    old: float | None
+    new: float | None
+
+
 class Diff(msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     old: str
@@ -59,11 +70,18 @@ class Diff(msgspec.Struct, frozen=True, kw_only=True):
     unchanged: int
     not_run_again: int = 0
     """How many cells of the old run were left out, where the user did not name that run."""
+    measurements: list[MeasurementChange] = []
+    """They are apart from `cells`, since a timing differs in every run and changes no verdict."""
 
 
 def diff(old: Run, new: Run) -> Diff:
     before, after = ({cell.id: cell for cell in run.cells} for run in (old, new))
-    changes = [_cell(before.get(cell.id), cell) for cell in new.cells]
+    aliases = old.aliases | new.aliases
+    changes = [_cell(before.get(cell.id), cell, aliases) for cell in new.cells]
+    measurements: list[MeasurementChange] = []
+    for cell in new.cells:
+        if cell.id in before:
+            measurements += _measurements(before[cell.id], cell)
     gone = [CellChange(c.id, "gone", c.status, None) for c in old.cells if c.id not in after]
     context = {
         "commit": Move(old.commit, new.commit),
@@ -76,15 +94,33 @@ def diff(old: Run, new: Run) -> Diff:
         context={name: move for name, move in context.items() if move.old != move.new},
         cells=[*filter(None, changes), *gone],
         unchanged=changes.count(None),
+        measurements=measurements,
     )
 
 
-def _cell(old: CellResult | None, new: CellResult) -> CellChange | None:
+def _measurements(old: CellResult, new: CellResult) -> Iterator[MeasurementChange]:
+    before = {test.id: test for test in old.tests}
+    for test in new.tests:
+        earlier = before.get(test.id)
+        if earlier is None:
+            continue
+        for name in test.measurements | earlier.measurements:
+            was = earlier.measurements.get(name)
+            now = test.measurements.get(name)
+            # A test that ended otherwise may not have got that far, and is listed as changed.
+            is_comparable = None not in (was, now) or earlier.outcome == test.outcome
+            if was != now and is_comparable:
+                yield MeasurementChange(new.id, test.id, name, was, now)
+
+
+def _cell(
+    old: CellResult | None, new: CellResult, aliases: Mapping[str, Sequence[str]]
+) -> CellChange | None:
     message = new.message if new.is_red else ""
     if old is None:
         return CellChange(new.id, "added", None, new.status, new.partial, message)
     tests = _tests(old, new)
-    packages = {name: Move(*pair) for name, pair in versions_moved(old, new).items()}
+    packages = {name: Move(*pair) for name, pair in versions_moved(old, new, aliases).items()}
     same_message = bool(old.tests) or signature(old.message) == signature(new.message)
     kind: Kind = "changed"
     if new.is_red and old.status in GREEN_STATUSES:

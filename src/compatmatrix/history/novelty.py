@@ -40,10 +40,14 @@ def _shows(cell: CellResult, cause: Cause) -> bool:
 def _could_have_shown(cell: CellResult, cause: Cause) -> bool:
     failing = {test.id for test in cause.cells[cell.id]}
     has_verdict = cell.status not in ("error", "cancelled")
+    if cell.tests and all(test.lacks_artifact and test.collection for test in cell.tests):
+        return False  # A pair that got no artifact was not even installed.
     if not failing:
         return has_verdict and cell.stage in (cause.stage, "test")
     if same := [test for test in cell.tests if test.id in failing]:
         return any(t.failures or t.outcome in PASSING_OUTCOMES | RED_OUTCOMES for t in same)
+    if any(test.lacks_artifact and test.artifact is None for test in cell.tests):
+        return False  # Their artifact may be the one that was missing.
     # Those tests were not there. That is news only of a cell that got through all that it had.
     was_cut_short = any(test.collection or test.outcome == "not-run" for test in cell.tests)
     hid_nothing = cell.status == "passed" or not was_cut_short

@@ -48,6 +48,9 @@ def to_repeat(newest_first: Iterable[tuple[Run, CellResult]]) -> tuple[str, ...]
         if any(_stands_for_the_cell(test.id) for test in red):
             return ()
         left = [test for test in cell.tests if test.outcome == "not-run" and red]
+        # No id selects the cases of an artifact that was never named.
+        if any(test.lacks_artifact and test.collection for test in left):
+            return ()
         wanted += [test.id for test in [*red, *left] if test.id not in decided]
         decided |= {test.id for test in cell.tests if test.outcome != "not-run"}
     return tuple(dict.fromkeys(wanted)) or None

@@ -1,14 +1,16 @@
 """For each cause of a red run: what its cells share, whether it is new, and what to do next."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import msgspec
 
+from compatmatrix.history.moves import is_python, versions_moved
 from compatmatrix.history.novelty import novelty
 from compatmatrix.history.queries import last_pass
 from compatmatrix.history.store import RunStore
 from compatmatrix.results.causes import Cause, causes
+from compatmatrix.results.pairs import Side, lacks_only_artifacts, side_followed
 from compatmatrix.results.record import GREEN_STATUSES, PASSING_OUTCOMES, CellResult, Run
 from compatmatrix.results.shared_traits import in_common
 
@@ -20,6 +22,8 @@ class Lead(msgspec.Struct, frozen=True, kw_only=True):
     cause: Cause
     common: tuple[str, ...]
     """True of all its cells and, taken together, of no green one: "numpy>=2.0.0", "no tvm"."""
+    side: Side | None
+    """For pairs, the side that decides whether they fail. None where the run does not tell."""
     new: bool | None
     """None where no earlier run could have shown it."""
     compared_with: str | None
@@ -49,27 +53,12 @@ def changes_since_passed(
 ) -> tuple[str, list[str]] | None:
     """The last run before this one in which the cell passed, and what has moved since."""
     passed = last_pass(_quiet(store), cell.id, run.run) if store and cell.packages else None
-    return passed and (passed[0], moved(passed[1], cell))
+    return passed and (passed[0], moved(passed[1], cell, run.aliases))
 
 
-def moved(old: CellResult, new: CellResult) -> list[str]:
-    pairs = versions_moved(old, new).items()
-    return [f"{name} {was or 'absent'} -> {now or 'absent'}" for name, (was, now) in pairs]
-
-
-def versions_moved(old: CellResult, new: CellResult) -> dict[str, tuple[str | None, str | None]]:
-    """Python first, then packages. A cell that was not resolved has none to compare."""
-    if not (old.packages and new.packages):
-        return {}
-    # A cell that never started knows only its Python's minor version.
-    shorter, longer = sorted([f"{old.python}.", f"{new.python}."], key=len)
-    pairs: dict[str, tuple[str | None, str | None]] = {}
-    if not longer.startswith(shorter):
-        pairs["python"] = old.python, new.python
-    for name in sorted(old.packages.keys() | new.packages.keys()):
-        if old.packages.get(name) != new.packages.get(name):
-            pairs[name] = old.packages.get(name), new.packages.get(name)
-    return pairs
+def moved(old: CellResult, new: CellResult, aliases: Mapping[str, Sequence[str]]) -> list[str]:
+    moves = versions_moved(old, new, aliases).items()
+    return [f"{name} {was or 'absent'} -> {now or 'absent'}" for name, (was, now) in moves]
 
 
 def _quiet(store: RunStore) -> RunStore:
@@ -98,11 +87,15 @@ def _lead(run: Run, cause: Cause, history: _History, bundle: str | None) -> Lead
     # The fewest changes are the best lead, and none at all clears the packages.
     cell, since = min(traced, key=lambda pair: (pair[1] is None, len(pair[1][1]) if pair[1] else 0))
     last_passed, changes = since or (None, [])
-    new, compared_with = novelty(cause, history.earlier)
+    # Nothing was learnt of such cells, so their versions and their history are no lead.
+    is_untried = cell.never_ran or lacks_only_artifacts(cell)
+    green = [] if is_untried else _green(run, cause, red)
+    new, compared_with = (None, None) if is_untried else novelty(cause, history.earlier)
     source = bundle or (run.run if history.is_superseded(cell.id) else None)
     return Lead(
         cause=cause,
-        common=in_common(red, _green(run, cause, red), run.aliases, cause.headline),
+        common=in_common(red, green, run.aliases, cause.headline),
+        side=side_followed(red, green),
         new=new,
         compared_with=compared_with,
         cell=cell.id,
@@ -123,13 +116,26 @@ def _green(run: Run, cause: Cause, red: Sequence[CellResult]) -> list[CellResult
         if any(test.id in failing and test.outcome in PASSING_OUTCOMES for test in cell.tests)
         and not any(test.id in failing and test.failures for test in cell.tests)
     ]
-    return passing or [cell for cell in others if cell.status in GREEN_STATUSES]
+    return passing or [cell for cell in others if _is_green_evidence(cell, failing)]
+
+
+def _is_green_evidence(cell: CellResult, failing: set[str]) -> bool:
+    """A pair may be green without having tried the artifact at all, which clears neither side."""
+    if not cell.producer:
+        return cell.status in GREEN_STATUSES
+    left_out = any(test.id in failing for test in cell.tests)
+    return cell.status == "passed" and not left_out
 
 
 def _command(cell: CellResult, changes: list[str], source: str | None) -> tuple[str, ...]:
+    run_option = ("--run", source) if source else ()
+    if cell.never_ran:
+        return "run", cell.id
+    if cell.producer and lacks_only_artifacts(cell):
+        return "show", cell.producer, *run_option
     if not cell.tests:
-        return "show", cell.id, "--log", *(("--run", source) if source else ())
+        return "show", cell.id, "--log", *run_option
     if source:
         return "repro", cell.id, "--from", source
-    drifted = any(not change.startswith("python ") for change in changes)
+    drifted = any(not is_python(change.split()[0]) for change in changes)
     return "bisect" if drifted and cell.status == "failed" else "repro", cell.id

@@ -6,11 +6,14 @@ from compatmatrix.files import relative_path
 from compatmatrix.history.store import COVERAGE_DATA, REPORTS_FOLDER, RunStore
 from compatmatrix.history.triage import changes_since_passed
 from compatmatrix.reports.layout import field, folded
+from compatmatrix.reports.measurements import measured
 from compatmatrix.reports.progress import in_brackets, notes, status_word
 from compatmatrix.reports.text import STYLES, Printer, Span, command
 from compatmatrix.reports.wording import failure_parts
 from compatmatrix.results.causes import short_headline
+from compatmatrix.results.pairs import lacks_only_artifacts, producer_versions
 from compatmatrix.results.record import RED_OUTCOMES, CellResult, Run, TestResult
+from compatmatrix.words import counted
 
 
 def print_cell(
@@ -21,6 +24,7 @@ def print_cell(
     if cell.packages:
         pins = [f"{name}=={version}" for name, version in sorted(cell.packages.items())]
         field(out, "packages", pins)
+    _print_pairing(out, run, cell)
     if cell.env:
         field(out, "variables", [f"{name}={value}" for name, value in sorted(cell.env.items())])
     if cell.is_red:
@@ -30,7 +34,10 @@ def print_cell(
     if cell.tests:
         _print_tests(out, cell)
     out.line()
-    if cell.is_red and cell.tests:
+    if cell.producer and lacks_only_artifacts(cell):
+        run_option = ["--run", source] if source else []
+        out.line((command(run.config, "show", cell.producer, *run_option), "cyan"))
+    elif cell.is_red and cell.tests:
         words = ["repro", cell.id]
         if source:
             words += ["--from", source]
@@ -60,11 +67,23 @@ def _print_heading(out: Printer, run: Run, cell: CellResult) -> None:
     out.line("  ", folded(out, cell.message, 2))
     for reason in cell.reasons:
         out.block(reason, 2, "dim")
-    out.line((f"  run {run.run}, Python {cell.python}, hash seed {cell.hash_seed}", "dim"))
+    how = "" if cell.never_ran else f", Python {cell.python}, hash seed {cell.hash_seed}"
+    out.line((f"  run {run.run}{how}", "dim"))
     if cell.not_cached:
         out.line("  ", folded(out, f"not cached: {cell.not_cached}", 2))
     for warning in cell.warnings:
         out.warning(warning)
+
+
+def _print_pairing(out: Printer, run: Run, cell: CellResult) -> None:
+    if cell.producer:
+        field(out, "producer", [cell.producer])
+    versions = sorted(producer_versions(cell, run.aliases).items())
+    if versions:
+        field(out, "made with", [f"{name}=={version}" for name, version in versions])
+    if cell.artifacts:
+        sizes = [f"{one.name} ({counted(one.bytes, 'byte')})" for one in cell.artifacts]
+        field(out, "artifacts", sizes)
 
 
 def _print_tests(out: Printer, cell: CellResult) -> None:
@@ -77,10 +96,14 @@ def _print_tests(out: Printer, cell: CellResult) -> None:
 
 def _test_row(test: TestResult) -> list[Span]:
     description = test.id
-    if test.bug:
+    if test.lacks_artifact:
+        description += f"  not made: {test.message[:400]} {test.url or ''}"
+    elif test.bug:
         description += f"  {test.bug} {test.url or ''}"
     elif test.message and test.outcome not in RED_OUTCOMES:
         description += f"  {short_headline(test)[:200]}"
+    if test.measurements:
+        description += f"  {', '.join(measured([test]))}"
     return [(test.outcome, STYLES[test.outcome]), description]
 
 

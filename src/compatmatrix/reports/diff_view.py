@@ -1,10 +1,13 @@
 """What changed between two runs, in the terminal."""
 
+import math
+import statistics
 from collections import Counter
 
-from compatmatrix.history.diff import CellChange, Diff
+from compatmatrix.history.diff import CellChange, Diff, MeasurementChange
 from compatmatrix.reports.layout import field, folded
-from compatmatrix.reports.text import STYLES, Printer
+from compatmatrix.reports.measurements import number
+from compatmatrix.reports.text import STYLES, Printer, Span
 from compatmatrix.results.causes import signature
 from compatmatrix.words import count_text, counted, shortened
 
@@ -16,6 +19,8 @@ _HEADING_STYLES = {
     "gone": "bold",
 }
 _LISTED = 10
+_LARGEST_LISTED = 3
+"""For each name, where more measurements moved than are listed in full."""
 
 
 def print_diff(out: Printer, diff: Diff) -> None:
@@ -32,6 +37,7 @@ def print_diff(out: Printer, diff: Diff) -> None:
         for group in _group_alike(cells):
             _print_group(out, group)
     _print_packages(out, diff)
+    _print_measurements(out, diff.measurements)
     out.line("\n", _summary(diff))
 
 
@@ -96,7 +102,61 @@ def _print_packages(out: Printer, diff: Diff) -> None:
         field(out, "in", shortened(cells, 3))
 
 
+def _print_measurements(out: Printer, changes: list[MeasurementChange]) -> None:
+    """Print the largest moves of each measurement, and sum up the rest."""
+    if not changes:
+        return
+    by_name: dict[str, list[MeasurementChange]] = {}
+    for change in sorted(changes, key=_size, reverse=True):
+        by_name.setdefault(change.name, []).append(change)
+    limit = _LISTED if len(changes) <= _LISTED else _LARGEST_LISTED
+    out.line("\n", ("measurements", "bold"))
+    for name, group in list(by_name.items())[:_LISTED]:
+        out.line("  ", (name, "bold"), f" moved in {counted(len(group), 'test')}", _median(group))
+        out.table([_measurement_row(change) for change in group[:limit]], indent=4)
+        if len(group) > limit:
+            out.line((f"    and {len(group) - limit:,} more; --json has them all", "dim"))
+    if len(by_name) > _LISTED:
+        out.line(f"  and {counted(len(by_name) - _LISTED, 'more name')}; --json has them all")
+
+
+def _share(change: MeasurementChange) -> float | None:
+    """Return a move as a share of the old value, or None where there is no such share."""
+    if not change.old or change.new is None:
+        return None
+    return (change.new - change.old) / abs(change.old)
+
+
+def _size(change: MeasurementChange) -> float:
+    """Return a key by which halving is as large as doubling, and leaving zero is the largest."""
+    if change.old is None or change.new is None:
+        return 0
+    smaller = min(abs(change.old), abs(change.new))
+    return abs(change.new - change.old) / smaller if smaller else math.inf
+
+
+def _median(changes: list[MeasurementChange]) -> str:
+    shares = [share for share in map(_share, changes) if share is not None]
+    return f", by a median of {statistics.median(shares):+.1%}" if len(shares) > 2 else ""
+
+
+def _measurement_row(change: MeasurementChange) -> list[Span]:
+    old, new = ("absent" if value is None else number(value) for value in (change.old, change.new))
+    move = f"{change.old} -> {change.new}" if old == new else f"{old} -> {new}"
+    share = _share(change)
+    return [move, "" if share is None else f"{share:+.1%}", change.cell, (change.test, "dim")]
+
+
 def _summary(diff: Diff) -> str:
+    if not diff.measurements:
+        return _cell_summary(diff)
+    moved = f"{counted(len(diff.measurements), 'measurement')} moved"
+    if diff.cells:
+        return f"{_cell_summary(diff)}; {moved}"
+    return f"{moved}, and nothing else changed in {counted(diff.unchanged, 'cell')}"
+
+
+def _cell_summary(diff: Diff) -> str:
     if not diff.cells:
         return f"nothing changed in {counted(diff.unchanged, 'cell')}"
     counts = Counter(cell.change.replace("-", " ") for cell in diff.cells)

@@ -1,10 +1,11 @@
 """The cells of a run as a grid in the terminal."""
 
-import itertools
 from collections.abc import Sequence
 
 from compatmatrix.reports.layout import folded, width_of
-from compatmatrix.reports.progress import notes, status_word
+from compatmatrix.reports.pair_grids import are_pairs, by_matrix
+from compatmatrix.reports.pair_view import print_pairs
+from compatmatrix.reports.progress import status_with_notes
 from compatmatrix.reports.text import Printer, Span, text_of
 from compatmatrix.results.record import CellResult
 
@@ -16,8 +17,10 @@ _Rows = list[list[Span]]
 
 def print_grids(out: Printer, cells: Sequence[CellResult]) -> None:
     """Print a grid for each matrix. Axes that have one label go in its heading."""
-    for matrix, group in itertools.groupby(cells, lambda cell: cell.matrix):
-        members = list(group)
+    for matrix, members in by_matrix(cells).items():
+        if are_pairs(members):
+            print_pairs(out, matrix, members)
+            continue
         axes = _labels_by_axis(members)
         fixed = [f"{name} {labels[0]}" for name, labels in axes.items() if len(labels) == 1]
         varying = {name: labels for name, labels in axes.items() if len(labels) > 1}
@@ -44,7 +47,7 @@ def _best_layout(cells: Sequence[CellResult], varying: dict[str, list[str]], wid
         rows = _layout(cells, varying, across)
         if rows and _width(rows) <= width:
             return rows
-    return [[_entry(cell), cell.id] for cell in cells]
+    return [[status_with_notes(cell), cell.id] for cell in cells]
 
 
 def _layout(
@@ -71,7 +74,7 @@ def _layout(
         column_titles = [f"{across} {column}" for column in columns] if across else [""]
         rows.append([(title, "dim") for title in [*down, *column_titles]])
     for row_labels, row in grid.items():
-        entries = [_entry(row[column]) for column in columns]
+        entries = [status_with_notes(row[column]) for column in columns]
         rows.append([*row_labels, *entries])
     return rows
 
@@ -81,11 +84,3 @@ def _width(rows: _Rows) -> int:
     for column in zip(*rows, strict=True):
         width += 2 + max(len(text_of(span)) for span in column)
     return width
-
-
-def _entry(cell: CellResult) -> Span:
-    text, style = status_word(cell)
-    first_words = [note.split()[0] for note in notes(cell)]
-    if first_words:
-        text += f" ({', '.join(first_words)})"
-    return text, style

@@ -11,6 +11,7 @@ from compatmatrix.history.store import RunFolder
 from compatmatrix.reports import wording
 from compatmatrix.reports.text import WORKFLOW_COMMAND, clipped, printable
 from compatmatrix.results.causes import short_headline
+from compatmatrix.results.pairs import all_axes, lacks_only_artifacts, producer_versions
 from compatmatrix.results.record import GREEN_STATUSES, RED_OUTCOMES, CellResult, Run, TestResult
 from compatmatrix.shared.test_ids import TestId
 
@@ -71,6 +72,8 @@ def _cell_suite(run: Run, cell: CellResult, folder: RunFolder, bundle: str | Non
 def _tests_explain_status(cell: CellResult) -> bool:
     if cell.status in GREEN_STATUSES:
         return bool(cell.tests)
+    if lacks_only_artifacts(cell):
+        return True
     return cell.status == "failed" and any(test.outcome in RED_OUTCOMES for test in cell.tests)
 
 
@@ -96,9 +99,12 @@ def _properties(run: Run, cell: CellResult, bundle: str | None) -> Iterator[tupl
     yield from wording.flags(cell).items()
     for warning in [*wording.caveats(run), *cell.warnings]:
         yield "warning", warning
-    for name, label in cell.axes.items():
+    if cell.producer:
+        yield "producer", cell.producer
+    for name, label in all_axes(cell).items():
         yield f"axis.{name}", label
-    for name, version in sorted(cell.packages.items()):
+    packages = cell.packages | producer_versions(cell, run.aliases)
+    for name, version in sorted(packages.items()):
         yield f"package.{name}", version
     yield "repro", wording.repro_command(run, cell.id, bundle)
 
@@ -109,6 +115,9 @@ def _test_case(run: Run, cell: CellResult, test: TestResult) -> Element:
     *classes, function = test_id.names or [test_id.path]
     classname = ".".join([cell.id, module, *classes])
     case = _case(classname, function + test_id.parameters, test.duration)
+    if test.lacks_artifact and test.collection:
+        # Its id may hold that of the producer's test, and must not be split like one.
+        case = _case(cell.id, test.id)
     output = test.output
     if test.outcome in _PROBLEM_TAGS:
         stage = f"at {test.stage}: " if test.stage else ""

@@ -1,11 +1,21 @@
 """The support table: which versions work together, in GitHub's Markdown."""
 
+import functools
 import re
 from collections.abc import Iterator, Sequence
 
-from compatmatrix.reports import wording
+from compatmatrix.reports import measurements, wording
 from compatmatrix.reports.columns import Column
+from compatmatrix.reports.pair_grids import (
+    Entry,
+    PairGrid,
+    are_pairs,
+    by_matrix,
+    entries,
+    pair_grid,
+)
 from compatmatrix.reports.text import clipped
+from compatmatrix.results.pairs import all_axes
 from compatmatrix.results.record import (
     PASSING_OUTCOMES,
     RED_OUTCOMES,
@@ -13,10 +23,12 @@ from compatmatrix.results.record import (
     Run,
     TestResult,
 )
-from compatmatrix.words import abbreviate, counted
+from compatmatrix.words import abbreviate, counted, shortened
 
 _MAX_ACROSS = 6
 _BUGS_LISTED = 10
+_MEASUREMENTS_IN_ENTRY = 3
+_MEASUREMENTS_LISTED = 100
 _MARKUP = re.compile(
     r"""
     [\\`*\[\]|\#~$<>&]          # signs of Markdown, HTML, or a formula on GitHub
@@ -27,8 +39,11 @@ _MARKUP = re.compile(
 )
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 _NOT_RUN = "\N{HEAVY MINUS SIGN} not run"
+_NOT_MADE = "\N{HEAVY MINUS SIGN} not made"
+_CONFLICT = "🚫 versions conflict"
 
 Row = list[str]
+_Results = tuple[tuple[str, ...], ...]
 
 
 def text(value: str, limit: int = 300) -> str:
@@ -56,20 +71,96 @@ def caveat_lines(run: Run) -> Iterator[str]:
 
 
 def support_lines(run: Run, columns: Sequence[Column] = ()) -> Iterator[str]:
-    """Yield a table for each matrix, then the known bugs. The text may be cut after any line."""
-    matrices: dict[str, list[CellResult]] = {}
-    for cell in run.cells:
-        matrices.setdefault(cell.matrix, []).append(cell)
+    """Yield the tables of each matrix, the known bugs and the measurements.
+
+    The text may be cut after any line.
+    """
+    matrices = by_matrix(run.cells)
     for name, cells in matrices.items():
         if len(matrices) > 1:
             yield f"### {text(name)}\n"
-        yield from _table(run, cells, columns)
+        if are_pairs(cells) and not columns:
+            yield from _pair_tables(run, cells)
+        else:
+            yield from _table(run, cells, columns)
     met = {bug for cell in run.cells for bug in wording.bugs_met(cell.tests, cell.bug)}
     if met:
         yield "**Known bugs**\n"
         for bug_id in sorted(met):
             yield _bug_item(run, bug_id)
         yield ""
+    yield from _measurement_table(run)
+
+
+def _measurement_table(run: Run) -> Iterator[str]:
+    spreads = measurements.spreads(run.cells, _MEASUREMENTS_LISTED)
+    if not spreads:
+        return
+    rows = [list(map(text, spread.row())) for spread in spreads[:_MEASUREMENTS_LISTED]]
+    yield "**Measurements**\n"
+    yield from _table_lines([list(measurements.TITLES), *rows])
+    if len(spreads) > len(rows):
+        yield f"And {len(spreads) - len(rows):,} more, which `compatmatrix show --json` has.\n"
+
+
+def _pair_tables(run: Run, pairs: Sequence[CellResult]) -> Iterator[str]:
+    """Yield the results of the pairs, then a table for each set of artifacts that fared alike."""
+    grid = pair_grid(pairs, functools.partial(wording.versions, run))
+    by_pair = {pair.id: entries(pair, grid.artifacts) for pair in pairs}
+
+    def results(artifact: str) -> _Results:
+        return grid.filled(lambda pair: _artifact_result(run, pair, by_pair[pair.id][artifact]))
+
+    overall = grid.filled(functools.partial(_cell_result, run))
+    alike: dict[_Results, list[str]] = {overall: []}
+    for artifact in grid.artifacts:
+        alike.setdefault(results(artifact), []).append(artifact)
+    fixed = grid.consumers.fixed | grid.producers.fixed
+    if fixed:
+        yield f"With {text(', '.join(map(' '.join, fixed.items())), 900)}.\n"
+    for table, artifacts in alike.items():
+        subjects = ["All tests"] if table is overall else []
+        if artifacts:
+            noun = "Artifact" if len(artifacts) == 1 else "Artifacts"
+            subjects.append(f"{noun} {', '.join(map(text, artifacts))}")
+        yield f"**{'. '.join(subjects)}**\n"
+        yield from _table_lines(_pair_rows(grid, table))
+
+
+def _pair_rows(grid: PairGrid, results: _Results) -> list[Row]:
+    head = list(grid.consumers.titles)
+    for labels in grid.producers.labels:
+        axes = zip(grid.producers.titles, labels, strict=True)
+        head.append(", ".join(f"{title} {label}" for title, label in axes))
+    rows = [list(map(text, head))]
+    for labels, row in zip(grid.consumers.labels, results, strict=True):
+        rows.append([*map(text, labels), *row])
+    return rows
+
+
+def _artifact_result(run: Run, pair: CellResult, entry: Entry) -> str:
+    """Return what a pair made of one artifact, with the pair's notes and what it measured."""
+    bugs = wording.bugs_met(entry.tests)
+    if entry.is_missing:
+        reasons = {"known-bug": f"known bug {_bug_links(run, bugs)}", "skipped": "skipped"}
+        result = f"{_NOT_MADE}: {reasons.get(entry.outcome, 'the producer is red')}"
+    elif entry.outcome == "skipped":
+        result = "\N{HEAVY MINUS SIGN} skipped"
+    elif entry.outcome in ("error", "cancelled"):
+        result = f"{_NOT_RUN}: {entry.outcome}"
+    elif entry.outcome == "conflict":
+        result = _CONFLICT
+    else:
+        result = _tests_result(run, entry.tests, pair.bug)
+    notes = []
+    if pair.allowed and pair.is_red and entry.outcome not in PASSING_OUTCOMES:
+        notes.append("allowed")
+    if pair.forced:
+        notes.append("forced")
+    if entry.outcome in ("flaky", "stale"):
+        notes.append(entry.outcome)
+    notes += map(text, shortened(measurements.measured(entry.tests), _MEASUREMENTS_IN_ENTRY))
+    return f"{result} ({'; '.join(notes)})" if notes else result
 
 
 def _table(run: Run, cells: Sequence[CellResult], columns: Sequence[Column]) -> Iterator[str]:
@@ -78,6 +169,10 @@ def _table(run: Run, cells: Sequence[CellResult], columns: Sequence[Column]) -> 
     rows = [versions + results for versions, results in zip(left, right, strict=True)]
     if not columns:
         rows = _pivoted(rows)
+    yield from _table_lines(rows)
+
+
+def _table_lines(rows: list[Row]) -> Iterator[str]:
     head, *body = rows
     yield _table_line(head) + "\n" + _table_line(["---"] * len(head))
     yield from map(_table_line, body)
@@ -90,7 +185,7 @@ def _table_line(row: Row) -> str:
 
 def _version_rows(run: Run, cells: Sequence[CellResult]) -> list[Row]:
     """Return the left of the table: a row of titles, then the versions of each cell."""
-    versions = [wording.versions(run, cell) for cell in cells]
+    versions = [wording.versions(run, cell, all_axes(cell)) for cell in cells]
     if not any("python" in axes for axes in versions):
         # A cell that never started knows less of its Python, or nothing.
         minors = {".".join(cell.python.split(".")[:2]) for cell in cells if cell.python}
@@ -180,18 +275,22 @@ def _notes(cell: CellResult) -> list[str]:
 def _result(run: Run, cell: CellResult, tests: Sequence[TestResult]) -> str:
     """Return what the table says of these tests of a cell."""
     if cell.status == "conflict":
-        return "🚫 versions conflict"
+        return _CONFLICT
+    if cell.status in ("error", "cancelled") and not _has_red(tests):
+        return f"{_NOT_RUN}: {cell.status}"
+    return _tests_result(run, tests, cell.bug)
+
+
+def _tests_result(run: Run, tests: Sequence[TestResult], cell_bug: str | None) -> str:
     outcomes = [test.outcome for test in tests if test.outcome != "skipped"]
     red_count = sum(outcome in RED_OUTCOMES for outcome in outcomes)
     if red_count:
         return f"❌ fails{_share(red_count, len(outcomes))}"
-    if cell.status in ("error", "cancelled"):
-        return f"{_NOT_RUN}: {cell.status}"
     if "not-run" in outcomes:
         return _NOT_RUN
-    bugs = wording.bugs_met(tests, cell.bug)
+    bugs = wording.bugs_met(tests, cell_bug)
     if bugs:
-        links = abbreviate((_bug_link(run, bug_id) for bug_id in bugs), _BUGS_LISTED)
+        links = _bug_links(run, bugs)
         return f"⚠️ known bug {links}{_share(outcomes.count('known-bug'), len(outcomes))}"
     return "✅ works" if PASSING_OUTCOMES.intersection(outcomes) else _NOT_RUN
 
@@ -199,6 +298,10 @@ def _result(run: Run, cell: CellResult, tests: Sequence[TestResult]) -> str:
 def _share(count: int, total: int) -> str:
     """Return " in 2 of 5 tests", or nothing where it is all of them or none."""
     return f" in {count} of {counted(total, 'test')}" if 0 < count < total else ""
+
+
+def _bug_links(run: Run, bug_ids: Sequence[str]) -> str:
+    return abbreviate((_bug_link(run, bug_id) for bug_id in bug_ids), _BUGS_LISTED)
 
 
 def _bug_link(run: Run, bug_id: str) -> str:

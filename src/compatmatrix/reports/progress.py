@@ -47,6 +47,15 @@ def notes(cell: CellResult) -> list[str]:
     return found
 
 
+def status_with_notes(cell: CellResult) -> tuple[str, str]:
+    """Return a cell's entry in a grid, which has the first word of each note."""
+    text, style = status_word(cell)
+    first_words = [note.split()[0] for note in notes(cell)]
+    if first_words:
+        text += f" ({', '.join(first_words)})"
+    return text, style
+
+
 def in_brackets(remarks: list[str]) -> str:
     """Return " (cached; flaky)", or nothing where there are no remarks."""
     return f" ({'; '.join(remarks)})" if remarks else ""

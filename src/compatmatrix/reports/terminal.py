@@ -8,15 +8,19 @@ from compatmatrix.history.triage import Lead, triage
 from compatmatrix.reports.cell_view import print_changes
 from compatmatrix.reports.grid import print_grids
 from compatmatrix.reports.layout import field, folded, width_of
+from compatmatrix.reports.measurements import spreads
 from compatmatrix.reports.text import STYLES, Printer, Span, command
-from compatmatrix.reports.wording import bug_of, bugs_met, flaky_tests, test_ids
+from compatmatrix.reports.wording import SIDES, bug_of, bugs_met, flaky_tests, test_ids
 from compatmatrix.results.causes import short_headline
 from compatmatrix.results.record import Run
 from compatmatrix.words import abbreviate, count_text, counted, shortened
 
 _CELLS_LISTED = 5
 _TESTS_LISTED = 3
+_PAIRS_LISTED = 2
 _CHANGES_LISTED = 12
+_MEASUREMENTS_LISTED = 8
+_MEASUREMENT_TITLES = ("name", "lowest", "median", "highest", "values", "test")
 _ASKED_TWICE = re.compile(r"asks for ([\w.-]+)[=<>!~]\S* and \1[=<>!~].*, which clash")
 
 
@@ -27,11 +31,28 @@ def print_run(
     if leads is None:
         leads = triage(run, store)
     print_grids(out, run.cells)
+    _print_measurements(out, run)
     _print_known_bugs(out, run)
     for lead in leads:
         _print_lead(out, run, lead)
     _print_warnings(out, run)
     _print_verdict(out, run)
+
+
+def _print_measurements(out: Printer, run: Run) -> None:
+    found = spreads(run.cells, _MEASUREMENTS_LISTED)
+    if not found:
+        return
+    rows: list[list[Span]] = [[(title, "dim") for title in _MEASUREMENT_TITLES]]
+    for spread in found[:_MEASUREMENTS_LISTED]:
+        name, test, count, lowest, median, highest, _ = spread.row()
+        rows.append([name, lowest, median, highest, count, test])
+    out.line()
+    out.line(("measurements", "bold"))
+    out.table(rows, indent=2)
+    if len(found) > _MEASUREMENTS_LISTED:
+        more = len(found) - _MEASUREMENTS_LISTED
+        out.line((f"  and {more:,} more; `show CELL` has all of a cell's", "dim"))
 
 
 def _print_known_bugs(out: Printer, run: Run) -> None:
@@ -61,6 +82,8 @@ def _print_lead(out: Printer, run: Run, lead: Lead) -> None:
         facts.append(counted(len(tests), "test"))
     if cause.stage:
         facts.append(f"at {cause.stage}")
+    if cause.blocked:
+        facts.append(f"no verdict in {counted(len(cause.blocked), 'pair')}")
     if is_allowed:
         facts.append("allowed")
     out.line()
@@ -71,6 +94,10 @@ def _print_lead(out: Printer, run: Run, lead: Lead) -> None:
     field(out, "cells", shortened(cells, _CELLS_LISTED))
     if tests:
         field(out, "tests", shortened(tests, _TESTS_LISTED))
+    if cause.blocked:
+        field(out, "blocks", shortened(cause.blocked, _PAIRS_LISTED))
+    if lead.side:
+        field(out, "follows", [SIDES[lead.side]])
     if lead.common:
         field(out, "only with", list(lead.common), "bold")
     if lead.last_passed:

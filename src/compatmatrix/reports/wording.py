@@ -7,10 +7,12 @@ from collections.abc import Iterable
 from urllib.parse import quote
 
 from compatmatrix.config.models import Bug
+from compatmatrix.history.moves import is_python
 from compatmatrix.history.triage import Lead
 from compatmatrix.reports.text import command
 from compatmatrix.results.causes import Cause
 from compatmatrix.results.facts import facts_of
+from compatmatrix.results.pairs import Side
 from compatmatrix.results.record import CellResult, Run, RunStatus, TestResult
 from compatmatrix.words import abbreviate, count_text, counted
 
@@ -26,6 +28,12 @@ INCOMPLETE: dict[RunStatus, str] = {
     "cancelled": "This run was interrupted, so its results are incomplete.",
     "running": "This run is still going or was killed, so its results are incomplete.",
 }
+SIDES: dict[Side, str] = {
+    "producer": "the producer: the same consumers pass with other producers",
+    "consumer": "the consumer: the same producers pass with other consumers",
+    "both": "both sides: on each, a cell of these pairs passes with another partner",
+}
+"""What a fault follows, and how that is known."""
 _CHANGES_LISTED = 12
 
 
@@ -89,6 +97,8 @@ def test_ids(cause: Cause) -> list[str]:
 def leads(lead: Lead) -> list[str]:
     """Return the sentences that point at the culprit of a cause."""
     found = []
+    if lead.side:
+        found.append(f"Follows {SIDES[lead.side]}")
     if lead.common:
         found.append(f"Only with {' and '.join(lead.common)}")
     if lead.new is not None:
@@ -97,6 +107,9 @@ def leads(lead: Lead) -> list[str]:
     if lead.last_passed:
         changed = abbreviate(lead.changes, _CHANGES_LISTED) or "no package"
         found.append(f"Changed since {lead.cell} last passed: {changed}")
+    if lead.cause.blocked:
+        pairs = counted(len(lead.cause.blocked), "pair")
+        found.append(f"Leaves {pairs} without a verdict: {abbreviate(lead.cause.blocked, 2)}")
     return found
 
 
@@ -109,7 +122,8 @@ def repro_command(run: Run, cell_id: str, bundle: str | None) -> str:
 
 
 def next_step(run: Run, lead: Lead, bundle: str | None) -> str:
-    if bundle:
+    # A cell that never ran has nothing in the bundle to reproduce.
+    if bundle and lead.command[0] != "run":
         return repro_command(run, lead.cell, bundle)
     return command(run.config, *lead.command)
 
@@ -136,8 +150,8 @@ def link(bug: Bug) -> str | None:
     return quote(bug.url, safe="%/:?#=&+@,;~")
 
 
-def versions(run: Run, cell: CellResult) -> dict[str, str]:
-    """Return the cell's axes with the versions that were installed.
+def versions(run: Run, cell: CellResult, axes: dict[str, str]) -> dict[str, str]:
+    """Return some axes of a cell or its producer, with the versions that were installed.
 
     The label "2.19" becomes "2.19.1", and "latest" becomes "latest (2.21.0)".
     """
@@ -145,13 +159,13 @@ def versions(run: Run, cell: CellResult) -> dict[str, str]:
 
     def version(name: str, label: str) -> str:
         installed = facts.get(name, label)
-        if name == "python" or label in ("none", installed):
+        if is_python(name) or label in ("none", installed):
             return label
         if installed.startswith(f"{label}."):
             return installed
         return f"{label} ({installed})"
 
-    return {name: version(name, label) for name, label in cell.axes.items()}
+    return {name: version(name, label) for name, label in axes.items()}
 
 
 def failure_text(test: TestResult) -> str:

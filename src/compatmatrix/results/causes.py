@@ -7,6 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from compatmatrix.config.models import Bug
+from compatmatrix.results.pairs import lacks_only_artifacts, producers_of
 from compatmatrix.results.record import RED_OUTCOMES, CellResult, TestResult
 from compatmatrix.results.verdicts import Judge
 
@@ -25,6 +26,8 @@ class Cause(msgspec.Struct):
     stage: str | None
     cells: dict[str, list[TestResult]]
     """By cell id, the tests that failed so; none for a cell that never reached its tests."""
+    blocked: list[str] = []
+    """The pairs that have no verdict because one of those cells made no artifact for them."""
 
     @property
     def key(self) -> tuple[str, str | None]:
@@ -81,22 +84,44 @@ def causes(
     """Group the failures of the red cells, the commonest first.
 
     A test is in the entry of each of its failures, except those that one of `bugs` explains.
+    Pairs share an entry only with pairs of their own matrix, since only those can be compared.
     """
-    found: dict[tuple[str, str | None], Cause] = {}
+    found: dict[tuple[str, str | None, str | None], Cause] = {}
 
     def entry(line: str, stage: str | None, cell: CellResult) -> list[TestResult]:
-        cause = found.setdefault((signature(line), stage), Cause(line, stage, {}))
+        key = (signature(line), stage, cell.matrix if cell.producer else None)
+        cause = found.setdefault(key, Cause(line, stage, {}))
         return cause.cells.setdefault(cell.id, [])
 
-    for cell in (cell for cell in cells if cell.is_red):
+    red_cells = {cell.id: cell for cell in cells if cell.is_red}
+    blockers = {}
+    for cell in red_cells.values():
+        if producer := _blocker(cell, red_cells):
+            blockers[cell.id] = producer.id
+            continue
         red = [test for test in cell.tests if test.outcome in RED_OUTCOMES]
         for failure in _unexplained(red, cell, bugs or {}, aliases or {}):
             tests = entry(short_headline(failure), failure.stage, cell)
             if not tests or tests[-1].id != failure.id:
                 tests.append(failure)
         if not red:
-            entry(short_paths(cell.message), cell.stage, cell)
+            has_stage = not (cell.never_ran or lacks_only_artifacts(cell))
+            entry(short_paths(cell.message), cell.stage if has_stage else None, cell)
+    for cause in found.values():
+        cause.blocked = [pair for pair, producer in blockers.items() if producer in cause.cells]
     return sorted(found.values(), key=lambda cause: -len(cause.cells))
+
+
+def _blocker(cell: CellResult, red_cells: Mapping[str, CellResult]) -> CellResult | None:
+    """Return the producer whose own failure is all that keeps a pair from a verdict."""
+    blocker = None
+    for producer in producers_of(cell, red_cells):
+        # A pair that fails the run must not be listed only under a failure that is allowed.
+        if not lacks_only_artifacts(cell) or (producer.allowed and not cell.allowed):
+            break
+        blocker = producer
+        cell = producer
+    return blocker
 
 
 def _unexplained(

@@ -136,6 +136,11 @@ class CellResult(msgspec.Struct, frozen=True, kw_only=True):
     def is_red(self) -> bool:
         return self.status in ("failed", "conflict", "error")
 
+    @property
+    def never_ran(self) -> bool:
+        """It only holds the place of a result, as for a cell of a missing shard."""
+        return self.stage == "test" and not (self.tests or self.packages or self.python)
+
 
 class Planned(msgspec.Struct, frozen=True):
     id: str

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 import msgspec
 from packaging.version import InvalidVersion, Version
 
+from compatmatrix.results.pairs import all_axes, producer_versions
 from compatmatrix.results.record import CellResult
-from compatmatrix.shared.conditions import normalise
+from compatmatrix.shared.conditions import is_of_producer, normalise, producer_name
 
 _ABSENT = "none"
 _MOST_PACKAGES = 4
@@ -37,28 +38,33 @@ def in_common(
 ) -> tuple[str, ...]:
     """Statements true of every red cell, and of no green cell all together: "numpy>=2.0.0".
 
-    Empty where there is no green cell, or no such statements.
+    Empty where there is no green cell, or no such statements. Those about the producers of pairs
+    have names such as `export.numpy`.
     """
     cells = [*red, *green]
     words = {normalise(word) for word in re.findall(r"[A-Za-z][\w-]*", error)}
+    labels = [all_axes(cell) for cell in cells]
+    versions = [cell.packages | producer_versions(cell, aliases) for cell in cells]
 
     def trait(name: str, is_axis: bool) -> _Trait:
-        values = [(cell.axes if is_axis else cell.packages).get(name, _ABSENT) for cell in cells]
-        is_named = not words.isdisjoint([name, *aliases.get(name, ())])
+        values = [known.get(name, _ABSENT) for known in (labels if is_axis else versions)]
+        package = name.rpartition(".")[2]
+        is_named = not words.isdisjoint([package, *aliases.get(package, ())])
         return _trait(name, is_axis, is_named, values[: len(red)], values[len(red) :])
 
     def suffice(group: Sequence[_Trait]) -> bool:
         return len(frozenset().union(*(one.rules_out for one in group))) == len(green) > 0
 
-    axes = list(dict.fromkeys(name for cell in red for name in cell.axes))
-    covered = {*axes, *(dist for name in axes for dist in aliases.get(name, ()))}
+    axes = list(dict.fromkeys(name for cell in red for name in all_axes(cell)))
+    covered = {name for axis in axes for name in _names_of(axis, aliases)}
     found = [trait(name, True) for name in axes]
     # A clash takes every side that the resolver names, even one that the green cells have too.
-    sides = [one for one in found if one.is_named]
+    own = [one for name, one in zip(axes, found, strict=True) if not is_of_producer(name)]
+    sides = [one for one in own if one.is_named]
     if all(cell.status == "conflict" for cell in red) and suffice(sides):
         return tuple(one.text for one in sides)
     if all(cell.packages for cell in cells):
-        names = sorted({name for cell in cells for name in cell.packages} - covered)
+        names = sorted({name for known in versions for name in known} - covered)
         found += [trait(name, False) for name in names]
     traits = [one for one in found if one.rules_out]
     if alone := [one for one in traits if suffice([one])]:
@@ -77,6 +83,15 @@ def in_common(
             if suffice(group):
                 return tuple(one.text for one in group)
     return ()
+
+
+def _names_of(axis: str, aliases: dict[str, list[str]]) -> list[str]:
+    """Return the name of an axis, and those of the distributions that it stands for."""
+    matrix, _, name = axis.rpartition(".")
+    dists = aliases.get(name, [])
+    if matrix:
+        dists = [producer_name(matrix, dist) for dist in dists]
+    return [axis, *dists]
 
 
 def _trait(name: str, is_axis: bool, is_named: bool, red: list[str], green: list[str]) -> _Trait:

@@ -3,7 +3,9 @@
 import shutil
 
 import pytest
-from support.sample_runs import cell, every_kind, hostile, large, record
+from msgspec.structs import replace
+from support.sample_pairs import every_entry
+from support.sample_runs import HOSTILE, cell, every_kind, hostile, large, record
 
 from compatmatrix.reports.html import data
 from compatmatrix.reports.html.page import page
@@ -122,3 +124,25 @@ def test_hostile_text_stays_text_even_without_the_content_policy(show, tmp_path)
     assert tab.evaluate("window.broken") is None
     assert tab.locator("img, a:not([href^='#'])").count() == 0
     assert tab.locator("script").count() == 2
+
+
+def test_each_artifact_has_a_grid_of_producers_by_consumers(show, tmp_path):
+    cells = every_entry()
+    measured = replace(cells[3].tests[0], measurements={"ms": 1.5, HOSTILE: 2})
+    cells[3] = replace(cells[3], tests=(measured, *cells[3].tests[1:]))
+    tab = show(record(tmp_path, cells))
+    assert tab.locator(".grid .tile").count() == len(cells)
+    assert words(tab, ".artifact figcaption") == list("abcde")
+    assert words(tab, ".artifact tbody tr:nth-child(1) td:nth-child(2)") == list("✕✕⚑»✓")
+    assert words(tab, ".artifact tbody tr:nth-child(1) td:nth-child(3)") == [""] * 5
+    second = words(tab, ".artifact tbody tr:nth-child(2) td:nth-child(3)")
+    assert second == ["✓", "✓", "∅", "∅⚑", "∅»"]
+    tab.select_option("[aria-label=Artifact]", "a")
+    tab.select_option("[aria-label=Measurement]", "ms")
+    assert words(tab, ".artifact .tile.passed") == ["✓ 1.5", "✓"]
+    assert tab.locator("#measurements tbody tr").count() == 2
+    tab.click(".artifact .tile.passed")
+    assert "measured: ms 1.5" in tab.wait_for_selector("#panel[open]").inner_text()
+    tab.click("#panel dl a")
+    tab.wait_for_selector("#panel h2:text-is('export-writer1')")
+    assert tab.evaluate("window.broken") is None

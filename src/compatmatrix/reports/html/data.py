@@ -8,15 +8,19 @@ import msgspec
 from compatmatrix.history.store import RunFolder, RunStore
 from compatmatrix.history.triage import changes_since_passed
 from compatmatrix.reports import wording
+from compatmatrix.reports.measurements import measured, number
+from compatmatrix.reports.pair_grids import Entry, Side, are_pairs, by_matrix, entries, pair_grid
 from compatmatrix.reports.text import clipped
 from compatmatrix.results.causes import short_headline
+from compatmatrix.results.pairs import all_axes, producer_versions
 from compatmatrix.results.record import RED_OUTCOMES, CellResult, Run, TestResult
 
 _MOST_TESTS = 120_000
-# These three are for the whole page.
+# These four are for the whole page.
 _NAME_BYTES = 4 * 2**20
 _TRACEBACK_BYTES = 3 * 2**20
 _LOG_BYTES = 3 * 2**20
+_MEASUREMENT_BYTES = 2**20
 _SHORTEST_TRACEBACK = 2000
 _LONGEST_TRACEBACK = 12_000
 _LONGEST_LOG = 200_000
@@ -80,7 +84,57 @@ def page_data(run: Run, folder: RunFolder, store: RunStore, bundle: str | None) 
         clipped(bug_id, 400): {"title": clipped(bug.title, 400), "url": wording.link(bug)}
         for bug_id, bug in run.bugs.items()
     }
-    return {"cells": cells, "bugs": list(bugs.items()), "strings": list(strings.numbers)}
+    pair_grids = _pair_grids(run, strings)
+    return {
+        "cells": cells,
+        "pairGrids": pair_grids,
+        "bugs": list(bugs.items()),
+        "strings": list(strings.numbers),
+    }
+
+
+def _pair_grids(run: Run, strings: _Strings) -> list[dict[str, Any]]:
+    """Return the layout of each matrix of pairs, with what became of each artifact in each pair."""
+    positions = {cell.id: position for position, cell in enumerate(run.cells)}
+    full_size = strings.size + _MEASUREMENT_BYTES
+
+    def entry_numbers(entry: Entry) -> list[int]:
+        """Return the number of its word, then those of each measurement's name and value."""
+        texts = [entry.word]
+        for test in entry.tests:
+            for name, value in test.measurements.items():
+                if strings.size < full_size:
+                    texts += [name, number(value)]
+        return list(map(strings.add, texts))
+
+    def place(pair: CellResult | None, artifacts: list[str]) -> dict[str, Any] | None:
+        if pair is None:
+            return None
+        found = entries(pair, artifacts).values()
+        return {"cell": positions[pair.id], "entries": list(map(entry_numbers, found))}
+
+    grids = []
+    for matrix, cells in by_matrix(run.cells).items():
+        if not are_pairs(cells):
+            continue
+        grid = pair_grid(cells)
+        grids.append(
+            {
+                "matrix": clipped(matrix, 400),
+                "artifacts": [clipped(name, 200) for name in grid.artifacts],
+                "producers": _side(grid.producers),
+                "consumers": _side(grid.consumers),
+                "rows": [[place(pair, grid.artifacts) for pair in row] for row in grid.rows],
+            }
+        )
+    return grids
+
+
+def _side(side: Side) -> dict[str, Any]:
+    return {
+        "titles": [clipped(title, 200) for title in side.titles],
+        "labels": [[clipped(label, 200) for label in labels] for labels in side.labels],
+    }
 
 
 def _log_sizes(run: Run) -> list[int]:
@@ -101,7 +155,9 @@ def _test_rows(run: Run, strings: _Strings) -> list[list[_TestRow]]:
         milliseconds = round(test.duration * 1000)
         note = short_headline(test) if test.message else ""
         texts = [test.id, test.outcome, " → ".join(test.stages), test.stage, test.bug, note]
-        rows_by_cell[cell_index].append(_TestRow(test, [milliseconds, *map(strings.add, texts)]))
+        numbers = [milliseconds, *map(strings.add, texts)]
+        numbers.append(strings.add(", ".join(measured([test])), 4000))
+        rows_by_cell[cell_index].append(_TestRow(test, numbers))
     return rows_by_cell
 
 
@@ -131,14 +187,19 @@ def _add_tracebacks(rows_by_cell: list[list[_TestRow]], strings: _Strings) -> No
 
 
 def _cell(run: Run, cell: CellResult, store: RunStore, strings: _Strings) -> dict[str, Any]:
-    packages = [f"{name} {version}" for name, version in sorted(cell.packages.items())]
+    versions = sorted(cell.packages.items())
+    versions += sorted(producer_versions(cell, run.aliases).items())
+    packages = [f"{name} {version}" for name, version in versions]
+    axes = all_axes(cell)
     return {
         "id": clipped(cell.id, 400),
         "matrix": clipped(cell.matrix, 400),
         # They are pairs, since a script's objects reorder keys that look like numbers.
-        "axes": [[clipped(name, 200), clipped(label, 200)] for name, label in cell.axes.items()],
+        "axes": [[clipped(name, 200), clipped(label, 200)] for name, label in axes.items()],
+        "producer": clipped(cell.producer or "", 400),
+        "artifacts": [strings.add(artifact.name) for artifact in cell.artifacts],
         "status": cell.status,
-        "stage": clipped(cell.stage, 400),
+        "stage": "" if cell.never_ran else clipped(cell.stage, 400),
         "message": _fitted(cell.message, 2000),
         "flags": {word: clipped(text, 900) for word, text in wording.flags(cell).items()},
         "notes": [strings.add(note, 900) for note in (*cell.reasons, *cell.warnings)[:20]],

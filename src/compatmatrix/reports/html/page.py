@@ -15,7 +15,7 @@ from markupsafe import Markup
 
 from compatmatrix.history.store import RunFolder, RunStore
 from compatmatrix.history.triage import Lead, triage
-from compatmatrix.reports import wording
+from compatmatrix.reports import measurements, wording
 from compatmatrix.reports.html.data import page_data
 from compatmatrix.reports.text import clipped, json_line
 from compatmatrix.results.record import Run
@@ -23,6 +23,7 @@ from compatmatrix.words import counted
 
 _CAUSES_LISTED = 100
 _NAMES_LISTED = 8
+_MEASUREMENTS_LISTED = 200
 # Status never rests on colour alone.
 _STATUS_SIGNS = {
     "passed": "✓",
@@ -58,6 +59,7 @@ def page(run: Run, folder: RunFolder, store: RunStore, bundle: str | None = None
     causes = [_cause(run, lead, allowed, bundle) for lead in triage(run, store)]
     causes.sort(key=lambda cause: cause["allowed"])
     data = page_data(run, folder, store, bundle) | {"signs": _STATUS_SIGNS | _FLAG_SIGNS}
+    spreads = measurements.spreads(run.cells, _MEASUREMENTS_LISTED)
     html = environment.from_string(_source("report.html")).render(
         run=run,
         verdict=wording.VERDICTS[run.status],
@@ -69,6 +71,9 @@ def page(run: Run, folder: RunFolder, store: RunStore, bundle: str | None = None
         causes=causes[:_CAUSES_LISTED],
         cause_count=len(causes),
         bugs=_bugs(run),
+        measurement_titles=measurements.TITLES,
+        measurements=[spread.row() for spread in spreads[:_MEASUREMENTS_LISTED]],
+        measurement_count=len(spreads),
         listed=_NAMES_LISTED,
         style=Markup(style),
         script=Markup(script),

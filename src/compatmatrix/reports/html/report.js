@@ -13,6 +13,26 @@ const PHASES = ["resolve", "install", "setup", "test"];
 const NO_LABEL = "(not set)";
 const TESTS_AT_A_TIME = 200;
 const LABELS_IN_CAPTION = 12;
+const TILES_AT_A_TIME = 10000;
+// For each word that an artifact can have in a pair: its sign, and the classes of its tile.
+const ENTRIES = new Map([
+  ["passed", [signs.passed, "passed"]],
+  ["flaky", [signs.flaky, "flaky"]],
+  ["stale", [signs.stale, "stale"]],
+  ["known-bug", [signs["known-bug"], "known-bug"]],
+  ["failed", [signs.failed, "failed"]],
+  ["crashed", [signs.failed, "crashed"]],
+  ["timeout", [signs.failed, "timeout"]],
+  ["conflict", [signs.conflict, "conflict"]],
+  ["error", [signs.error, "error"]],
+  ["not-run", [signs.error, "error"]],
+  ["cancelled", [signs.cancelled, "cancelled"]],
+  ["skipped", ["»", "skipped"]],
+  ["untested", ["·", "untested"]],
+  ["missing", ["∅", "missing error"]],
+  ["missing (bug)", [`∅${signs["known-bug"]}`, "missing known-bug"]],
+  ["missing (skip)", ["∅»", "missing skipped"]],
+]);
 
 // Elements
 
@@ -78,8 +98,9 @@ function axisTexts(cell) {
 
 function testsOf(cell) {
   return cell.tests.map(([milliseconds, ...numbers]) => {
-    const [id, outcome, stages, stage, bug, note, failure, output] = texts(numbers);
-    return { seconds: milliseconds / 1000, id, outcome, stages, stage, bug, note, failure, output };
+    const [id, outcome, stages, stage, bug, note, measured, failure, output] = texts(numbers);
+    const seconds = milliseconds / 1000;
+    return { seconds, id, outcome, stages, stage, bug, note, measured, failure, output };
   });
 }
 
@@ -194,7 +215,8 @@ function gridLayout(shown, down, across, otherAxes) {
 function slot(layout, row, column) {
   const members = layout.slots.get(slotKey(row, column));
   if (!members) {
-    return element("td", { class: "empty", title: "no such cell" }, "–");
+    const isOfPairs = Boolean(layout.shown[0].producer);
+    return element("td", { class: "empty", title: "no such cell" }, isOfPairs ? "" : "–");
   }
   const describe = (cell) =>
     layout.tileAxes.map((axis) => `${axis} ${labelOf(cell, axis)}`).join(", ");
@@ -355,6 +377,110 @@ function addMatrix(matrix) {
   return draw;
 }
 
+// The grids of artifacts. Producers go across and consumers down. A place is one pair, or null.
+
+/** Returns what became of an artifact in a pair, with each measurement as [name, value]. */
+function entryOf(place, artifactIndex) {
+  const [word, ...rest] = texts(place.entries[artifactIndex]);
+  const measured = [];
+  for (let index = 0; index < rest.length; index += 2) {
+    measured.push(rest.slice(index, index + 2));
+  }
+  return { word, measured };
+}
+
+function entryTile(place, artifactIndex, measurement) {
+  const cell = cells[place.cell];
+  const { word, measured } = entryOf(place, artifactIndex);
+  const [sign, classes] = ENTRIES.get(word);
+  const values = measured.filter(([name]) => name === measurement).map(([, value]) => value);
+  const isTolerated = cell.flags.allowed && RED_OUTCOMES.includes(word);
+  const lines = [cell.id, word, ...Object.values(cell.flags)];
+  const description = [...lines, ...measured.map((pair) => pair.join(" "))].join("\n");
+  const attributes = {
+    class: isTolerated ? `tile ${classes} tolerated` : `tile ${classes}`,
+    href: `#${encodeURIComponent(cell.id)}`,
+    title: description,
+    "aria-label": description,
+  };
+  return element("a", attributes, [sign, ...values].join(" "));
+}
+
+/** Returns a row for each axis of the producers, then the titles of the consumers' axes. */
+function artifactHead({ producers, consumers }) {
+  const rows = producers.titles.map((title, position) => {
+    const name = element("th", { colspan: consumers.titles.length }, muted(title));
+    const labels = producers.labels.map((one) => element("th", { scope: "col" }, one[position]));
+    return element("tr", {}, name, labels);
+  });
+  const titles = consumers.titles.map((title) => element("th", {}, muted(title)));
+  return element("thead", {}, rows, element("tr", {}, titles));
+}
+
+function artifactFigure(pairGrid, rows, artifactIndex, measurement) {
+  const body = rows.map(({ labels, places }) => {
+    const titles = labels.map((label) => element("th", { scope: "row" }, label));
+    const tiles = places.map((place) => place && entryTile(place, artifactIndex, measurement));
+    const slots = tiles.map((one) => element("td", {}, one));
+    return element("tr", {}, titles, slots);
+  });
+  const caption = element("figcaption", {}, pairGrid.artifacts[artifactIndex]);
+  const table = element("table", {}, artifactHead(pairGrid), element("tbody", {}, body));
+  return element("figure", { class: "artifact" }, caption, table);
+}
+
+/** Returns the rows that have a pair which the filters let through, with only those pairs. */
+function filteredRows({ rows, consumers }, places) {
+  const shown = new Set(filtered(places.map((place) => cells[place.cell])));
+  const ifShown = (place) => (place && shown.has(cells[place.cell]) ? place : null);
+  return rows
+    .map((row, index) => ({ labels: consumers.labels[index], places: row.map(ifShown) }))
+    .filter((row) => row.places.some(Boolean));
+}
+
+function legend(words) {
+  const used = [...ENTRIES].filter(([word]) => words.has(word));
+  const keys = used.map(([word, [sign, classes]]) =>
+    element("span", { class: `tile ${classes}` }, `${sign} ${word}`),
+  );
+  return element("p", { class: "legend" }, keys);
+}
+
+/** Adds a grid for each artifact of a matrix, and returns the function that draws them again. */
+function addArtifacts(pairGrid) {
+  const { matrix, artifacts } = pairGrid;
+  const places = pairGrid.rows.flat().filter(Boolean);
+  const entries = places.flatMap((place) => artifacts.map((_, index) => entryOf(place, index)));
+  const names = unique(entries.flatMap(({ measured }) => measured.map(([name]) => name)));
+  const artifactMenu = menu("Artifact", ["all", ...artifacts], draw);
+  const measurementMenu = menu("Measurement", ["none", ...names], draw);
+  artifactMenu.select.selectedIndex = entries.length > TILES_AT_A_TIME ? 1 : 0;
+  measurementMenu.label.hidden = names.length === 0;
+  const figures = element("div", { class: "artifacts" });
+
+  function draw() {
+    // The first choice of each menu is no name, so a menu is read by position.
+    const chosen = artifactMenu.select.selectedIndex - 1;
+    const measurement = names[measurementMenu.select.selectedIndex - 1];
+    const indexes = chosen < 0 ? [...artifacts.keys()] : [chosen];
+    const rows = filteredRows(pairGrid, places);
+    if (rows.length > 0) {
+      const drawn = indexes.map((index) => artifactFigure(pairGrid, rows, index, measurement));
+      figures.replaceChildren(...drawn);
+    } else {
+      figures.replaceChildren(muted("No cell matches."));
+    }
+  }
+
+  const heading = element("h2", {}, `${matrix} `, muted("by artifact"));
+  const labels = [artifactMenu.label, measurementMenu.label];
+  const controls = element("div", { class: "controls" }, heading, labels);
+  const words = new Set(entries.map(({ word }) => word));
+  const card = element("section", { class: "card" }, controls, legend(words), figures);
+  document.getElementById("grids").append(card);
+  return draw;
+}
+
 // The panel of one cell. A section with nothing to say is null.
 
 function bugLink(id) {
@@ -373,6 +499,9 @@ function testNotes(test) {
     notes.push(`at ${test.stage}`);
   } else if (test.note) {
     notes.push(test.note);
+  }
+  if (test.measured) {
+    notes.push(`measured: ${test.measured}`);
   }
   if (test.stages) {
     notes.push(`stages: ${test.stages}`);
@@ -443,7 +572,7 @@ function testsSection(cell) {
 /** Returns a row of tags that shows how far a cell got. */
 function phases(cell) {
   // Where a cancelled cell stopped is not always known.
-  if (cell.status === "cancelled") return null;
+  if (cell.status === "cancelled" || !cell.stage) return null;
   const reached = PHASES.indexOf(cell.stage);
   const tags = PHASES.map((phase, index) => {
     // Most cells have no setup, so it is shown only where the cell stopped there.
@@ -482,6 +611,12 @@ function headSection(cell) {
   return parts;
 }
 
+/** Returns a link to a pair's producer, or only its id if this page does not have it. */
+function producerLink({ producer }) {
+  if (!cells.some(({ id }) => id === producer)) return producer;
+  return element("a", { href: `#${encodeURIComponent(producer)}` }, producer);
+}
+
 function factsSection(cell) {
   const list = element("dl");
 
@@ -492,6 +627,8 @@ function factsSection(cell) {
   }
 
   add("Axes", axisTexts(cell).join(", "));
+  add("Producer", producerLink(cell));
+  add("Artifacts", texts(cell.artifacts).join(", "));
   add("Phases", phases(cell));
   if (cell.python) {
     add("Python", `${cell.python} on ${cell.platform}, hash seed ${cell.seed}`);
@@ -612,7 +749,14 @@ function handleClick({ target }) {
   }
 }
 
-const gridDrawers = unique(cells.map((cell) => cell.matrix)).map(addMatrix);
+const gridDrawers = [];
+for (const matrix of unique(cells.map((cell) => cell.matrix))) {
+  gridDrawers.push(addMatrix(matrix));
+  const pairGrid = data.pairGrids.find((one) => one.matrix === matrix);
+  if (pairGrid?.artifacts.length > 0) {
+    gridDrawers.push(addArtifacts(pairGrid));
+  }
+}
 
 function drawGrids() {
   for (const draw of gridDrawers) {
