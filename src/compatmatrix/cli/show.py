@@ -43,5 +43,6 @@ def _print_cells(out: Printer, showing: Showing, given_run: str | None) -> None:
         print_cell(out, run, cell, showing.store, source)
         if cell.id in showing.cell_folders:
             print_paths(out, showing.cell_folders[cell.id])
-        if logs:
+        # The log of a cell that never started may hold only its message, which is printed above.
+        if logs and logs[cell.id].strip() != cell.message:
             out.block(logs[cell.id], 2)

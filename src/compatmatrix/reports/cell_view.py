@@ -88,16 +88,17 @@ def _print_pairing(out: Printer, run: Run, cell: CellResult) -> None:
 
 def _print_tests(out: Printer, cell: CellResult) -> None:
     out.line(("\ntests", "bold"))
-    out.table([_test_row(test) for test in cell.tests], indent=2)
+    out.table([_test_row(cell, test) for test in cell.tests], indent=2)
     for test in cell.tests:
         if test.outcome in RED_OUTCOMES or test.outcome == "flaky":
             _print_failure(out, test)
 
 
-def _test_row(test: TestResult) -> list[Span]:
+def _test_row(cell: CellResult, test: TestResult) -> list[Span]:
     description = test.id
     if test.lacks_artifact:
-        description += f"  not made: {test.message[:400]} {test.url or ''}"
+        reason = "" if test.message in cell.message else f": {test.message[:400]}"
+        description += f"  not made{reason} {test.url or ''}"
     elif test.bug:
         description += f"  {test.bug} {test.url or ''}"
     elif test.message and test.outcome not in RED_OUTCOMES:

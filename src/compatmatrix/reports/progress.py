@@ -161,6 +161,9 @@ class Progress:
 
 def _summary(result: CellResult) -> str:
     remarks = notes(result)
+    if result.tests and all(test.lacks_artifact and test.collection for test in result.tests):
+        # Why it is missing is said once, under the producer, and not for each of its pairs.
+        return f"no artifact from {result.producer}{in_brackets(remarks)}"
     if result.tests and not result.cached:
         remarks.append(f"{result.duration:.1f} s")
     summary = result.message if result.tests else f"at {result.stage}"

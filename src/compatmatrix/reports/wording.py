@@ -31,7 +31,7 @@ INCOMPLETE: dict[RunStatus, str] = {
 SIDES: dict[Side, str] = {
     "producer": "the producer: the same consumers pass with other producers",
     "consumer": "the consumer: the same producers pass with other consumers",
-    "both": "both sides: on each, a cell of these pairs passes with another partner",
+    "both": "both sides: producers and consumers of these pairs pass with other partners",
 }
 """What a fault follows, and how that is known."""
 _CHANGES_LISTED = 12

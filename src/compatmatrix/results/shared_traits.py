@@ -44,7 +44,9 @@ def in_common(
     cells = [*red, *green]
     words = {normalise(word) for word in re.findall(r"[A-Za-z][\w-]*", error)}
     labels = [all_axes(cell) for cell in cells]
-    versions = [cell.packages | producer_versions(cell, aliases) for cell in cells]
+    examples = {cell.producer: cell for cell in cells}
+    of_producers = {name: producer_versions(cell, aliases) for name, cell in examples.items()}
+    versions = [cell.packages | of_producers[cell.producer] for cell in cells]
 
     def trait(name: str, is_axis: bool) -> _Trait:
         values = [known.get(name, _ABSENT) for known in (labels if is_axis else versions)]

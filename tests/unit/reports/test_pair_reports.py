@@ -18,6 +18,7 @@ from compatmatrix.reports.diff_view import print_diff
 from compatmatrix.reports.junit import junit
 from compatmatrix.reports.markdown import markdown
 from compatmatrix.reports.pair_grids import entries
+from compatmatrix.reports.progress import Progress
 from compatmatrix.reports.terminal import print_run
 from compatmatrix.reports.text import Printer
 from compatmatrix.results.record import Planned, Run
@@ -183,6 +184,16 @@ def test_a_cell_shows_its_producer_and_its_measurements():
     text = printed(print_cell, run_of(one), one, None)
     for part in ("producer  export-writer1", "export.writer==1", "ms 1.235, bytes 123456"):
         assert part in text
+
+
+def test_a_failed_setup_is_not_printed_again_for_each_pair():
+    why = "setup `make` exited with code 1"
+    stopped = replace(producer("1"), status="error", message=why, tests=(), artifacts=())
+    cells = [replace(stopped, stage="setup"), pair(stopped, "1"), pair(stopped, "2")]
+    lines = printed(lambda out: [Progress(out, 3).finished(one) for one in cells])
+    assert lines.count("no artifact from export-writer1") == 2
+    assert (lines + terminal(*cells)).count(why) == 1
+    assert printed(print_cell, run_of(*cells), cells[1], None).count(why) == 1
 
 
 def test_diff_lists_the_largest_moves_and_sums_up_the_rest():
