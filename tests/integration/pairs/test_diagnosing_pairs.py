@@ -69,6 +69,8 @@ def test_repro_uses_recorded_artifacts_and_those_of_a_bundle_only_if_trusted(
         return "\n".join(answer["warnings"])
 
     assert repro() == ""
+    pair.write("freeze.txt", "reader==1")
+    pair.cli("repro", "--freeze", "freeze.txt", "-m", "serve", code=0)
     assert runs.read_text() == "1"
 
     (store / digest / "files" / "format").write_text("damage")
@@ -109,6 +111,7 @@ def test_drift_finds_a_culprit_in_the_producer_and_a_red_producer_is_untestable(
     index.add("writer", "2", "FORMAT = 1", uploaded="2021-01-01")
     index.add("writer", "3", "raise RuntimeError('cannot export')", uploaded="2021-01-01")
     index.add("writer", "4", "FORMAT = 2", uploaded="2021-01-01")
+    index.add("reader", "2", "FORMATS = [1]", uploaded="2021-01-01")
     answer = pair.cli("bisect", "--good-as-of", "2020-06-01", "--json", code=0).json
     (culprit,) = answer["culprits"]
     boundary = (culprit["package"], culprit["last_good"], culprit["first_bad"])
@@ -118,4 +121,6 @@ def test_drift_finds_a_culprit_in_the_producer_and_a_red_producer_is_untestable(
     }
     assert answer["workaround"] == ["export.writer==2"]
     (bug,) = tomllib.loads(answer["draft"])["bugs"].values()
-    assert bug["when"] == ["export.writer>=4", "reader==1"]
+    assert bug["when"] == ["export.writer>=4", "reader==2"]  # It covers the cell as it is today.
+    wrong_side = pair.cli("bisect", "--package", "writer", "--good", "1", code=2)
+    assert "did you mean 'export.writer'?" in wrong_side.text

@@ -49,10 +49,11 @@ def _bugs(
     job = prober.job
     culprit = f"{_short(job, found.package)} {found.bad[found.package]}"
     conditions = [_condition(prober, one) for one in guilty]
-    innocent = installed(found.bad).keys() - {one.package for one in guilty}
+    versions = _where_first_seen(prober, found)
+    innocent = versions.keys() - {one.package for one in guilty}
     for pattern, failures in _faults(prober, found):
         victims = [
-            f"{_short(job, name)}=={found.bad[name]}"
+            f"{_short(job, name)}=={versions[name]}"
             for name in [*_victims(job, failures[0]), *_producer_axes(prober)]
             if name in innocent
         ]
@@ -67,6 +68,18 @@ def _bugs(
             action="expect" if pattern else "skip",
             workaround=", ".join(workaround) or None,
         )
+
+
+def _where_first_seen(prober: CellProber, found: Suspect) -> dict[str, str]:
+    """Return the versions of the first probe with this fault, as a rule the cell's own.
+
+    At the boundary, innocent packages may have gone back, and an entry with those versions would
+    not cover the red cell.
+    """
+    boundary = prober.result(found.bad)
+    alike = (one for one in prober.all_results() if prober.symptom.verdict(one, boundary) == "bad")
+    first = versions_in(next(alike, boundary))
+    return {name: first[name] for name in installed(found.bad) if name in first}
 
 
 def _faults(prober: CellProber, found: Suspect) -> Iterator[tuple[str | None, list[TestResult]]]:
