@@ -4,6 +4,7 @@ import base64
 import hashlib
 import importlib.metadata
 import json
+import re
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -11,6 +12,9 @@ from urllib.parse import unquote
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
+
+# These are over half the files of an environment that holds only pytest.
+_UNUSED_LEXER = re.compile(r"pygments/lexers/(?!(__init__|_mapping|python|diff)\.py)")
 
 
 def write_wheel(folder, name, version, files, requires=(), python=None, tag="py3-none-any"):
@@ -54,6 +58,7 @@ def repack_installed(folder, *names):
             for file in dist.files
             if not file.as_posix().startswith("..")
             and file.suffix != ".pyc"
+            and not _UNUSED_LEXER.match(file.as_posix())
             and (".dist-info" not in file.parts[0] or file.name == "entry_points.txt")
         }
         write_wheel(folder, name, dist.version, files, [str(r) for r in spec])

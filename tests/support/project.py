@@ -7,6 +7,10 @@ import textwrap
 import time
 from dataclasses import dataclass
 
+from support import forked
+
+_TIMEOUT = 600
+
 
 @dataclass
 class Result:
@@ -71,16 +75,20 @@ class Project:
             encoding="utf-8",
         )
 
-    def cli(self, *arguments, code=None, **options):
+    def cli(self, *arguments, code=None, env=None, cwd=None, **options):
         """Fails on a traceback of ours, and on any exit code but `code` if that is given."""
-        with self.start(*arguments, **options) as process:
-            try:
-                out, err = process.communicate(timeout=600)
-            finally:
-                process.kill()
-        err = err or ""  # The caller may have sent it to a file.
-        result = Result(process.returncode, out, err)
-        assert "compatmatrix/cli/main.py" not in err, err
+        variables = self.env | (env or {})
+        if forked.can_run(variables) and not options:
+            words = list(map(str, arguments))
+            result = Result(*forked.run(words, cwd or self.root, variables, _TIMEOUT))
+        else:
+            with self.start(*arguments, env=env, cwd=cwd, **options) as process:
+                try:
+                    out, err = process.communicate(timeout=_TIMEOUT)
+                finally:
+                    process.kill()
+            result = Result(process.returncode, out, err)
+        assert "compatmatrix/cli/main.py" not in result.err, result.err
         assert code in (None, result.code), result.text
         return result
 

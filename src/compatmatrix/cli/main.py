@@ -6,13 +6,15 @@ one that is asked for is imported.
 """
 
 import argparse
+import contextlib
+import gc
 import importlib
 import io
 import os
 import re
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from compatmatrix import __version__
 from compatmatrix.cli import hints
@@ -54,7 +56,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        arguments = _parse(words)
+        with _without_collections():
+            arguments = _parse(words)
         show_log(arguments.verbose)
         try:
             return int(arguments.execute(arguments))
@@ -69,6 +72,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         return ExitCode.NO_VERDICT
     except OSError as error:
         return _fail(str(error), ExitCode.NO_VERDICT, words)
+
+
+@contextlib.contextmanager
+def _without_collections() -> Iterator[None]:
+    """Spare the garbage collector the modules that a command imports, which all last to the end."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _parse(words: list[str]) -> argparse.Namespace:

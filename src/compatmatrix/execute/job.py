@@ -115,8 +115,7 @@ def supplied(job: CellJob, producer: CellResult) -> CellJob:
 
 
 def planned(cell: Cell) -> Planned:
-    producer = cell.producer.id if cell.producer else None
-    return Planned(cell.id, cell.matrix, cell.axes, producer, cell.producer_axes)
+    return Planned(cell.id, cell.matrix, cell.axes, cell.producer_id, cell.producer_axes)
 
 
 def is_partial(job: CellJob) -> bool:
@@ -144,7 +143,7 @@ def blank_result(job: CellJob) -> CellResult:
         id=cell.id,
         matrix=cell.matrix,
         axes=cell.axes,
-        producer=cell.producer.id if cell.producer else None,
+        producer=cell.producer_id,
         producer_axes=cell.producer_axes,
         producer_facts=producer_facts(job),
         packages=lock.pins,

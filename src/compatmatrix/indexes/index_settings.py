@@ -3,7 +3,6 @@
 import datetime
 from pathlib import Path
 from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 import msgspec
 
@@ -31,7 +30,11 @@ class Index(msgspec.Struct, frozen=True):
     def path(self) -> Path | None:
         """The folder or file, if the index is on this machine."""
         parts = urlsplit(self.address)
-        return Path(url2pathname(parts.path)) if parts.scheme == "file" else None
+        if parts.scheme != "file":
+            return None
+        from urllib.request import url2pathname  # It brings in ssl and http, which are slow.
+
+        return Path(url2pathname(parts.path))
 
 
 class InsecureHost(msgspec.Struct, frozen=True):

@@ -3,7 +3,6 @@
 import msgspec
 
 from compatmatrix.config.models import Strategy
-from compatmatrix.execute.job import planned
 from compatmatrix.jobs.invocation import Invocation
 from compatmatrix.locking.planning import Plan, make_plan
 from compatmatrix.plan.chosen import Clash, Labels
@@ -38,7 +37,7 @@ def list_cells(invocation: Invocation, options: ListOptions) -> CellList:
     with invocation.engine() as engine:
         plan = make_plan(config, engine.resolver, engine.locks, options.selection, options.strategy)
     return CellList(
-        cells=[planned(cell) for cell in plan.cells],
+        cells=[Planned(c.id, c.matrix, c.axes, c.producer_id, c.producer_axes) for c in plan.cells],
         coverage=gaps_of(plan),
         warnings=plan.warnings,
     )

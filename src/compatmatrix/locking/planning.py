@@ -13,7 +13,6 @@ from compatmatrix.config.models import Strategy
 from compatmatrix.config.producers import producers_of
 from compatmatrix.errors import NoSuchCellError, NoVerdictError, UsageError
 from compatmatrix.files import digest, read_text, relative_path, write_whole
-from compatmatrix.locking.auto_python import auto_python
 from compatmatrix.locking.inputs_digest import inputs_digest
 from compatmatrix.locking.lock_folder import lock_folder_warnings
 from compatmatrix.locking.locks import Locks
@@ -215,6 +214,8 @@ class _Planning:
         if key in self.old.picks and not again:
             self.picks[key] = self.old.picks[key]
         else:
+            from compatmatrix.locking.auto_python import auto_python
+
             self._must_be_unlocked('the Pythons that "auto" stands for')
             releases = self.resolver.releases(self.options)
             cut_off = values.cut_off(self.as_of) if self.as_of else None

@@ -73,6 +73,10 @@ class Cell(msgspec.Struct, frozen=True):
     """The cell whose artifacts it consumes. A cell that has one is a pair."""
 
     @property
+    def producer_id(self) -> str | None:
+        return self.producer.id if self.producer else None
+
+    @property
     def producer_axes(self) -> dict[str, str]:
         """The labels of its producer and of that one's producers, as in `export.numpy`."""
         if self.producer is None:

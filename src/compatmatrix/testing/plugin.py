@@ -1,6 +1,5 @@
 """The pytest plugin behind the decorators. Installing compatmatrix enables it."""
 
-import difflib
 import os
 from typing import Any, List
 
@@ -65,6 +64,8 @@ def _applicable_bugs() -> List[Bug]:
 
 
 def _unknown_bug(item: Any, bug_id: str, known: List[str]) -> str:
+    import difflib
+
     close = difflib.get_close_matches(str(bug_id), known, n=1)
     advice = "did you mean {!r}?".format(close[0]) if close else "add it to known-bugs.toml"
     return "{}: unknown bug id {!r}; {}".format(_items.node_id(item), bug_id, advice)

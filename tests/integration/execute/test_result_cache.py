@@ -4,6 +4,8 @@ import os
 import shutil
 import sys
 
+BUG = 'bugs.b = { title = "B", unreported = true, error = "x" }'
+
 
 def test_every_input_is_in_the_key(project, index, tmp_path):
     index.add("lib", "1.0.0")
@@ -21,7 +23,7 @@ def test_every_input_is_in_the_key(project, index, tmp_path):
         "a file read outside": lambda: (tmp_path / "outside.txt").write_text("2"),
         "conftest": lambda: project.tests("", "conftest.py"),
         "settings above": lambda: (tmp_path / "tox.ini").write_text("[tox]"),
-        "registry": lambda: project.write("known-bugs.toml", "[bugs]"),
+        "registry": lambda: project.write("known-bugs.toml", BUG),
         "variable": lambda: project.env.update(PASSED="1"),
         "lock": lambda: project.matrix('pass-env = "PASSED"\ndeps = "lib"'),
         "pin": lambda: (index.add("lib", "2.0.0"), project.cli("lock", "--upgrade")),
