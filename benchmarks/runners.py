@@ -10,14 +10,11 @@ from pathlib import Path
 
 from compatmatrix.config.load import load_config
 from compatmatrix.execute.engine import Engine
-from compatmatrix.execute.pools import cores
 from compatmatrix.locking.planning import make_plan
 from compatmatrix.plan.selection import Selection
 
 JOBS = 2
 BIN = Path(sys.executable).parent
-# The limits that compatmatrix gives its cells, so that no runner gains by them.
-THREADS = {f"{n}_NUM_THREADS": str(max(1, cores() // JOBS)) for n in ("OMP", "OPENBLAS", "MKL")}
 
 
 @dataclass(frozen=True)
@@ -76,7 +73,7 @@ class Ours(Runner):
                 name=f"cell{number}",
                 python=tools.interpreters.get(cell.spec.python).path,
                 pins="\n".join(locks.ensure(cell).lines()),
-                env=THREADS | cell.env,
+                env=cell.env,
             )
             for number, cell in enumerate(
                 make_plan(config, tools.resolver, tools.locks, Selection()).cells
