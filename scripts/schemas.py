@@ -17,11 +17,11 @@ from compatmatrix.jobs.bugs_check import BugCheck
 from compatmatrix.jobs.bugs_list import BugList
 from compatmatrix.jobs.bugs_suggest import Drafts
 from compatmatrix.jobs.cache import CacheState
-from compatmatrix.jobs.cells import CellList
 from compatmatrix.jobs.error_document import ErrorDocument
 from compatmatrix.jobs.export import Exported
 from compatmatrix.jobs.export_github import GitHubExport
 from compatmatrix.jobs.init import Initialised
+from compatmatrix.jobs.list import CellList
 from compatmatrix.jobs.lock import LockResult
 from compatmatrix.jobs.report import Report
 from compatmatrix.jobs.repro import Repro

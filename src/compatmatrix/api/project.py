@@ -1,4 +1,4 @@
-"""`Project`: a method for each job."""
+"""`Project`, whose methods call the jobs that programs need."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -20,9 +20,9 @@ from compatmatrix.config.models import Strategy
 from compatmatrix.diagnose.bisect.answer import Answer
 from compatmatrix.history.diff import Diff
 from compatmatrix.jobs.bisect import BisectOptions, bisect
-from compatmatrix.jobs.cells import ListOptions, list_cells
 from compatmatrix.jobs.diff import diff_runs
 from compatmatrix.jobs.invocation import Invocation
+from compatmatrix.jobs.list import ListOptions, list_cells
 from compatmatrix.jobs.lock import LockOptions, LockResult, lock
 from compatmatrix.jobs.report import Report, ReportOptions, report
 from compatmatrix.jobs.run import RunOptions, run

@@ -4,7 +4,7 @@ import contextlib
 import shutil
 from pathlib import Path
 
-from compatmatrix.builds import git_versions
+from compatmatrix.builds import version_from_git
 from compatmatrix.builds.sources import Sources
 
 
@@ -17,8 +17,8 @@ def copy_of(source: Path, sources: Sources, parent: Path) -> Path:
         if relative.parts[:1] != ("build",):
             (copy / relative).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(path, copy / relative)
-    if git_versions.checkout_of(source) == source:
-        git_versions.attach(copy, source)
+    if version_from_git.checkout_of(source) == source:
+        version_from_git.attach(copy, source)
     return copy
 
 
@@ -29,6 +29,6 @@ def copy_among_neighbours(source: Path, sources: Sources, top: Path) -> Path:
         for entry in real.glob("*"):
             with contextlib.suppress(OSError):  # The way down to the copy is there already.
                 (mirror / entry.name).symlink_to(entry)
-        if real == git_versions.checkout_of(source):
-            git_versions.attach(mirror, real)
+        if real == version_from_git.checkout_of(source):
+            version_from_git.attach(mirror, real)
     return copy

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from compatmatrix.builds import git_versions
+from compatmatrix.builds import version_from_git
 from compatmatrix.builds.copies import copy_among_neighbours, copy_of
 from compatmatrix.builds.interpreters import Interpreter, Interpreters
 from compatmatrix.builds.scanner import Scanner
@@ -65,7 +65,7 @@ class Builds:
             sources = self._scanner.scan(source)
         except TooManyFilesError as error:
             raise NoVerdictError(f"{error}, too many to build from", "install") from None
-        return sources, digest(sources.fingerprint(), git_versions.description(source))
+        return sources, digest(sources.fingerprint(), version_from_git.description(source))
 
     def _fitting(self, source: Path, sources: Sources, content: str, python: str, uv: Uv) -> Path:
         """Return a wheel that fits the Python.
@@ -126,7 +126,7 @@ def _build_in(work: Path, source: Path, sources: Sources, python: Interpreter, u
 
     if source.is_file():
         reply = build(source, "--no-sources")
-    elif ProjectSources(source).build_has_sources() or git_versions.is_above(source):
+    elif ProjectSources(source).build_has_sources() or version_from_git.is_above(source):
         # Alone, it might well build: with a public namesake, or under a stand-in version.
         reply = build(copy_among_neighbours(source, sources, work / "among"))
         if reply.ok:

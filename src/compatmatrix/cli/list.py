@@ -4,7 +4,7 @@ import argparse
 
 from compatmatrix.cli import shared
 from compatmatrix.errors import ExitCode
-from compatmatrix.jobs.cells import ListOptions, list_cells
+from compatmatrix.jobs.list import ListOptions, list_cells
 
 EXAMPLES = """
   compatmatrix list

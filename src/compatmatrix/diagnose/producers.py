@@ -60,7 +60,7 @@ def recorded_production(
         elif is_foreign and not trust.artifacts:
             lack = "those of a bundle are used only with --trust-artifacts"
         else:
-            lack = _lack(result, engine.runner.artifacts, folder)
+            lack = _lack(result, engine.cell_runner.artifacts, folder)
         if not lack:
             return Production(result, tuple(reruns), tuple(warnings))
         job = job_from_record(config, engine, producer, trust.record)

@@ -74,7 +74,7 @@ class Engine:
         return CellSources(self.scanner)
 
     @cached_property
-    def runner(self) -> "CellRunner":
+    def cell_runner(self) -> "CellRunner":
         from compatmatrix.environments.store import EnvironmentStore
         from compatmatrix.execute.cell import CellRunner
 

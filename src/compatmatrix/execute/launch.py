@@ -36,6 +36,7 @@ _START_WITH_PATH = (
     "import runpy, sys; sys.path.insert(0, {shim!a}); "
     "runpy.run_module('pytest', run_name='__main__', alter_sys=True)"
 )
+_FOR_CHECKOUT = "for-checkout"
 _PACKAGE = Path(compatmatrix.__file__).parent
 
 
@@ -97,6 +98,14 @@ class Launch:
             *self.job.pytest_args,
         ]
 
+    def checkout_variables(self) -> dict[str, str]:
+        """Return the variables with which subprocesses of the checkout find its built modules."""
+        names = " ".join(self.under_test.checkouts)
+        return {
+            "COMPATMATRIX_BUILT": f"{self.environment.contents.site}\n{names}",
+            "PYTHONPATH": f"{self.shim / _FOR_CHECKOUT}{os.pathsep}{self.env['PYTHONPATH']}",
+        }
+
     @functools.cached_property
     def under_test(self) -> UnderTest:
         return modules_under_test(self.root, self.job.cell, self.recipe, self.environment)
@@ -155,17 +164,23 @@ def plugin_files() -> list[Path]:
 
 
 @functools.cache
+def _plugin_digest() -> str:
+    return digest([file.read_bytes() for file in plugin_files()])
+
+
 def _shim(parent: Path) -> Path:
-    """A folder that holds `compatmatrix.testing` and nothing else, for the cell's path."""
-    files = plugin_files()
-    folder = parent / digest([file.read_bytes() for file in files])
+    """Return a folder for the cell's path, from which only `compatmatrix.testing` imports."""
+    folder = parent / _plugin_digest()
     if not folder.is_dir():
         folder.parent.mkdir(parents=True, exist_ok=True)
         partial = Path(tempfile.mkdtemp(dir=folder.parent, prefix="partial-"))
-        for file in files:
+        for file in plugin_files():
             copy = partial / file.relative_to(_PACKAGE.parent)
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(file, copy)
+        (partial / _FOR_CHECKOUT).mkdir()
+        start_up = partial / _FOR_CHECKOUT / "sitecustomize.py"
+        shutil.copy(_PACKAGE / "testing/_built_modules.py", start_up)
         try:
             partial.rename(folder)
         except OSError:  # Another cell or run got there first.

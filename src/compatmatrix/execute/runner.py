@@ -149,7 +149,7 @@ class _Runner:
         try:
             with self._stopping_all():
                 if not self._engine.cancel.is_set():
-                    waiting = self._locked_job(cell)
+                    waiting = self._lock_and_install(cell)
         finally:
             if waiting:
                 self._install_consumers(cell)
@@ -176,8 +176,11 @@ class _Runner:
                 if not lock.conflict:
                     self._pool.install(make_job(self._config, cell, lock))
 
-    def _locked_job(self, cell: Cell) -> CellJob | None:
-        """Return the job that waits for a slot, or None if the cell has its result already."""
+    def _lock_and_install(self, cell: Cell) -> CellJob | None:
+        """Return the job, ready for a slot. Return None where there is nothing to run.
+
+        A conflict, a fault in resolving, a missing artifact or a cached pass ends the cell here.
+        """
         progress = functools.partial(self._observer.progress, cell.id)
         folder = self._folder.cell_folder(cell.id)
         producer = self.results.get(cell.producer.id) if cell.producer else None

@@ -6,6 +6,7 @@ from pathlib import Path
 from compatmatrix.environments.recipe import Recipe
 from compatmatrix.environments.store import Environment
 from compatmatrix.plan.cells import Cell
+from compatmatrix.shared.test_ids import TestId
 
 _NOT_PACKAGES = {"test", "tests", "conftest", "setup"}
 
@@ -39,7 +40,7 @@ def modules_under_test(
     } - _NOT_PACKAGES
     projects = [root / local.path for local in cell.spec.locals]
     checkouts = {name: path for name in own if (path := _find_source(name, projects))}
-    targets = [(root / test.split("::")[0]).resolve() for test in cell.tests or ["."]]
+    targets = [(root / TestId.parse(test).path).resolve() for test in cell.tests or ["."]]
     names = sorted(own | of_axes)
     return UnderTest(names, checkouts, {name for name in names if _holds_tests(name, targets)})
 

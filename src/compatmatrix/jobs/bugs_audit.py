@@ -50,7 +50,7 @@ def audit_bugs(
         batch = Batch(
             cells=plan.cells, audit=True, locked=options.locked, warnings=tuple(plan.warnings)
         )
-        pool = LocalPool(engine.runner, options.jobs, options.use_cache)
+        pool = LocalPool(engine.cell_runner, options.jobs, options.use_cache)
         with observer.watching(len(plan.cells)) as watcher:
             run, folder = run_cells(config, engine, batch, pool, watcher)
     logs = {cell.id: folder.log(cell.id) for cell in run.cells if not cell.tests}

@@ -12,8 +12,8 @@ from compatmatrix.errors import CancelledError, ExitCode, NoVerdictError, UsageE
 from compatmatrix.execute.engine import Engine
 from compatmatrix.execute.job import blank_result, make_job
 from compatmatrix.files import relative_path
-from compatmatrix.jobs.cells import Gaps, gaps_of
 from compatmatrix.jobs.invocation import Invocation
+from compatmatrix.jobs.list import Gaps, gaps_of
 from compatmatrix.locking.lockfile import Lock
 from compatmatrix.locking.locks import Locks, Upgrade
 from compatmatrix.locking.planning import Plan, make_plan

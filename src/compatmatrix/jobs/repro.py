@@ -58,7 +58,7 @@ def repro(invocation: Invocation, options: ReproOptions, observer: ReproObserver
         source, folder = _start(invocation, engine, options, observer)
         shutil.rmtree(folder / "files", ignore_errors=True)
         with interruptible(engine.cancel):
-            result = engine.runner.run(source.job, folder, observer.progress)
+            result = engine.cell_runner.run(source.job, folder, observer.progress)
     if source.strict:
         result = strictly(result)
     came_back = reproduced(source.job, source.recorded, result) if source.recorded else None
@@ -78,8 +78,10 @@ def open_shell(invocation: Invocation, options: ReproOptions, observer: ReproObs
     _check(options)
     with invocation.engine() as engine:
         source, folder = _start(invocation, engine, options, observer)
-        paths = artifact_paths(source.job, engine.runner.artifacts)
-        code = run_shell(source.job, engine.runner, folder, lambda: observer.shell_is_ready(paths))
+        paths = artifact_paths(source.job, engine.cell_runner.artifacts)
+        code = run_shell(
+            source.job, engine.cell_runner, folder, lambda: observer.shell_is_ready(paths)
+        )
     return ExitCode.FAILED if code else ExitCode.OK
 
 
@@ -104,7 +106,7 @@ def _with_supply(source: Source, config: Config, engine: Engine, observer: Repro
         folder = repro_source.scratch_folder(config, job.cell.id)
         shutil.rmtree(folder / "files", ignore_errors=True)
         observer.producing(job.cell.id)
-        producer = engine.runner.run(job, folder, observer.progress)
+        producer = engine.cell_runner.run(job, folder, observer.progress)
         if producer.status == "cancelled":
             raise CancelledError("interrupted")
         changes = content_changes(rerun.recorded, producer) if rerun.recorded else []

@@ -116,7 +116,7 @@ def _pool(engine: Engine, options: RunOptions) -> contextlib.AbstractContextMana
         from compatmatrix.execute.cluster import cluster_pool  # Dask is an optional extra.
 
         return cluster_pool(options.scheduler, engine, options.jobs, options.use_cache)
-    return contextlib.nullcontext(LocalPool(engine.runner, options.jobs, options.use_cache))
+    return contextlib.nullcontext(LocalPool(engine.cell_runner, options.jobs, options.use_cache))
 
 
 def _note_changed_locks(engine: Engine, observer: RunObserver) -> None:

@@ -35,7 +35,7 @@ def met_a_breakpoint(run: Run) -> bool:
 
 
 def run_in_foreground(config: Config, engine: Engine, batch: Batch) -> tuple[Run, RunFolder]:
-    pool = LocalPool(engine.runner, slots=1, use_cache=False)
+    pool = LocalPool(engine.cell_runner, slots=1, use_cache=False)
     return run_cells(config, engine, replace(batch, foreground=True), pool, _NoProgress())
 
 

@@ -76,7 +76,7 @@ def stored_artifacts(engine: "Engine", cells: Sequence[Cell]) -> Origin:
     by_id = {cell.id: cell for cell in cells}
 
     def find(artifact: Artifact) -> Path | None:
-        store = engine.runner.artifacts
+        store = engine.cell_runner.artifacts
         return store.path(artifact) if store.holds(artifact) else None
 
     def secrets_of(result: CellResult) -> Redactor:

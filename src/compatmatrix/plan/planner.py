@@ -243,7 +243,7 @@ class Planner:
             axis_dists.add(dist)
             local_build = None
             if isinstance(value, Build):
-                local_build = self.config.locals[value.requirement]
+                local_build = self.config.locals.get(value.requirement)
             if local_build:
                 local_packages.add(local_build)
             elif value == language.NONE:
@@ -287,7 +287,7 @@ class Planner:
 
     def _is_from_index(self, value: Value) -> bool:
         if isinstance(value, Build):
-            return not self.config.locals[value.requirement] and "@" not in value.requirement
+            return not self.config.locals.get(value.requirement) and "@" not in value.requirement
         return value != language.NONE
 
     def _names_that_rules_compare(self) -> set[str]:

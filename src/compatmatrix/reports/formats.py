@@ -1,4 +1,4 @@
-"""The formats in which a run can be written. A new one gets a module, and its two lines here."""
+"""The formats in which a run can be written. A new one needs a suffix and a branch here."""
 
 from collections.abc import Sequence
 
@@ -32,4 +32,6 @@ def render(
         from compatmatrix.reports.html.page import page
 
         return page(run, folder, store, bundle)
-    return json_line(run).decode()
+    if kind == "json":
+        return json_line(run).decode()
+    raise ValueError(f"no report is named {kind!r}")

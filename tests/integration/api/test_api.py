@@ -167,10 +167,11 @@ def test_ctrl_c_ends_the_tests_and_reaches_the_caller(project, tmp_path):
     assert not psutil.pid_exists(int(pid_file.read_text()))
 
 
-def test_a_finished_job_holds_no_lease_on_the_cache(here, web, tmp_path):
+def test_the_cache_can_be_cleaned_between_two_jobs(here, web, tmp_path):
     web.env["COMPATMATRIX_CACHE_DIR"] = str(tmp_path / "own-cache")
     here.run("2.3.8")
     assert web.cli("cache", "clean", "--json").json["in_use"] == 0
+    assert here.run("2.3.8").status == "passed"
 
 
 @pytest.mark.parametrize(

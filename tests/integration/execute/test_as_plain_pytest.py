@@ -170,6 +170,28 @@ def test_doctests_and_tests_inside_a_flat_project_run(flat):
     assert len(flat.run("--", "--doctest-modules", code=0).outcomes) == 3
 
 
+def test_subprocesses_of_the_checkout_find_what_only_the_build_makes(flat):
+    backend = flat.root / "backend.py"
+    wheel_file = '    files[stem + ".dist-info/WHEEL"]'
+    backend.write_text(
+        backend.read_text().replace(wheel_file, '    files["mine/built.py"] = ""\n' + wheel_file)
+    )
+    flat.write("compatmatrix.toml", '[matrix.m]\nproject = "."\ntests = ["mine"]')
+    flat.write(
+        "mine/test_inside.py",
+        """
+        import subprocess, sys
+        import mine.built
+
+        def test_child():
+            code = "import mine.built; assert 'site-packages' not in mine.__file__"
+            subprocess.run([sys.executable, "-c", code], check=True)
+        """,
+    )
+    assert flat.run(code=0).cell["not_cached"] == ""
+    flat.run("--no-cache", code=0)
+
+
 def test_the_installed_project_is_tested_where_pytest_has_no_need_of_the_checkout(flat):
     flat.matrix('project = "."')
     flat.tests("import mine\ndef test_it(): assert 'site-packages' in mine.__file__")

@@ -264,7 +264,7 @@ class CellProber:
         if producers:
             job = supplied(job, producers[-1])
         with tempfile.TemporaryDirectory(prefix="cm-probe-", ignore_cleanup_errors=True) as folder:
-            result = self.engine.runner.run(job, Path(folder), progress, use_cache, probe)
+            result = self.engine.cell_runner.run(job, Path(folder), progress, use_cache, probe)
         if result.status == "cancelled" or self.engine.cancel.is_set():
             raise CancelledError("interrupted")
         return result

@@ -55,7 +55,7 @@ class ClusterPool:
         self.slots = slots or _MOST_CELLS
         self._turn = asyncio.Lock()
         self._listings = Once()
-        self._relay = ArtifactRelay(connection, engine.runner.artifacts, engine.cancel)
+        self._relay = ArtifactRelay(connection, engine.cell_runner.artifacts, engine.cancel)
 
     def prepare(self, job: CellJob, folder: Path, progress: Progress) -> CellResult | None:
         return None

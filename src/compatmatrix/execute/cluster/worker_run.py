@@ -92,7 +92,7 @@ class WorkerRun:
         self._folder, self._claim = _claim_folder()
         self._engine = Engine(self._folder.joinpath("sources", *root))
         self._engine.root.mkdir(parents=True, exist_ok=True)
-        self._transfers = Transfers(self._engine.runner.artifacts)
+        self._transfers = Transfers(self._engine.cell_runner.artifacts)
         self._tickets: dict[str, _Ticket] = {}
         self.last_heard = time.monotonic()
 
@@ -120,7 +120,9 @@ class WorkerRun:
             ticket.doing = doing
 
         try:
-            ticket.outcome = self._engine.runner.run(job, ticket.folder, progress, self._use_cache)
+            ticket.outcome = self._engine.cell_runner.run(
+                job, ticket.folder, progress, self._use_cache
+            )
         except Exception as error:
             ticket.outcome = error
         finally:

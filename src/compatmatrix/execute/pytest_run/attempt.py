@@ -50,6 +50,8 @@ class Attempt:
         orders = self._orders(task)
         (self._folder / "orders").write_bytes(msgspec.json.encode(orders))
         env = self._launch.env | {ORDERS_VARIABLE: str(self._folder / "orders")}
+        if task.use_checkout:
+            env |= self._launch.checkout_variables()
         start = starter_of(self._launch.job)
         with (
             open(orders.events, "w+b", buffering=0) as events,
