@@ -14,11 +14,11 @@ from compatmatrix.testing import stage
 OPSET = int(os.environ.get("ONNX_OPSET", "17"))
 
 
-def to_onnx(sample, folder, *, traced=False):
+def to_onnx(sample, folder, *, traced=False, opset=OPSET):
     """Convert with tf2onnx: the Keras model itself or, if `traced`, a tf.function that calls it."""
     path = folder / "model.onnx"
     with stage("convert"):
-        path.write_bytes(_onnx_bytes(sample, traced))
+        path.write_bytes(_onnx_bytes(sample, traced, opset))
     return path
 
 
@@ -31,15 +31,15 @@ def to_tflite(sample, folder):
 
 
 @cache
-def _onnx_bytes(sample, traced):
+def _onnx_bytes(sample, traced, opset):
     # Imported late, so that a broken tf2onnx or onnx leaves the TFLite tests standing.
     from tf2onnx import convert
 
     if traced:
         function = tf.function(lambda x: sample.model(x, training=False))
-        model, _ = convert.from_function(function, sample.signature, opset=OPSET)
+        model, _ = convert.from_function(function, sample.signature, opset=opset)
     else:
-        model, _ = convert.from_keras(sample.model, sample.signature, opset=OPSET)
+        model, _ = convert.from_keras(sample.model, sample.signature, opset=opset)
     return model.SerializeToString()
 
 

@@ -22,6 +22,28 @@ def run_tflite(path, values):
         import tensorflow as tf
 
         interpreter = tf.lite.Interpreter(model_path=str(path))
+    return _interpret(interpreter, values)
+
+
+def run_litert(path, values):
+    with stage("load"):
+        from ai_edge_litert.interpreter import Interpreter
+
+        interpreter = Interpreter(model_path=str(path))
+    return _interpret(interpreter, values)
+
+
+def run_keras(path, values):
+    with stage("load"):
+        import keras
+
+        model = keras.models.load_model(str(path), compile=False)
+    with stage("run"):
+        return model(values, training=False)
+
+
+def _interpret(interpreter, values):
+    with stage("load"):
         interpreter.allocate_tensors()
     with stage("run"):
         (model_input,) = interpreter.get_input_details()

@@ -9,6 +9,7 @@ from functools import cache
 
 import numpy as np
 import tensorflow as tf
+from comparison import assert_matches
 
 from compatmatrix.testing import stage
 
@@ -18,8 +19,6 @@ layers = keras.layers
 
 BATCH = 2
 VOCABULARY = 16
-# Room for float32 sums taken in another order, and no more. It holds for every model and runtime.
-TOLERANCE = 1e-5
 
 
 @dataclass(frozen=True)
@@ -70,14 +69,7 @@ class Sample:
         return [tf.TensorSpec(self.input.shape, self.input.dtype, name="x")]
 
     def assert_matches(self, actual):
-        with stage("compare"):
-            actual = np.asarray(actual)
-            # assert_allclose would broadcast a scalar, and does not look at types.
-            got, wanted = (f"{array.dtype} {array.shape}" for array in (actual, self.expected))
-            assert got == wanted, f"the output is {got}, not {wanted}"
-            np.testing.assert_allclose(
-                actual, self.expected, rtol=TOLERANCE, atol=TOLERANCE, equal_nan=False
-            )
+        assert_matches(actual, self.expected)
 
 
 @cache

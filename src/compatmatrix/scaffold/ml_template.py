@@ -1,4 +1,4 @@
-"""The shipped `conversion` matrix, with its suites and known bugs, as a project of the user's."""
+"""The shipped default matrices, with their suites and known bugs, as a project of the user's."""
 
 import re
 from collections.abc import Callable
@@ -9,6 +9,7 @@ import tomlkit
 
 from compatmatrix.config.load import Config, load_config
 from compatmatrix.config.models import Bug
+from compatmatrix.config.producers import producers_of
 from compatmatrix.files import read_text
 from compatmatrix.locking.lock_folder import LOCKS_FOLDER
 from compatmatrix.plan.axes import label_of
@@ -17,31 +18,44 @@ from compatmatrix.shared.conditions import holds
 from compatmatrix.shared.discovery import DEFAULT_REGISTRY
 from compatmatrix.shipped_files import shipped_folder
 
-_MATRIX = "conversion"
-
 
 def draft_ml() -> Draft:
     shipped = shipped_folder()
     config = load_config(shipped / "compatmatrix.toml")
-    suites = config.matrices[_MATRIX].tests
+    names = _default_matrices(config)
+    suites = tuple(test for name in names for test in config.matrices[name].tests)
     paths = [shipped / "pytest.ini", *shipped.glob("suites/*.py")]
-    paths += [path for suite in suites for path in (shipped / suite).rglob("*.py")]
-    paths += shipped.glob(f"{LOCKS_FOLDER}/{_MATRIX}/*/*")
+    for suite in suites:
+        paths += _files_of(shipped / suite)
+    for name in names:
+        paths += shipped.glob(f"{LOCKS_FOLDER}/{name}/*/*")
     files = {path.relative_to(shipped).as_posix(): path.read_bytes() for path in sorted(paths)}
     files[DEFAULT_REGISTRY] = _registry(shipped / DEFAULT_REGISTRY, config, suites).encode()
     matrix_file = _keep_tables(
-        read_text(config.path), lambda path: path[0] != "matrix" or path[1] == _MATRIX
+        read_text(config.path), lambda path: path[0] != "matrix" or path[1] in names
     )
-    matrix_file = re.sub(r"(?ms)^(default|known-bugs) = \[.*?\]\n+", "", matrix_file)
     note = "The first run downloads TensorFlow, ONNX and TVM for each cell: several gigabytes."
     return Draft(matrix_file, files, [note])
+
+
+def _default_matrices(config: Config) -> list[str]:
+    """Return the matrices of a plain `run`, with their producers."""
+    producers = [other for name in config.default for other in producers_of(name, config.matrices)]
+    return [*config.default, *producers]
+
+
+def _files_of(suite: Path) -> list[Path]:
+    if suite.is_dir():
+        return list(suite.rglob("*.py"))
+    return [suite, *suite.parent.glob("conftest.py")]
 
 
 def _registry(path: Path, config: Config, suites: tuple[str, ...]) -> str:
     """Return the shipped known bugs that concern these suites."""
     stacks = []
-    for cell in config.matrices[_MATRIX].cells:
-        stacks.append({name: label_of(value) for name, value in cell.rest.items()})
+    for matrix in _default_matrices(config):
+        for cell in config.matrices[matrix].cells:
+            stacks.append({name: label_of(value) for name, value in cell.rest.items()})
 
     def is_in_suites(pattern: str) -> bool:
         return not pattern.startswith("suites/") or pattern.startswith(suites)

@@ -88,7 +88,7 @@ def test_an_empty_folder_is_told_what_to_add_and_nothing_is_overwritten(project)
     project.run(code=0)
 
 
-def test_ml_template_is_the_shipped_conversion_matrix(project):
+def test_ml_template_is_the_shipped_default_run(project):
     mine = project.write("pytest.ini", "mine")
     assert "pytest.ini" in project.cli("init", "--template", "ml", code=2).err
     assert list(project.root.iterdir()) == [mine]
@@ -96,9 +96,11 @@ def test_ml_template_is_the_shipped_conversion_matrix(project):
     project.cli("init", "--template", "ml", code=0)
     copy = load_config(project.root / "compatmatrix.toml")
     shipped = load_config(shipped_folder() / "compatmatrix.toml")
-    assert copy.matrices == {"conversion": shipped.matrices["conversion"]}
+    names = ("conversion", "quick-export", "quick-serve")
+    assert copy.matrices == {name: shipped.matrices[name] for name in names}
+    assert (project.root / "suites/serve/conftest.py").is_file()
     assert copy.packages == shipped.packages
-    suites = copy.matrices["conversion"].tests
+    suites = tuple(test for matrix in copy.matrices.values() for test in matrix.tests)
     for name, bug in shipped.bugs.items():
         if wanted := tuple(test for test in bug.tests if test.startswith(suites)):
             assert copy.bugs[name].tests == wanted
