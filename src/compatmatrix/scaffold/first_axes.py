@@ -6,6 +6,7 @@ from typing import Any
 
 from packaging.requirements import Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.version import Version
 
 from compatmatrix.config.load import assemble
 from compatmatrix.config.models import Matrix, MatrixFile
@@ -14,6 +15,7 @@ from compatmatrix.config.values import LATEST
 from compatmatrix.errors import NoVerdictError, UsageError
 from compatmatrix.execute.engine import Engine
 from compatmatrix.indexes.index_options import IndexOptions
+from compatmatrix.locking.lockfile import Lock
 from compatmatrix.locking.planning import make_plan
 from compatmatrix.plan.selection import Selection
 from compatmatrix.shared.conditions import normalise
@@ -53,7 +55,7 @@ def choose_axes(
 
     The axes are the oldest and the newest Python that resolve, and two series of one requirement.
     """
-    trial = _Trial(engine, matrix)
+    trial = _Trial(engine, matrix, pythons)
     faults: dict[str, str] = {}
 
     def first_that_resolves(candidates: Iterable[str]) -> list[str]:
@@ -82,13 +84,14 @@ def choose_axes(
 class _Trial:
     """A trial resolves the matrix with axes that are being considered."""
 
-    def __init__(self, engine: Engine, matrix: dict[str, Any]) -> None:
+    def __init__(self, engine: Engine, matrix: dict[str, Any], pythons: list[str]) -> None:
         self._engine = engine
+        self._pythons = pythons
         self._matrix = {key: value for key, value in matrix.items() if value}
         self.index_options: IndexOptions = ()
 
     def fault(self, axes: dict[str, list[str]]) -> str:
-        """Return why some cell of these axes has no lock, or "" if all have one."""
+        """Return why some cell of these axes would not install, or "" if all would."""
         problems = Problems()
         matrix = read(Matrix, self._matrix | {"axes": axes}, problems)
         problems.raise_any()
@@ -99,10 +102,31 @@ class _Trial:
             plan = make_plan(config, resolver, self._engine.locks, Selection((), (), ()))
             for cell in plan.cells:
                 self.index_options = cell.spec.index_options
-                if conflict := resolver.resolve(cell.spec).conflict:
-                    return conflict
+                lock = resolver.resolve(cell.spec)
+                if fault := lock.conflict or self._missing_wheel(lock):
+                    return fault
         except NoVerdictError as error:
             return str(error)
+        return ""
+
+    def _missing_wheel(self, lock: Lock) -> str:
+        """Name a locked release that has wheels for other Pythons of the project, but not this.
+
+        Such a release is older than the Python, and seldom compiles for it.
+        """
+        if len(self._pythons) == 1:
+            return ""
+        releases = self._engine.resolver.releases(self.index_options)
+        for name, version in lock.pins.items():
+            try:
+                by_version = {release.version: release.files for release in releases.of(name)}
+            except NoVerdictError:
+                continue  # That is no fault of the Python.
+            files = by_version.get(Version(version), ())
+            wheels = [file for file in files if file.name.endswith(".whl")]
+            fitting = [p for p in self._pythons if any(wheel.suits(p) for wheel in wheels)]
+            if fitting and lock.python not in fitting:
+                return f"{name} {version} has no wheel for it"
         return ""
 
 

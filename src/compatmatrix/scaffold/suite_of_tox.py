@@ -7,6 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from packaging.version import Version
+
+from compatmatrix.config.shapes import Problems
+from compatmatrix.config.toml_file import read_toml
 from compatmatrix.execute.engine import Engine
 from compatmatrix.plan.naming import requirement_name
 from compatmatrix.scaffold.pytest_commands import read_pytest_command
@@ -46,6 +50,8 @@ def suite_of_tox(engine: Engine, offered: Offered) -> Suite | None:
     suite.groups = [normalise(name) for name in _with_shared(env, listed, "dependency_groups")]
     if "lock" in env.get("runner", "") and not suite.groups:
         suite.groups = list(offered.default_groups)
+    if "lock" in env.get("runner", "") and (pytest := _locked_pytest(engine.root)):
+        suite.deps.append(f"pytest<={pytest}")
     for line in _deps(env, listed):
         reader.add_requirement(line)
     if isinstance(constraints := env.get("constraints"), list):
@@ -56,6 +62,18 @@ def suite_of_tox(engine: Engine, offered: Offered) -> Suite | None:
         reader.add_preparation(words)
     reader.add_commands(_commands(env, "commands"), Path(env["change_dir"]))
     return suite if suite.runs_pytest or suite.other_runners else None
+
+
+def _locked_pytest(root: Path) -> Version | None:
+    """Return the newest pytest in uv.lock. A suite that is run from its lock knows no later one."""
+    path = root / "uv.lock"
+    if not path.is_file():
+        return None
+    problems = Problems()
+    packages = read_toml(path, problems).get("package", [])
+    problems.raise_any()
+    pytests = [package for package in packages if package.get("name") == "pytest"]
+    return max((Version(package["version"]) for package in pytests), default=None)
 
 
 def _is_readable(env: Environment) -> bool:

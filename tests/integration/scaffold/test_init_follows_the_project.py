@@ -4,6 +4,7 @@ import sys
 import tomllib
 
 import pytest
+from support.backend import publish_sdist
 from support.index import repack_installed
 
 HOST = f"3.{sys.version_info.minor}"
@@ -224,3 +225,26 @@ def test_a_suite_for_djangos_runner_runs_whole(online_project):
     )
     project.cli("init", code=0)
     assert project.run(code=0).outcomes == {"test_database": "passed"}
+
+
+def test_a_python_that_lacks_a_wheel_is_passed_over(project, index, need_python, tmp_path):
+    need_python("3.12")
+    need_python("3.13")
+    index.add("native", "1.0", tag="cp311.cp312-none-any")
+    publish_sdist(index, tmp_path / "builds", "native", "1.0")
+    project.write(
+        "pyproject.toml",
+        """
+        [project]
+        name = "app"
+        version = "1"
+        requires-python = ">=3.11,<3.14"
+        dependencies = ["native"]
+        [tool.uv]
+        package = false
+        """,
+    )
+    project.tests()
+    notes = project.cli("init", "--json", code=0).json["notes"]
+    assert notes[0] == "Axes: python 3.11, 3.12"
+    assert "Left out Python 3.13: native 1.0 has no wheel for it" in notes

@@ -139,6 +139,9 @@ def test_the_lock_runner_gives_its_groups_at_the_versions_in_uv_lock(app, index)
     expected = {"locked": "passed", "newer": "passed"}
     assert statuses_in_tox(app) == expected
     assert statuses_in_cells(app) == expected
+    # Plain `init` tries newer packages, but not a pytest that the suite has never met.
+    app.cli("init", "--config", "plain.toml", code=0)
+    assert f'"pytest<={pytest.__version__}"' in (app.root / "plain.toml").read_text()
 
 
 def test_an_address_is_tested_and_an_unpinned_package_is_resolved(app, index, second_index):
