@@ -88,7 +88,7 @@ class Project:
                 finally:
                     process.kill()
             result = Result(process.returncode, out, err)
-        assert "compatmatrix/cli/main.py" not in result.err, result.err
+        assert "compatmatrix/cli/main.py" not in (result.err or ""), result.err
         assert code in (None, result.code), result.text
         return result
 

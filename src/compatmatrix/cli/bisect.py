@@ -13,7 +13,6 @@ EXAMPLES = """
   compatmatrix bisect numpy2.1 --good-as-of 2022-02-01
   compatmatrix bisect numpy2.1 --package numpy --good 1.26.4 --bad 2.1.0
   compatmatrix bisect numpy2.1 --package onnxruntime --find-fix
-  compatmatrix bisect PAIR --package export.tensorflow --good 2.15.1
   compatmatrix bisect --good-freeze freeze.txt --bad-freeze failing.txt
   compatmatrix bisect numpy2.1 -- tests/test_it.py::test_lstm
 """
