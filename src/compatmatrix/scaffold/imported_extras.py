@@ -67,7 +67,7 @@ def _imports(file: Path) -> Iterator[tuple[int, list[str]]]:
     # A suite may hold files that are invalid on purpose, or written for a newer Python.
     with contextlib.suppress(SyntaxError, ValueError), warnings.catch_warnings(action="ignore"):
         statements = ast.parse(file.read_bytes()).body
-    for statement in statements:
+    for statement in _with_fatal_tries_opened(statements):
         if isinstance(statement, ast.Import):
             for alias in statement.names:
                 yield 0, alias.name.split(".")
@@ -77,6 +77,20 @@ def _imports(file: Path) -> Iterator[tuple[int, list[str]]]:
                 yield statement.level, [*package, alias.name]
         elif isinstance(statement, ast.Expr | ast.Assign) and _may_skip_the_file(statement):
             return
+
+
+def _with_fatal_tries_opened(statements: Iterable[ast.stmt]) -> Iterator[ast.stmt]:
+    """Yield the statements, and the bodies of those `try`s whose handlers only give up."""
+    for statement in statements:
+        if isinstance(statement, ast.Try) and all(map(_gives_up, statement.handlers)):
+            yield from statement.body
+        else:
+            yield statement
+
+
+def _gives_up(handler: ast.ExceptHandler) -> bool:
+    last = ast.unparse(handler.body[-1])
+    return last.startswith(("raise", "sys.exit(", "exit(")) and "skip" not in last.lower()
 
 
 def _may_skip_the_file(statement: ast.Expr | ast.Assign) -> bool:

@@ -102,6 +102,8 @@ def test_the_test_recipe_names_extras(suite_of, file, text):
         ("from .shared import x", ["gpu"]),
         ("import app", []),
         ("try:\n    import torch\nexcept ImportError:\n    pass", []),
+        ("try:\n    import torch\nexcept ImportError:\n    print()\n    sys.exit(1)", ["gpu"]),
+        ("try:\n    import torch\nexcept ImportError:\n    raise unittest.SkipTest", []),
         ("import pytest\npytest.importorskip('torch')\nimport torch", []),
         ("this is not Python", []),
     ],
