@@ -136,7 +136,8 @@ class Launch:
         }
 
     def _variables(self) -> dict[str, str]:
-        job, tmp = self.job, str(self.temp / "tmp")
+        job = self.job
+        tmp = str(self.temp / "tmp")
         env = {
             **inherited_variables(),
             **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), tmp),

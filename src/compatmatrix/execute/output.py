@@ -9,8 +9,11 @@ PIECE_BYTES = 32 * 2**10
 
 class HeadAndTail:
     def __init__(self, limit: int) -> None:
-        self._head_limit, self._tail_limit = limit // 4, limit - limit // 4
-        self._head, self._tail, self._size = bytearray(), bytearray(), 0
+        self._head_limit = limit // 4
+        self._tail_limit = limit - limit // 4
+        self._head = bytearray()
+        self._tail = bytearray()
+        self._size = 0
 
     def write(self, data: bytes) -> None:
         self._size += len(data)
@@ -31,16 +34,19 @@ class Output:
     def __init__(self, log: HeadAndTail) -> None:
         self.mark = os.urandom(4).hex()
         self._marks = re.compile(rb"\x00" + self.mark.encode() + rb"([-+=])([\d.]+)\0")
-        self._log, self._whole = log, HeadAndTail(PIECE_BYTES)
+        self._log = log
+        self._whole = HeadAndTail(PIECE_BYTES)
         self._pieces: dict[str, HeadAndTail] = {}
         self._open: dict[str, HeadAndTail] = {}
         self._held = b""
 
     def feed(self, chunk: bytes) -> None:
-        data, start = self._held + chunk, 0
+        data = self._held + chunk
+        start = 0
         for mark in self._marks.finditer(data):
             self._write(data[start : mark.start()])
-            start, key = mark.end(), mark[2].decode()
+            start = mark.end()
+            key = mark[2].decode()
             if mark[1] == b"+":
                 self._open[key] = self._pieces.setdefault(key, HeadAndTail(PIECE_BYTES))
             else:

@@ -60,7 +60,9 @@ class Queue:
     """Jobs arrive as their environments become ready, and leave by rank."""
 
     def __init__(self, expected: int, costs: Mapping[str, Cost], memory: int | None) -> None:
-        self._expected, self._costs, self._memory = expected, costs, memory
+        self._expected = expected
+        self._costs = costs
+        self._memory = memory
         self._ready: dict[int, CellJob] = {}
         self._running: dict[str, int] = {}
         self._first_started: dict[str, float] = {}
@@ -96,7 +98,8 @@ class Queue:
         free = math.inf
         if self._running and self._memory is not None:
             free = self._memory - sum(self._running.values())
-        now, second_choice = time.monotonic(), None
+        now = time.monotonic()
+        second_choice = None
         for rank, job in sorted(self._ready.items()):
             if self._need(job) <= free:
                 age = now - self._first_started.get(job.cell.lock_name, -math.inf)

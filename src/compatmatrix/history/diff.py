@@ -17,6 +17,7 @@ from compatmatrix.results.record import (
     Status,
     TestResult,
 )
+from compatmatrix.shared.test_ids import TestId
 
 Kind = Literal["newly-red", "newly-green", "changed", "added", "gone"]
 
@@ -135,7 +136,7 @@ def _cell(
 
 def _were_repeated(old: CellResult, new: CellResult) -> bool:
     """Leaving out a red test does not turn a cell green."""
-    ran = {test.id for test in new.tests} | {test.id.partition("::")[0] for test in new.tests}
+    ran = {test.id for test in new.tests} | {TestId.parse(test.id).path for test in new.tests}
     return not new.partial or all(t.id in ran for t in old.tests if t.outcome in RED_OUTCOMES)
 
 
@@ -149,7 +150,8 @@ def _tests(old: CellResult, new: CellResult) -> tuple[TestChange, ...]:
     )
     found = []
     for test_id in after | before:
-        one, other = before.get(test_id), after.get(test_id)
+        one = before.get(test_id)
+        other = after.get(test_id)
         # A test that one run did not get to has not changed, but a failure is news anyhow.
         if ((one and other) or complete or _errors(other)) and _state(one) != _state(other):
             outcomes = one.outcome if one else None, other.outcome if other else None

@@ -12,6 +12,7 @@ from compatmatrix.results.record import CellResult, Planned, Run, Shard
 from compatmatrix.results.verdicts import run_status
 from compatmatrix.words import abbreviate
 
+_SHARDS_LISTED = 10
 # By the keys of `Shard.parts`. An earlier difference brings the later ones with it.
 _DIFFERENCES = {
     "cells": "their cells differ; give all the same selection, and lock ranges before the split",
@@ -43,9 +44,12 @@ def merge(parts: Sequence[Part]) -> Run:
     _check_alike(parts)
     _check_locks(parts)
     parts = sorted(parts, key=lambda part: part.shard.index)
-    results, runs, count = _results(parts), [part.run for part in parts], parts[0].shard.count
+    results = _results(parts)
+    runs = [part.run for part in parts]
+    count = parts[0].shard.count
     missing = _missing(count, [part.shard.index for part in parts])
-    gaps = [missing] * bool(missing) + [
+    gaps = [missing] if missing else []
+    gaps += [
         f"shard {part.shard.index}/{count} ({part.name}) was interrupted; run it again"
         for part in parts
         if part.run.status in ("cancelled", "running")
@@ -92,7 +96,8 @@ def _check_alike(parts: Sequence[Part]) -> None:
                     "merge the shards of one run, and no others"
                 )
         if first.shard.plan != part.shard.plan:
-            ours, theirs = first.shard.parts, part.shard.parts
+            ours = first.shard.parts
+            theirs = part.shard.parts
             why = (text for key, text in _DIFFERENCES.items() if ours.get(key) != theirs.get(key))
             raise UsageError(f"{both} plans: {next(why, 'run them again')}")
 
@@ -140,7 +145,8 @@ def _results(parts: Sequence[Part]) -> dict[str, CellResult]:
     results: dict[str, CellResult] = {}
     seen: dict[int, Part] = {}
     for part in parts:
-        index, count = part.shard.index, part.shard.count
+        index = part.shard.index
+        count = part.shard.count
         if index in seen:
             raise UsageError(
                 f"duplicate shard: {seen[index].name} and {part.name} are both shard "
@@ -155,9 +161,13 @@ def _results(parts: Sequence[Part]) -> dict[str, CellResult]:
 
 
 def _missing(count: int, present: Sequence[int]) -> str:
-    absent, shown = count - len(present), 10
-    numbers = [n for n in range(1, min(count, len(present) + shown) + 1) if n not in present]
-    listing = ", ".join(f"{n}/{count}" for n in numbers[:shown]) + ", ..." * (absent > shown)
+    absent = count - len(present)
+    # The count comes from a bundle, and may be too large to list.
+    last = min(count, len(present) + _SHARDS_LISTED)
+    numbers = [number for number in range(1, last + 1) if number not in present][:_SHARDS_LISTED]
+    listing = ", ".join(f"{number}/{count}" for number in numbers)
+    if absent > _SHARDS_LISTED:
+        listing += ", ..."
     if absent > 1:
         return f"{absent} shards are missing: {listing}"
     return f"shard {listing} is missing" if absent else ""

@@ -26,7 +26,8 @@ class Patterns:
         try:
             found = any(regex.search(pattern, text, timeout=_SECONDS) for text in texts)
         except (TimeoutError, regex.error):
-            found, self._spent[pattern] = False, _SECONDS_IN_ALL
+            found = False
+            self._spent[pattern] = _SECONDS_IN_ALL
         self._spent[pattern] += time.thread_time() - started
         if self._spent[pattern] >= _SECONDS_IN_ALL:
             self.too_slow.add(pattern)

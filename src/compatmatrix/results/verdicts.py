@@ -32,7 +32,9 @@ class Judge:
         self, cell: CellResult, bugs: Mapping[str, Bug], aliases: Mapping[str, Sequence[str]]
     ) -> None:
         facts = facts_of(cell, aliases)
-        self._cell, self._registry, self._patterns = cell, bugs, Patterns()
+        self._cell = cell
+        self._registry = bugs
+        self._patterns = Patterns()
         self._bugs = {bug_id: bug for bug_id, bug in bugs.items() if holds(bug.when, facts)}
         self._index = BugIndex(
             {i: bug.tests for i, bug in self._bugs.items() if bug.stage not in WHOLE_CELL_STAGES}
@@ -107,16 +109,19 @@ class Judge:
         if trouble and (trouble[0] == "cancelled" or not RED_OUTCOMES & set(counts)):
             status, summary = trouble
         elif RED_OUTCOMES & set(counts):
-            status, summary = "failed", f"{summary}; {trouble[1]}" if trouble else summary
+            status = "failed"
+            summary = f"{summary}; {trouble[1]}" if trouble else summary
         elif counts["not-run"]:
-            status, summary = "error", f"not every selected test reported: {summary}"
+            status = "error"
+            summary = f"not every selected test reported: {summary}"
         elif PASSING_OUTCOMES & set(counts):
             status = "passed"
         elif counts["known-bug"]:
             status = "known-bug"
         else:
             why = f"every test was skipped ({tests[0].message})" if tests else "none was selected"
-            status, summary = "error", f"no test ran: {why}"
+            status = "error"
+            summary = f"no test ran: {why}"
         stale = [test.bug for test in tests if test.outcome == "stale" and test.bug]
         if status in GREEN_STATUSES:
             whole_suite = status == "passed" and not (self._cell.partial or has_gaps)

@@ -15,7 +15,8 @@ def keep_files(source: Path, into: Path, budget: int, secrets: Redactor) -> int:
     for path in sorted(source.rglob("*")):
         with contextlib.suppress(OSError):
             if path.is_file() and not path.is_symlink() and path.stat().st_size <= budget:
-                name, content = path.relative_to(source), path.read_bytes()
+                name = path.relative_to(source)
+                content = path.read_bytes()
                 if not secrets.finds_any(bytes(name)) and not secrets.finds_any(content):
                     budget -= len(content)
                     write_whole(into / name, content)

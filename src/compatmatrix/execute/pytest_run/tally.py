@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from compatmatrix.execute.pytest_run.ending import Trouble
 from compatmatrix.execute.pytest_run.events import CollectedTest
 from compatmatrix.results.record import RED_OUTCOMES, TestResult
+from compatmatrix.shared.test_ids import TestId
 
 
 class Tally:
@@ -56,7 +57,7 @@ class Tally:
             posixpath.normpath(test_id.removesuffix("conftest.py")) for test_id in self.tests
         ]
         for path in paths if covered else ():
-            file = posixpath.normpath(path.partition("::")[0])
+            file = posixpath.normpath(TestId.parse(path).path)
             if not any(place == "." or f"{file}/".startswith(f"{place}/") for place in covered):
                 self.tests[file] = TestResult(file, "not-run", collection=True)
 

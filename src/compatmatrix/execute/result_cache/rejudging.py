@@ -10,6 +10,7 @@ from compatmatrix.results.facts import facts_of
 from compatmatrix.results.record import CellResult, TestResult
 from compatmatrix.shared.bug_scope import may_name_file, names_test
 from compatmatrix.shared.conditions import holds
+from compatmatrix.shared.test_ids import TestId
 
 Bugs = Mapping[str, Bug]
 
@@ -50,7 +51,7 @@ def _may_cover(bug_id: str, bug: Bug, test: TestResult) -> bool:
         return True
     # A file that was not collected stands for its tests, and a secret is hidden in an id.
     is_vague = test.collection or HIDDEN in test.id
-    return is_vague and may_name_file(bug.tests, test.id.partition("::")[0])
+    return is_vague and may_name_file(bug.tests, TestId.parse(test.id).path)
 
 
 def _reworded(test: TestResult, old: Bugs, new: Bugs) -> TestResult:
