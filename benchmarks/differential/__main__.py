@@ -76,11 +76,11 @@ def _compare(name: str, project: Project, folder: Path, last_cell_only: bool) ->
     for cell in init_and_run(our_root, folder / "compatmatrix.log", last_cell_only):
         plain_root = sdists.unpack(sdist, folder / cell.id)
         plain = install_and_test(project, plain_root, cell, folder / f"{cell.id}.log")
-        verdicts.append(_compare_cell(cell, plain, folder))
+        verdicts.append(_compare_cell(cell, plain, project, folder))
     return max(verdicts)
 
 
-def _compare_cell(cell: Cell, plain: Outcomes | None, folder: Path) -> Verdict:
+def _compare_cell(cell: Cell, plain: Outcomes | None, project: Project, folder: Path) -> Verdict:
     ours = cell.outcomes
     if ours is None and plain is None:
         print(f"  {cell.id}: neither side can install it", flush=True)
@@ -88,11 +88,15 @@ def _compare_cell(cell: Cell, plain: Outcomes | None, folder: Path) -> Verdict:
     if ours is None or plain is None:
         print(f"  {cell.id}: no test ran {'here' if plain else 'under plain pytest'}", flush=True)
         return Verdict.DIFFERS
+    ours = ours.without(project.timed)
+    plain = plain.without(project.timed)
     found = differences(ours, plain)
     counts = sorted(Counter(plain.tests.values()).items())
     summary = ", ".join(f"{count} {outcome}" for outcome, count in counts)
     if renamed := renamed_tests(ours, plain) & plain.tests.keys():
         summary += f" ({len(renamed)} matched by their function alone)"
+    if project.timed:
+        summary += f" ({len(project.timed)} left out for asserting on the clock)"
     print(f"  {cell.id}: {summary}; {len(found)} differences", flush=True)
     lines = found + package_differences(ours, plain)
     (folder / f"{cell.id}.differences").write_text("\n".join(lines), encoding="utf-8")

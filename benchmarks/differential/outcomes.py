@@ -1,6 +1,7 @@
 """What one side made of a suite, and how two such accounts differ."""
 
 from collections import Counter, defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from packaging.utils import canonicalize_name
@@ -17,6 +18,10 @@ class Outcomes:
     """Each test's outcome, by its id."""
     packages: dict[str, str]
     """The version of each installed package."""
+
+    def without(self, test_ids: Collection[str]) -> "Outcomes":
+        tests = {test: outcome for test, outcome in self.tests.items() if test not in test_ids}
+        return Outcomes(self.green, tests, self.packages)
 
 
 def differences(ours: Outcomes, plain: Outcomes) -> list[str]:

@@ -20,6 +20,8 @@ class Project(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Commands to run before pytest."""
     pytest: tuple[str, ...] = ("pytest",)
     """The command that runs the tests."""
+    timed: tuple[str, ...] = ()
+    """The ids of tests that assert on the clock, and so go either way. They are not compared."""
 
 
 def read_projects(path: Path) -> dict[str, Project]:

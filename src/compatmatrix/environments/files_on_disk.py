@@ -1,5 +1,6 @@
 """The files on this machine that a lock's pins may come from. Unlike an index's, they change."""
 
+import functools
 import hashlib
 import re
 import zipfile
@@ -26,11 +27,17 @@ def files_on_disk(
         if not index.path:
             continue
         for name, version in pins.items():
-            stem = normalise(f"{name}-{version}")
-            for file_name, path in _offered(index, name, once):
-                if file_name.startswith(f"{stem}-"):
-                    found.setdefault(name, []).append(_content(path, once))
+            # Most pins are in many cells' locks.
+            look = functools.partial(_contents_of_release, index, name, version, once)
+            if contents := once.get(("release", index, name, version), look):
+                found.setdefault(name, []).extend(contents)
     return found
+
+
+def _contents_of_release(index: Index, name: str, version: str, once: Once) -> list[str]:
+    stem = normalise(f"{name}-{version}")
+    offered = _offered(index, name, once)
+    return [_content(path, once) for file_name, path in offered if file_name.startswith(f"{stem}-")]
 
 
 def _offered(index: Index, dist: str, once: Once) -> list[tuple[str, Path]]:
