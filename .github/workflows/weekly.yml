@@ -84,3 +84,16 @@ jobs:
           name: ${{ matrix.name }}
           path: out
           overwrite: true
+
+  slow-tests:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - uses: ./.github/actions/old-pythons
+      - run: pip install -e '.[test]' && pytest -n 2 -m slow

@@ -89,6 +89,7 @@ def test_every_command_and_subcommand_has_examples_of_itself(examples):
         assert all(line.startswith(f"compatmatrix {name}") for line in lines)
 
 
+@pytest.mark.slow
 def test_every_example_works_as_pasted(examples, project, index, bash, need_python, tmp_path):
     need_python("3.11")
     for version in ("1.26.4", "2.1.0"):

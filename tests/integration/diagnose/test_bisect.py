@@ -61,6 +61,7 @@ def test_a_transitive_package_with_no_run_and_no_lock(project, index):
     assert (again["first_bad"], again["known_bug"]) == ("2.0", "lib-2-0")
 
 
+@pytest.mark.slow
 def test_bare_bisect_goes_from_the_last_pass_and_changes_nothing(project, index):
     for name in ("lib", "calm", "other"):
         index.add(name, "1.0")
@@ -84,6 +85,7 @@ def test_bare_bisect_goes_from_the_last_pass_and_changes_nothing(project, index)
     assert before == (files(project, "locks"), files(project, ".compatmatrix/runs"))
 
 
+@pytest.mark.slow
 def test_drift_blames_a_pair_and_not_what_had_to_move(project, index):
     for name in ("lib", "mate"):
         index.add(name, "1.0")
@@ -105,6 +107,7 @@ def test_drift_blames_a_pair_and_not_what_had_to_move(project, index):
     assert sorted(draft["when"]) == ["lib>=2.0", "mate>=2.0"]
 
 
+@pytest.mark.slow
 def test_a_fix_on_an_axis_with_a_short_name_reports_what_moved(project, index):
     index.add("helper", "1.0")
     index.add("helper", "2.0")
@@ -151,6 +154,7 @@ def test_what_is_neither_good_nor_bad_blurs_the_answer(project, index):
         ((BROKEN, "", ""), "add --find-fix"),
     ],
 )
+@pytest.mark.slow
 def test_ends_that_are_not_as_claimed_get_no_answer(project, index, codes, reason):
     for minor, code in enumerate(codes):
         index.add("lib", f"1.{minor}", code)
@@ -161,6 +165,7 @@ def test_ends_that_are_not_as_claimed_get_no_answer(project, index, codes, reaso
     assert (answer["culprits"], len(answer["probes"])) == ([], 2)
 
 
+@pytest.mark.slow
 def test_a_failure_that_needs_an_earlier_test(project, index):
     for minor in range(4):
         index.add("lib", f"1.{minor}", f"uses, LIMIT = [], {2 if minor < 2 else 1}")
@@ -176,6 +181,7 @@ def test_a_failure_that_needs_an_earlier_test(project, index):
     assert boundaries(answer) == {"lib": ("1.1", "1.2")}
 
 
+@pytest.mark.slow
 def test_a_crash_that_the_registry_skips_beside_a_test_that_always_fails(project, index):
     index.add("lib", "1.0")
     index.add("lib", "1.1", "import os; os._exit(7)")
@@ -204,6 +210,7 @@ def test_an_index_that_goes_down_ends_the_search(project, index):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
+@pytest.mark.slow
 def test_an_interrupted_search_resumes_until_a_test_is_edited(project, index, tmp_path):
     reached = tmp_path / "reached"
     wait = f"import os, time\nif not os.path.exists({str(reached)!r}):\n"
@@ -254,6 +261,7 @@ def test_bad_input_is_named(project, index, arguments, reason):
     assert reason in bisect(project, *arguments.split(), code=2).json["message"]
 
 
+@pytest.mark.slow
 def test_markupsafe_dropped_a_name_that_jinja_2_imports(online_project, need_python):
     need_python("3.9")
     online_project.matrix('deps = ["jinja2==2.11.3"]\nas-of = "2023-01-01"\naxes.python = ["3.9"]')
@@ -263,6 +271,7 @@ def test_markupsafe_dropped_a_name_that_jinja_2_imports(online_project, need_pyt
     assert "soft_unicode" in answer["culprits"][0]["error"]
 
 
+@pytest.mark.slow
 def test_two_releases_broke_flask_1_in_one_spring(online_project, need_python):
     need_python("3.9")
     online_project.matrix('deps = ["flask==1.1.2"]\nas-of = "2022-03-26"\naxes.python = ["3.9"]')

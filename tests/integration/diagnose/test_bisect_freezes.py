@@ -43,6 +43,7 @@ def test_the_release_between_two_pasted_lists_is_found(lib):
     ("cell", "flag", "pins"),
     [("lib1", "--bad-freeze", "lib==4"), ("lib4", "--good-freeze", "lib==1")],
 )
+@pytest.mark.slow
 def test_one_list_is_held_against_the_lock_of_a_cell(lib, cell, flag, pins):
     lib.write("theirs.txt", pins)
     result = lib.cli("bisect", "--json", cell, flag, "theirs.txt", code=0)
@@ -62,6 +63,7 @@ def test_a_package_that_only_the_bad_list_has(lib, index):
     assert draft["when"] == ["intruder==1"]
 
 
+@pytest.mark.slow
 def test_a_package_that_only_the_good_list_has(lib):
     lib.tests("def test_calm():\n    import calm\n")
     result = between(lib, "lib==1\ncalm==1", "lib==2")
@@ -70,6 +72,7 @@ def test_a_package_that_only_the_good_list_has(lib):
     assert "the lack of calm broke it" in result.err
 
 
+@pytest.mark.slow
 def test_the_workaround_keeps_to_what_packages_require(lib, index):
     index.add("app", "1", requires=["lib"])
     index.add("app", "2", requires=["lib>=3", "calm"])

@@ -81,6 +81,7 @@ def test_a_write_that_fails_leaves_the_old_file(project, index):
     assert plan.read_text() == before
 
 
+@pytest.mark.slow
 def test_four_runs_and_a_prune_at_once(project, index, tmp_path):
     """Two of the runs share a folder as well, and all four build one source tree."""
     project.env["COMPATMATRIX_CACHE_DIR"] = str(tmp_path / "cache")

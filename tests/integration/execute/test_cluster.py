@@ -215,6 +215,7 @@ def test_workers_get_all_they_need_and_give_the_outcomes_of_a_local_run(project,
     assert outcomes(remote.json) == outcomes(project.run("-j", 1, code=1).json)
 
 
+@pytest.mark.slow
 def test_a_killed_worker_loses_no_cell_and_leaves_no_process(project, cluster, signals):
     cluster.start().add_workers({}, {})
     with in_the_middle(project, cluster, signals) as (client, pid, processes):
@@ -275,6 +276,7 @@ def test_an_artifact_outlives_its_worker_and_reaches_another_and_the_client(
     assert held == [[artifact["digest"]]] * 3
 
 
+@pytest.mark.slow
 def test_remote_tests_stop_with_the_client_or_the_scheduler(project, cluster, signals):
     cluster.start().add_workers({})
     with in_the_middle(project, cluster, signals) as (client, _, processes):
@@ -295,6 +297,7 @@ def test_remote_tests_stop_with_the_client_or_the_scheduler(project, cluster, si
     assert f"lost the scheduler at {cluster.address}" in cell["message"]
 
 
+@pytest.mark.slow
 def test_a_cluster_that_cannot_serve_is_a_clear_error(project, cluster):
     project.matrix()
     project.tests()
@@ -321,6 +324,7 @@ def test_a_cluster_that_cannot_serve_is_a_clear_error(project, cluster):
     assert "compatmatrix[dask]" in project.run("--scheduler", nowhere, env=no_dask, code=2).err
 
 
+@pytest.mark.slow
 def test_tls(project, cluster, need):
     project.matrix()
     project.tests()

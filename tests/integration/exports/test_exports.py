@@ -84,6 +84,7 @@ def recorded(project):
     return [json.loads(line) for line in lines]
 
 
+@pytest.mark.slow
 def test_a_factor_conditional_tox_ini_survives_the_round_trip(app, tox):
     factor = "py" + HOST.replace(".", "")
     app.write(
@@ -130,6 +131,7 @@ def test_a_factor_conditional_tox_ini_survives_the_round_trip(app, tox):
     assert recorded(app) == original
 
 
+@pytest.mark.slow
 def test_tox_gets_forced_pins_exclusions_variables_and_known_bugs(app, tox):
     app.matrix(FORCED)
     bug = 'title = "t"\nunreported = true\nwhen = ["lib>=2"]\nerror = "boom"'
@@ -156,6 +158,7 @@ def test_tox_gets_forced_pins_exclusions_variables_and_known_bugs(app, tox):
 
 
 @pytest.mark.parametrize(("kind", "name"), [("requirements", "r.txt"), ("pylock", "pylock.toml")])
+@pytest.mark.slow
 def test_pip_and_uv_install_the_lock(app, tmp_path, kind, name):
     app.matrix(FORCED)
     app.cli("export", kind, "-o", name, code=0)

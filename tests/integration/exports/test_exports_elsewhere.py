@@ -94,11 +94,13 @@ def with_arguments(project, index):
     return project
 
 
+@pytest.mark.slow
 def test_tox_gets_groups_and_arguments(with_arguments, call):
     with_arguments.cli("export", "tox", "-o", "tox.ini", code=0)
     assert "2 passed, 1 deselected" in call(sys.executable, "-m", "tox", "run")
 
 
+@pytest.mark.slow
 def test_a_dockerfile_gets_groups_and_arguments(with_arguments, call, tmp_path, need):
     """No Docker: its steps are run in a folder that stands for the image's root."""
     shell = need(shutil.which("sh"), "sh")

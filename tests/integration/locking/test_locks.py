@@ -188,6 +188,7 @@ def test_upgrade_moves_only_what_is_named_and_calls_out_a_break(project, index):
     assert "no longer resolves" in project.cli("lock", "--upgrade", code=1).out
 
 
+@pytest.mark.slow
 def test_ranges_are_locked_and_a_locked_run_needs_no_index(project, index):
     for version in ["0.9", "1.0", "1.0.1", "1.1", "2.0", "2.1rc1"]:
         index.add("lib", version)

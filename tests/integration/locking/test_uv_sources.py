@@ -149,6 +149,7 @@ def test_a_group_that_names_the_project_gets_the_checkout(project):
         ('group = "docs"', "9.0"),
     ],
 )
+@pytest.mark.slow
 def test_a_source_holds_only_under_its_condition(project, condition, version):
     tables = f"""
         optional-dependencies = {{ all = ["app[on]"], on = ["six"], off = ["six"] }}
