@@ -15,7 +15,7 @@ from compatmatrix.config.producers import producers_of
 from compatmatrix.locking.lockfile import Lock
 from compatmatrix.plan.cells import Cell
 from compatmatrix.redaction import Redactor, is_secret
-from compatmatrix.results.record import CellResult, Planned
+from compatmatrix.results.record import CellResult
 from compatmatrix.results.supply import Supply, supply_of
 from compatmatrix.results.verdicts import without_hidden_failures
 from compatmatrix.shared.conditions import is_of_producer
@@ -112,10 +112,6 @@ def supplied(job: CellJob, producer: CellResult) -> CellJob:
     if job.audit:
         producer = without_hidden_failures(producer, job.bugs, job.aliases)
     return msgspec.structs.replace(job, supply=supply_of(producer, job.aliases))
-
-
-def planned(cell: Cell) -> Planned:
-    return Planned(cell.id, cell.matrix, cell.axes, cell.producer_id, cell.producer_axes)
 
 
 def is_partial(job: CellJob) -> bool:

@@ -20,7 +20,7 @@ from compatmatrix.errors import CancelledError, NoVerdictError, UsageError
 from compatmatrix.execute import schedule
 from compatmatrix.execute.cell import result_without_running
 from compatmatrix.execute.engine import Engine
-from compatmatrix.execute.job import CellJob, blank_result, is_partial, make_job, planned, supplied
+from compatmatrix.execute.job import CellJob, blank_result, is_partial, make_job, supplied
 from compatmatrix.execute.pools import Pool
 from compatmatrix.execute.provenance import commit_of
 from compatmatrix.execute.selecting import selecting, shared_with
@@ -31,7 +31,7 @@ from compatmatrix.plan.cells import Cell
 from compatmatrix.processes.interrupts import interruptible
 from compatmatrix.processes.memory import free_memory
 from compatmatrix.redaction import Redactor
-from compatmatrix.results.record import CellResult, Run, Shard
+from compatmatrix.results.record import CellResult, Run, Shard, planned
 from compatmatrix.results.verdicts import Judge, run_status, strictly
 
 _PREPARERS = 4

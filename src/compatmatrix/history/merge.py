@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from compatmatrix.errors import UsageError
 from compatmatrix.history.store import unfinished
 from compatmatrix.locking.lockfile import parse_lock
-from compatmatrix.results.record import CellResult, Planned, Run, Shard
+from compatmatrix.results.record import CellResult, Run, Shard, planned
 from compatmatrix.results.verdicts import run_status
 from compatmatrix.words import abbreviate
 
@@ -34,9 +34,7 @@ class Part(msgspec.Struct, frozen=True):
         """A whole run is the only shard of its plan."""
         if self.run.shard:
             return self.run.shard
-        return Shard(
-            1, 1, "", tuple(Planned(c.id, c.matrix, c.axes, c.producer) for c in self.run.cells)
-        )
+        return Shard(1, 1, "", tuple(map(planned, self.run.cells)))
 
 
 def merge(parts: Sequence[Part]) -> Run:
@@ -141,7 +139,7 @@ def _resolved_apart(cells: Sequence[CellResult]) -> list[str]:
 
 
 def _results(parts: Sequence[Part]) -> dict[str, CellResult]:
-    planned = {cell.id for cell in parts[0].shard.cells}
+    planned_ids = {cell.id for cell in parts[0].shard.cells}
     results: dict[str, CellResult] = {}
     seen: dict[int, Part] = {}
     for part in parts:
@@ -154,7 +152,7 @@ def _results(parts: Sequence[Part]) -> dict[str, CellResult]:
             )
         seen[index] = part
         own = {cell.id: cell for cell in part.run.cells}
-        if not 1 <= index <= count or own.keys() - planned or own.keys() & results.keys():
+        if not 1 <= index <= count or own.keys() - planned_ids or own.keys() & results.keys():
             raise UsageError(f"{part.name} does not fit the plan that it names; run it again")
         results |= own
     return results

@@ -7,7 +7,7 @@ from compatmatrix.jobs.invocation import Invocation
 from compatmatrix.locking.planning import Plan, make_plan
 from compatmatrix.plan.chosen import Clash, Labels
 from compatmatrix.plan.selection import Selection
-from compatmatrix.results.record import Planned
+from compatmatrix.results.record import Planned, planned
 
 
 class ListOptions(msgspec.Struct, frozen=True, kw_only=True):
@@ -37,7 +37,7 @@ def list_cells(invocation: Invocation, options: ListOptions) -> CellList:
     with invocation.engine() as engine:
         plan = make_plan(config, engine.resolver, engine.locks, options.selection, options.strategy)
     return CellList(
-        cells=[Planned(c.id, c.matrix, c.axes, c.producer_id, c.producer_axes) for c in plan.cells],
+        cells=[planned(cell) for cell in plan.cells],
         coverage=gaps_of(plan),
         warnings=plan.warnings,
     )

@@ -17,7 +17,7 @@ from compatmatrix.history.store import STATE_FOLDER, RunFolder
 from compatmatrix.jobs.invocation import Invocation
 from compatmatrix.jobs.run_files import RunFiles
 from compatmatrix.redaction import Redactor
-from compatmatrix.results.record import Planned, Run
+from compatmatrix.results.record import Run, planned
 
 
 def merge_bundles(invocation: Invocation, places: Sequence[Path], files: RunFiles) -> Run:
@@ -73,5 +73,4 @@ def _record(run: Run, shards: Sequence[RunFolder], folder: RunFolder) -> None:
         if cell.id in homes and (source := homes[cell.id].cell_folder(cell.id)).is_dir():
             shutil.copytree(source, folder.cell_folder(cell.id))
         folder.write_cell(cell)
-    planned = [Planned(cell.id, cell.matrix, cell.axes, cell.producer) for cell in run.cells]
-    folder.write_header(run, planned)
+    folder.write_header(run, [planned(cell) for cell in run.cells])

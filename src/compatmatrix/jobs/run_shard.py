@@ -14,14 +14,13 @@ from compatmatrix.cache import cache_folder
 from compatmatrix.config.load import Config
 from compatmatrix.errors import UsageError
 from compatmatrix.execute.cell_sources import PYTEST_FILES
-from compatmatrix.execute.job import planned
 from compatmatrix.execute.runner import Batch
 from compatmatrix.files import digest, relative_path
 from compatmatrix.history.bundle import open_bundle
 from compatmatrix.locking.locks import Locks
 from compatmatrix.plan.cells import Cell
 from compatmatrix.plan.shards import parse_shard, split
-from compatmatrix.results.record import Run, Shard
+from compatmatrix.results.record import Run, Shard, planned
 from compatmatrix.shared.test_ids import TestId
 
 _LONGEST_SECONDS = 1e9

@@ -6,6 +6,7 @@ import msgspec
 
 from compatmatrix.config.models import Bug
 from compatmatrix.errors import ExitCode
+from compatmatrix.plan.cells import Cell
 
 FORMAT = 1
 
@@ -148,6 +149,11 @@ class Planned(msgspec.Struct, frozen=True):
     axes: dict[str, str]
     producer: str | None = None
     producer_axes: dict[str, str] = {}
+
+
+def planned(cell: Cell | CellResult) -> Planned:
+    producer = cell.producer_id if isinstance(cell, Cell) else cell.producer
+    return Planned(cell.id, cell.matrix, cell.axes, producer, cell.producer_axes)
 
 
 class Shard(msgspec.Struct, frozen=True):

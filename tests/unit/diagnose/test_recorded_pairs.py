@@ -9,11 +9,10 @@ from compatmatrix.config.load import load_config
 from compatmatrix.diagnose.bisect.names import axes_of, package_meant
 from compatmatrix.diagnose.recorded import cell_from_record, with_recorded_producers
 from compatmatrix.errors import UsageError
-from compatmatrix.execute.job import planned
 from compatmatrix.history.store import RunStore
 from compatmatrix.plan.axes import PythonQuestion
 from compatmatrix.plan.planner import Host, Planner
-from compatmatrix.results.record import CellResult, Run
+from compatmatrix.results.record import CellResult, Run, planned
 
 MATRIX = """
 [packages]
