@@ -29,6 +29,8 @@ Duration = Annotated[str | int | float, Check(values.seconds)]
 Commands = tuple[Annotated[tuple[str, ...], Check(_command)], ...]
 PythonArguments = Annotated[tuple[str, ...], Check(check_python_arguments)]
 Strategy = Literal["full", "pairwise", "extremes"]
+Resolution = Literal["highest", "lowest", "lowest-direct"]
+Prerelease = Literal["disallow", "allow", "if-necessary", "explicit", "if-necessary-or-explicit"]
 Pick = Literal["all", "each-minor", "each-major", "oldest", "newest", "ends"]
 
 
@@ -61,6 +63,8 @@ class Changes(Table, frozen=True):
     groups: tuple[Name, ...] = ()
     force: Requirements = ()
     as_of: AsOf | None = None
+    resolution: Resolution | None = None
+    prerelease: Prerelease | None = None
     env: dict[VariableName, str] = field(default_factory=dict)
     tests: tuple[str, ...] = ()
     pytest_args: tuple[str, ...] = ()
@@ -89,6 +93,8 @@ class Matrix(Table, frozen=True):
     groups: tuple[Name, ...] = ()
     project: str | None = None
     as_of: AsOf | None = None
+    resolution: Resolution | None = None
+    prerelease: Prerelease | None = None
     strategy: Strategy = "full"
     conflicts: Literal["fail", "allow"] = "fail"
     hashes: bool = False

@@ -31,6 +31,8 @@ def inputs_digest(
         "excludes": spec.excludes,
         "locals": [(wheel.name, wheel.extras, wheel.requires) for wheel in wheels],
         "as-of": spec.as_of,
+        "resolution": spec.resolution,
+        "prerelease": spec.prerelease,
         "hashes": spec.hashes,
         "index": [(flag, without_credentials(value)) for flag, value in options],
         "uv": settings,

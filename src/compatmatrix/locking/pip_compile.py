@@ -114,9 +114,11 @@ class PipCompile:
         unlisted = [*provided, *(wheel.name for wheel in own.wheels)]
         options = [f"--no-emit-package={name}" for name in unlisted]
         options += ["--deps", "--generate-hashes" if spec.hashes else "--no-generate-hashes"]
-        settings = self._uv.project.deciding()
-        if settings.get("resolution") == "lowest-direct":
+        options += self._choice_options(packages)
+        resolution = spec.resolution or self._uv.project.deciding().get("resolution")
+        if resolution == "lowest-direct":
             lines += own.direct
+        prefer = self._preferences(resolution, as_of)
         with tempfile.TemporaryDirectory(prefix="compatmatrix-") as name:
             folder = Path(name)
             lines += [_stand_in(folder, name, version) for name, version in provided.items()]
@@ -126,10 +128,41 @@ class PipCompile:
                 [*lines, *spec.requirements, *spec.force],
                 as_of,
                 options,
+                prefer,
                 overrides=overrides,
                 constraints=spec.constraints,
                 excludes=[name for name in spec.excludes if name not in provided],
             )
+
+    def _choice_options(self, packages: list[AxisPackage]) -> list[str]:
+        """Return the keys `resolution` and `prerelease` as options. Neither moves an axis."""
+        spec = self._spec
+        options = []
+        if spec.resolution:
+            options.append(f"--resolution={spec.resolution}")
+        if spec.prerelease:
+            options.append(f"--prerelease={spec.prerelease}")
+            options += [f"--prerelease-package={package.dist}=allow" for package in packages]
+        return options
+
+    def _preferences(self, resolution: str | None, as_of: str | None) -> Mapping[str, str]:
+        """Return the versions that uv should keep where they fit.
+
+        A package that is to be at its lowest has none, or a lowered bound would go untested. The
+        exception is a pytest with no bound, whose first releases cannot run a cell.
+        """
+        if resolution not in ("lowest", "lowest-direct"):
+            return self._prefer
+        direct = [*self._spec.requirements, *self._spec.force, *self._own.direct]
+        prefer = {}
+        if resolution == "lowest-direct":
+            names = set(map(requirement_name, direct))
+            prefer = {name: pin for name, pin in self._prefer.items() if name not in names}
+        asked = [*direct, *self._spec.constraints]
+        if {line for line in asked if requirement_name(line) == "pytest"} == {"pytest"}:
+            newest = self._pin(AxisPackage("pytest"), as_of)
+            prefer["pytest"] = newest.specifier.removeprefix("==")
+        return prefer
 
     def _provided_versions(self, packages: list[AxisPackage], forced: set[str]) -> dict[str, str]:
         """Return each name that an axis package provides, with that package's version."""
@@ -207,10 +240,17 @@ class PipCompile:
             *map(requirement_name, self._own.requirements()),
         }
         excludes = sorted(own - {package.dist})
-        return self._compile([line], as_of, options, overrides=overrides, excludes=excludes)
+        return self._compile(
+            [line], as_of, options, self._prefer, overrides=overrides, excludes=excludes
+        )
 
     def _compile(
-        self, lines: list[str], as_of: str | None, options: list[str], **files: Collection[str]
+        self,
+        lines: list[str],
+        as_of: str | None,
+        options: list[str],
+        prefer: Mapping[str, str],
+        **files: Collection[str],
     ) -> str:
         """Return uv's resolution of the lines, or raise ConflictError.
 
@@ -218,7 +258,7 @@ class PipCompile:
         though another has it dated. As a constraint the same version is found, so each such
         version is held by one, until it stands in the way.
         """
-        prefer = dict(self._prefer)
+        prefer = dict(prefer)
         held: dict[str, str] = {}
         while True:
             limits = list(files.get("constraints", ()))

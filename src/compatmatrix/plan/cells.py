@@ -47,6 +47,9 @@ class EnvironmentSpec(msgspec.Struct, frozen=True):
     hashes: bool = False
     index_options: tuple[tuple[str, str], ...] = ()
     """Where packages come from, as options of `uv pip`."""
+    resolution: str | None = None
+    prerelease: str | None = None
+    """These two are uv's options of the same names. None leaves them to uv's own settings."""
 
 
 class Cell(msgspec.Struct, frozen=True):

@@ -264,9 +264,15 @@ class Planner:
         provided = [(name, dist) for name, dist in providers.items() if name in excludes]
 
         as_of = self.matrix.as_of
+        resolution = self.matrix.resolution
+        prerelease = self.matrix.prerelease
         for change in changes:
-            if change.as_of:
-                as_of = change.as_of
+            as_of = change.as_of or as_of
+            resolution = change.resolution or resolution
+            prerelease = change.prerelease or prerelease
+        options = index_options(self.config, self.name, changes)
+        if prerelease:  # The key wins over a `--pre` in `deps`.
+            options = tuple(option for option in options if option != ("--pre", ""))
 
         return EnvironmentSpec(
             python=python,
@@ -279,7 +285,9 @@ class Planner:
             locals=tuple(sorted(local_packages)),
             as_of=as_of,
             hashes=self.matrix.hashes,
-            index_options=index_options(self.config, self.name, changes),
+            index_options=options,
+            resolution=resolution,
+            prerelease=prerelease,
         )
 
     def is_package(self, axis: str) -> bool:
@@ -461,7 +469,12 @@ def _names_in(rules: Iterable[Rule], facts: Container[str]) -> set[str]:
 
 def alters(changes: Changes) -> bool:
     """Return whether a rule or an explicit cell changes what is installed."""
-    return bool(changes.deps or changes.groups or changes.force or changes.as_of)
+    return bool(changes.deps or changes.groups or changes.resolution) or loosens(changes)
+
+
+def loosens(changes: Changes) -> bool:
+    """Return whether a rule or an explicit cell may end a conflict."""
+    return bool(changes.force or changes.as_of or changes.prerelease)
 
 
 def index_options(

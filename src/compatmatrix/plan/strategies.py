@@ -12,7 +12,7 @@ from compatmatrix.plan.chosen import Chosen, Clash, Labels
 from compatmatrix.plan.constraints import Answer, Constraints, Partial, Row
 from compatmatrix.plan.extremes import UnsureExtremes, extremes
 from compatmatrix.plan.pairwise import pairwise
-from compatmatrix.plan.planner import Planner, Point
+from compatmatrix.plan.planner import Planner, Point, loosens
 from compatmatrix.shared.conditions import holds, is_of_producer, name_among
 
 
@@ -171,7 +171,7 @@ class _Space:
         )
 
     def _may_be_loosened(self, facts: dict[str, str], unset: list[str]) -> bool:
-        """Return whether a rule with `force` or `as-of` may match once the unset axes are set."""
+        """Return whether a rule that could end a conflict may match once the unset axes are set."""
         unknown = {alias for name in unset for alias in self.planner.names_of(name)}
         is_producer_open = any(map(is_of_producer, unset))
 
@@ -180,7 +180,7 @@ class _Space:
             return name not in unknown and not (is_producer_open and is_of_producer(name))
 
         for rule in self.planner.matrix.rules:
-            if not (rule.force or rule.as_of):
+            if not loosens(rule):
                 continue
             settled = list(filter(is_settled, rule.when))
             if len(settled) < len(rule.when) and holds(settled, facts):

@@ -22,7 +22,8 @@ class Nearby:
         self, engine: Engine, spec: EnvironmentSpec, lock: Lock, free: Collection[str]
     ) -> None:
         self._engine = engine
-        self._spec = spec
+        # Under a lowest resolution, no package would stay at the version that a probe prefers.
+        self._spec = replace(spec, resolution="highest")
         self._lock = lock
         self._free = set(free)
         on_axis = len(self._free) == 1 and any(
