@@ -1,7 +1,8 @@
 """Mistakes in a matrix file that show only when one key is held against another, or the disk."""
 
 import functools
-import json
+import os
+import shlex
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import msgspec
 
 from compatmatrix.config import requirements, values
+from compatmatrix.config.commands import as_lists
 from compatmatrix.config.groups import read_group
 from compatmatrix.config.models import AxisTable, Build, Changes, ExplicitCell, Matrix, MatrixFile
 from compatmatrix.config.producers import check_consumes, producers_of
@@ -79,6 +81,7 @@ class _MatrixCheck:
                 self._axis(name, axis)
         self._variables(matrix)
         self._inputs(matrix)
+        self._without_pytest(matrix)
         declared = self._declared_axes()
         variables = {normalise(name) for name, axis in matrix.axes.items() if _variable_of(axis)}
         for key, cell in self.problems.numbered(f"{self.key}.cells", matrix.cells):
@@ -136,10 +139,7 @@ class _MatrixCheck:
         def read(group: str) -> None:
             requirements.read_deps(read_group(group, folder), self.root)
 
-        holders: list[tuple[str, Matrix | Changes]] = [(self.key, matrix)]
-        holders += self.problems.numbered(f"{self.key}.cells", matrix.cells)
-        holders += self.problems.numbered(f"{self.key}.rules", matrix.rules)
-        for key, holder in holders:
+        for key, holder in self._holders(matrix):
             for group in holder.groups:
                 self.problems.check(f"{key}.groups", read, group)
 
@@ -237,10 +237,34 @@ class _MatrixCheck:
         read = functools.partial(requirements.read_deps, root=self.root)
         for line in changes.deps:
             self.problems.check(f"{key}.deps", read, [line])
-        for program, *_ in changes.setup:
-            if " " in program and not (self.root / program).exists():
-                words = json.dumps([program.split()])
-                self.problems.add(f"{key}.setup", f"there is no shell; write it as {words}")
+        for name, commands in (("setup", changes.setup), ("commands", changes.commands)):
+            for program, *arguments in commands:
+                if " " in program and not os.path.exists(self.root / program):
+                    lists = as_lists([f"{program} {shlex.join(arguments)}".strip()])
+                    self.problems.add(f"{key}.{name}", f"there is no shell; write it as {lists}")
+
+    def _without_pytest(self, matrix: Matrix) -> None:
+        """Report what is meant for pytest where `commands` have taken its place."""
+        holders = self._holders(matrix)
+        if any(holder.tests for _, holder in holders):
+            return
+        advice = "and with `commands` and no `tests` pytest does not run; add `tests`"
+        if matrix.commands and matrix.consumes:
+            self.problems.add(f"{self.key}.consumes", f"gives artifacts to tests, {advice}")
+        for key, holder in holders:
+            if not (matrix.commands or holder.commands):
+                continue
+            arguments = {"pytest-args": holder.pytest_args, "python-args": holder.python_args}
+            for name in filter(arguments.get, arguments):
+                message = f"is for pytest, {advice}, or put the arguments in the command"
+                self.problems.add(f"{key}.{name}", message)
+
+    def _holders(self, matrix: Matrix) -> list[tuple[str, Matrix | Changes]]:
+        """Return the matrix, its explicit cells and its rules, each with its key."""
+        holders: list[tuple[str, Matrix | Changes]] = [(self.key, matrix)]
+        holders += self.problems.numbered(f"{self.key}.cells", matrix.cells)
+        holders += self.problems.numbered(f"{self.key}.rules", matrix.rules)
+        return holders
 
     def _spelling(self, key: str, name: str, known: list[str], beside: Collection[str]) -> None:
         """Report a name that is a slip of the fingers away from a known one.

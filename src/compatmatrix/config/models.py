@@ -6,13 +6,9 @@ import msgspec
 from msgspec import field
 
 from compatmatrix.config import values
+from compatmatrix.config.commands import check_command, check_program
 from compatmatrix.config.python_arguments import check_python_arguments
 from compatmatrix.config.shapes import Check
-
-
-def _command(words: tuple[str, ...]) -> None:
-    if not words:
-        raise ValueError('a command needs a program; write it like [["npm", "ci"]]')
 
 
 def _positive(number: int) -> None:
@@ -26,7 +22,8 @@ Conditions = tuple[Annotated[str, Check(values.condition)], ...]
 Requirements = tuple[Annotated[str, Check(values.requirement)], ...]
 AsOf = Annotated[str, Check(values.as_of)]
 Duration = Annotated[str | int | float, Check(values.seconds)]
-Commands = tuple[Annotated[tuple[str, ...], Check(_command)], ...]
+Setup = tuple[Annotated[tuple[str, ...], Check(check_program)], ...]
+Commands = tuple[Annotated[tuple[str, ...], Check(check_command)], ...]
 PythonArguments = Annotated[tuple[str, ...], Check(check_python_arguments)]
 Strategy = Literal["full", "pairwise", "extremes"]
 Resolution = Literal["highest", "lowest", "lowest-direct"]
@@ -69,7 +66,8 @@ class Changes(Table, frozen=True):
     tests: tuple[str, ...] = ()
     pytest_args: tuple[str, ...] = ()
     python_args: PythonArguments = ()
-    setup: Commands = ()
+    setup: Setup = ()
+    commands: Commands = ()
     allow_failure: bool = False
     reason: str = ""
 
@@ -103,7 +101,8 @@ class Matrix(Table, frozen=True):
     memory: Annotated[str, Check(values.size)] | None = None
     env: dict[VariableName, str] = field(default_factory=dict)
     pass_env: tuple[Annotated[str, Check(values.variable_glob)], ...] = ()
-    setup: Commands = ()
+    setup: Setup = ()
+    commands: Commands = ()
     inputs: tuple[str, ...] = ()
     index_url: str | None = None
     extra_index_urls: tuple[str, ...] = ()

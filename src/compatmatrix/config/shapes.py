@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
+from compatmatrix.config.commands import as_lists
 from compatmatrix.errors import UsageError, suggestion
 from compatmatrix.words import shortened
 
@@ -135,7 +136,10 @@ def _read_checked(annotated: tuple[Any, ...], value: Any, key: str, problems: Pr
 def _read_list(item_hint: Any, value: Any, key: str, problems: Problems) -> Any:
     """Return the valid items as a tuple. A lone value stands for a list of one."""
     if _toml_type(item_hint) is list and _is_flat(value):
-        problems.add(key, f"is a list of lists; for one, write {json.dumps([value])}")
+        if " " in value[0]:
+            problems.add(key, f"there is no shell; write it as {as_lists(value)}")
+        else:
+            problems.add(key, f"is a list of lists; for one, write {json.dumps([value])}")
         return _BAD
     if not isinstance(value, list):
         item = _read(item_hint, value, key, problems)

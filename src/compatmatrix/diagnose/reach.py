@@ -14,6 +14,7 @@ from compatmatrix.diagnose.applicable import producer_names
 from compatmatrix.execute.job import blank_result, make_job
 from compatmatrix.locking.lockfile import Lock
 from compatmatrix.plan.cells import Cell, with_producers
+from compatmatrix.plan.commands import commands_by_id
 from compatmatrix.results.facts import facts_of
 from compatmatrix.shared.conditions import holds, name_among, normalise, seen_by_consumer
 from compatmatrix.shared.test_ids import TestId
@@ -28,7 +29,7 @@ class Place(msgspec.Struct, frozen=True):
     matrix: str
     facts: Mapping[str, str]
     tests: tuple[str, ...] = ()
-    """The paths that pytest is given."""
+    """The paths that pytest is given, and the ids of the cell's commands."""
     incomplete: frozenset[str] = frozenset()
     """The sides that may have a package which `facts` lacks: they have no lock, or a local build.
     A producer goes by its matrix's name, and the cell itself by ""."""
@@ -120,7 +121,8 @@ def _alone(config: Config, cell: Cell, lock: Lock | None, platform: str) -> Plac
         result = replace(result, axes={})
     facts = facts_of(result, config.aliases)
     incomplete = frozenset(() if complete else [_ITSELF])
-    return Place(cell.id, cell.matrix, facts, cell.tests, incomplete, bool(lock.conflict))
+    tests = (*cell.tests, *commands_by_id(cell))
+    return Place(cell.id, cell.matrix, facts, tests, incomplete, bool(lock.conflict))
 
 
 def unknown_names(conditions: Sequence[str], places: Sequence[Place]) -> list[str]:

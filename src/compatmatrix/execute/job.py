@@ -14,6 +14,7 @@ from compatmatrix.config.models import Bug
 from compatmatrix.config.producers import producers_of
 from compatmatrix.locking.lockfile import Lock
 from compatmatrix.plan.cells import Cell
+from compatmatrix.plan.commands import Command, commands_by_id, is_command_id
 from compatmatrix.redaction import Redactor, is_secret
 from compatmatrix.results.record import CellResult
 from compatmatrix.results.supply import Supply, supply_of
@@ -46,7 +47,7 @@ class CellJob(msgspec.Struct, frozen=True, kw_only=True):
     """Paths whose edits leave a cached pass standing, unless the cell was seen to use them."""
     pytest_args: tuple[str, ...] = ()
     select: tuple[str, ...] = ()
-    """Ids of tests or files; empty for all."""
+    """Ids of tests, files or commands; empty for all."""
     required: tuple[str, ...] = ()
     """Those of `select` that the user typed. It is an error if one matches no test."""
     retries: int = 0
@@ -89,6 +90,8 @@ def _counted_if_read(config: Config, cell: Cell) -> tuple[str, ...]:
 
     What the first two say of the cell is in the job. So a new consumer runs no producer again.
     """
+    if cell.commands:
+        return ()  # What a command reads is not seen.
     paths = list(config.registries)
     if config.path.name != "pyproject.toml":  # pytest has its settings there too.
         paths.append(config.path.name)
@@ -116,10 +119,31 @@ def supplied(job: CellJob, producer: CellResult) -> CellJob:
 
 def is_partial(job: CellJob) -> bool:
     """Return whether the job runs only some of its cell's tests."""
+    if not job.cell.has_pytest:
+        return bool(job.select)
     if job.select or any(map(_DESELECTS.match, job.pytest_args)):
         return True
     # With no `tests` of its own, a path among the arguments is all that pytest collects.
     return not (job.cell.tests or all(word.startswith("-") for word in job.pytest_args))
+
+
+def starts_pytest(job: CellJob) -> bool:
+    """Return whether the job runs tests, and not only commands."""
+    selects_only_commands = bool(job.select) and all(map(is_command_id, job.select))
+    return job.cell.has_pytest and not (job.cell.commands and selects_only_commands)
+
+
+def selected_commands(job: CellJob) -> dict[str, Command]:
+    """Return the commands that the job runs, by id. A choice of tests leaves them all out."""
+    commands = commands_by_id(job.cell)
+    if not is_partial(job):
+        return commands
+    wanted = set(filter(is_command_id, job.select))
+    # An edit to a red command changes its id, and `run --failed` must still run it.
+    was_edited = bool(wanted - commands.keys() - set(job.required))
+    if was_edited:
+        return commands
+    return {command_id: words for command_id, words in commands.items() if command_id in wanted}
 
 
 def producer_facts(job: CellJob) -> dict[str, str]:

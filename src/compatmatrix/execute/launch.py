@@ -98,6 +98,10 @@ class Launch:
             *self.job.pytest_args,
         ]
 
+    def which(self, name: str) -> str | None:
+        """Return the program of a command's first word. One with a slash is a path from `root`."""
+        return shutil.which(str(self.root / name) if "/" in name else name, path=self.env["PATH"])
+
     def checkout_variables(self) -> dict[str, str]:
         """Return the variables with which subprocesses of the checkout find its built modules."""
         names = " ".join(self.under_test.checkouts)

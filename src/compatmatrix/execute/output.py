@@ -1,10 +1,16 @@
 """What a process prints, in bounded memory: the whole as a log, and a piece for each red test."""
 
+import codecs
+import contextlib
 import os
 import re
+import sys
+
+from compatmatrix.redaction import Redactor
 
 LOG_BYTES = 2 * 2**20
 PIECE_BYTES = 32 * 2**10
+_PROMPT = re.compile(rb"\(Pdb\+*\) |ipdb> ")
 
 
 class HeadAndTail:
@@ -26,6 +32,23 @@ class HeadAndTail:
         left_out = self._size - len(self._head) - len(self._tail)
         gap = f"\n[{left_out:,} bytes left out]\n".encode() if left_out else b""
         return (self._head + gap + self._tail).decode(errors="replace")
+
+
+class Echo(HeadAndTail):
+    """Stands in for the log, and shows what goes into it."""
+
+    def __init__(self, log: HeadAndTail, redact: Redactor) -> None:
+        self._log = log
+        self._redact = redact
+        self.saw_prompt = False
+        self._decode = codecs.getincrementaldecoder("utf-8")("replace").decode
+
+    def write(self, data: bytes) -> None:
+        self._log.write(data)
+        self.saw_prompt |= bool(_PROMPT.search(data))
+        with contextlib.suppress(OSError):  # With nobody reading, the tests still finish.
+            sys.stdout.write(self._redact(self._decode(data)))
+            sys.stdout.flush()
 
 
 class Output:

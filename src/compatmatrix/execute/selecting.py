@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from compatmatrix.execute.job import CellJob
 from compatmatrix.files import relative_path
 from compatmatrix.plan.cells import Cell
+from compatmatrix.plan.commands import commands_by_id, is_command_id
 from compatmatrix.shared.test_ids import TestId
 
 _TAKES_A_TEST = re.compile(r"-[a-zA-Z]*[km]|--(deselect|ignore|ignore-glob)")
@@ -17,14 +18,18 @@ _TEST_ID = re.compile(r"\.py::|(^|[/\\])(test_[^/\\*]*|[^/\\*]*_test)\.py$")
 
 
 def selecting(job: CellJob, words: Sequence[str], root: Path) -> CellJob:
-    """Return the job with these arguments. A test id or a test file among them selects it.
+    """Return the job with these arguments. The id of a test, file or command selects it.
 
     pytest itself would add it to the cell's own paths, and so run those too.
     """
     arguments: list[str] = []
     ids: list[str] = []
     for earlier, word in zip(("", *words), words, strict=False):
-        if _is_test_id(word, root) and not _TAKES_A_TEST.fullmatch(earlier):
+        if _TAKES_A_TEST.fullmatch(earlier):
+            arguments.append(word)
+        elif is_command_id(word):
+            ids.append(word)
+        elif job.cell.has_pytest and _is_test_id(word, root):
             ids.append(_from_root(word, root))
         else:
             arguments.append(word)
@@ -58,5 +63,9 @@ def _from_root(test_id: str, root: Path) -> str:
 
 
 def _holds(cell: Cell, test_id: str) -> bool:
+    if is_command_id(test_id):
+        return test_id in commands_by_id(cell)
+    if not cell.has_pytest:
+        return False
     test = TestId.parse(test_id)
     return any(test.is_under(TestId.parse(place).path) for place in cell.tests or ["."])

@@ -1,7 +1,6 @@
 """A cell's `setup` commands."""
 
 import shlex
-import shutil
 import time
 from pathlib import Path
 
@@ -23,8 +22,7 @@ def run_setup(launch: Launch, log: HeadAndTail) -> None:
 
 def _run(launch: Launch, command: tuple[str, ...], log: HeadAndTail, deadline: float) -> None:
     shown = shlex.join(command)
-    name = str(launch.root / command[0]) if "/" in command[0] else command[0]
-    program = shutil.which(name, path=launch.env["PATH"])
+    program = launch.which(command[0])
     if program is None:
         raise NoVerdictError(f"setup `{shown}` needs {command[0]}, which is not on PATH", "setup")
     log.write(f"$ {shown}\n".encode())

@@ -5,6 +5,7 @@ A new kind of workload is a module with a function of this type, and a line in `
 
 from collections.abc import Callable
 
+from compatmatrix.execute.command_run.commands import run_commands
 from compatmatrix.execute.job import CellJob, Progress
 from compatmatrix.execute.launch import Launch
 from compatmatrix.execute.output import HeadAndTail
@@ -16,4 +17,4 @@ Workload = Callable[[Launch, HeadAndTail, Progress], CellResult]
 
 
 def workload_of(job: CellJob) -> Workload:
-    return run_pytest
+    return run_commands if job.cell.commands else run_pytest

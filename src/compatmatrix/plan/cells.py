@@ -74,6 +74,12 @@ class Cell(msgspec.Struct, frozen=True):
     python_args: tuple[str, ...] = ()
     producer: "Cell | None" = None
     """The cell whose artifacts it consumes. A cell that has one is a pair."""
+    commands: tuple[tuple[str, ...], ...] = ()
+
+    @property
+    def has_pytest(self) -> bool:
+        """With `commands` and no `tests`, pytest is neither installed nor run."""
+        return bool(self.tests) or not self.commands
 
     @property
     def producer_id(self) -> str | None:

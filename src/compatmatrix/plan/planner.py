@@ -53,6 +53,9 @@ class Planner:
             has_explicit_cells = bool(config.matrices[consumed].cells)
             self.producers = Producers(consumed, producer_cells, has_explicit_cells)
         self._names_in_rules = self._names_that_rules_compare()
+        every_change = [*self.matrix.rules, *self.matrix.cells]
+        has_commands = self.matrix.commands or any(change.commands for change in every_change)
+        self._always_has_pytest = bool(self.matrix.tests) or not has_commands
         self._matched_rules: set[int] = set()
         self.variables: dict[str, str] = {}
         """The axes that install nothing, each with the environment variable that it sets."""
@@ -130,6 +133,7 @@ class Planner:
         env = dict(self.matrix.env)
         tests = self.matrix.tests
         setup = self.matrix.setup
+        commands = self.matrix.commands
         pytest_args = self.matrix.pytest_args
         python_args = self.matrix.python_args
         for change in changes:
@@ -137,6 +141,7 @@ class Planner:
             if change.tests:
                 tests = change.tests
             setup += change.setup
+            commands += change.commands
             pytest_args += change.pytest_args
             python_args += change.python_args
         for name, label in variables.items():
@@ -158,6 +163,7 @@ class Planner:
             pytest_args=pytest_args,
             python_args=python_args,
             producer=producer,
+            commands=commands,
         )
 
     def rules(self, facts: Mapping[str, str]) -> list[Rule]:
@@ -257,7 +263,7 @@ class Planner:
         requirements = with_dist_names(deps.requirements)
         force = with_dist_names(line for change in changes for line in change.force)
         present = {package.dist for package in packages} | set(map(requirement_name, requirements))
-        if "pytest" not in present:
+        if "pytest" not in present and self._needs_pytest(changes):
             requirements.add("pytest")
         providers = self.naming.provided(present | axis_dists, python)
         excludes.update(name for name in providers if name not in present)
@@ -292,6 +298,17 @@ class Planner:
 
     def is_package(self, axis: str) -> bool:
         return not (axis == "python" or axis in self.variables or is_of_producer(axis))
+
+    def _needs_pytest(self, changes: Sequence[Changes]) -> bool:
+        layers: list[Matrix | Changes] = [self.matrix, *changes]
+        return any(layer.tests for layer in layers) or not any(layer.commands for layer in layers)
+
+    def _decides_lock(self, changes: Changes) -> bool:
+        """Return whether a rule or an explicit cell may give its cells a lock of their own.
+
+        Where some cells have only commands, `tests` is what brings pytest in.
+        """
+        return alters(changes) or (bool(changes.tests) and not self._always_has_pytest)
 
     def _is_from_index(self, value: Value) -> bool:
         if isinstance(value, Build):
@@ -361,8 +378,8 @@ class Planner:
             words.append(explicit.label)
             in_id = [(name, label) for name, label in in_id if name not in explicit.rest]
         # A variable or a producer splits a lock only where it decides what is installed.
-        deciding = _names_in(filter(alters, rules), facts)
-        if explicit and alters(explicit):
+        deciding = _names_in(filter(self._decides_lock, rules), facts)
+        if explicit and self._decides_lock(explicit):
             deciding.update(explicit.rest)
         in_lock = [
             (name, label) for name, label in in_id if name not in self.variables or name in deciding
@@ -473,8 +490,11 @@ def alters(changes: Changes) -> bool:
 
 
 def loosens(changes: Changes) -> bool:
-    """Return whether a rule or an explicit cell may end a conflict."""
-    return bool(changes.force or changes.as_of or changes.prerelease)
+    """Return whether a rule or an explicit cell may end a conflict.
+
+    `commands` may, by leaving pytest out.
+    """
+    return bool(changes.force or changes.as_of or changes.prerelease or changes.commands)
 
 
 def index_options(

@@ -340,3 +340,14 @@ def test_tls(project, cluster, need):
     env = {f"DASK_DISTRIBUTED__COMM__TLS__{name}": value for name, value in settings.items()}
     assert project.run("--scheduler", cluster.address, env=env, code=0).cell["status"] == "passed"
     assert "TLS" in project.run("--scheduler", cluster.address, code=3).err
+
+
+@pytest.mark.slow
+def test_a_worker_runs_commands_on_the_clients_files(project, cluster):
+    project.write("check.sh", "#!/bin/sh\ncat data.txt; exit 1").chmod(0o755)
+    project.write("data.txt", "from the client")
+    project.write("compatmatrix.toml", '[matrix.m]\ncommands = [["./check.sh"], ["python", "-V"]]')
+    cluster.start().add_workers({})
+    result = project.run("--scheduler", cluster.address, code=1)
+    assert result.outcomes == {"./check.sh": "failed", "python -V": "passed"}
+    assert result.tests["./check.sh"]["output"] == "from the client"

@@ -151,7 +151,7 @@ def _recorded_failure(config: Config, engine: Engine, cell: Cell) -> Start | Non
 
 def _apart_from(cell: Cell, names: set[str]) -> object:
     axes = frozenset((name, label) for name, label in cell.all_axes.items() if name not in names)
-    return cell.matrix, axes, cell.tests, _producer_apart_from(cell, names)
+    return cell.matrix, axes, cell.tests, cell.commands, _producer_apart_from(cell, names)
 
 
 def _producer_apart_from(cell: Cell, names: set[str]) -> str | None:

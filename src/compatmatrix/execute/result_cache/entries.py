@@ -22,7 +22,7 @@ from compatmatrix.builds.scanner import Scanner
 from compatmatrix.config.models import Bug
 from compatmatrix.environments.recipe import Recipe
 from compatmatrix.execute.cell_sources import CellSources
-from compatmatrix.execute.job import CellJob
+from compatmatrix.execute.job import CellJob, selected_commands, starts_pytest
 from compatmatrix.execute.launch import Launch, inherited_variables
 from compatmatrix.execute.report_files import ReportFiles, restore_reports
 from compatmatrix.execute.result_cache.doubts import DoubtError, check_for_doubts
@@ -30,7 +30,7 @@ from compatmatrix.execute.result_cache.misses import Key, why_no_entry
 from compatmatrix.execute.result_cache.observed import Observed, Observer
 from compatmatrix.execute.result_cache.reads import NewSettings, Watch
 from compatmatrix.execute.result_cache.rejudging import under_new_registry
-from compatmatrix.files import digest, write_whole
+from compatmatrix.files import digest, relative_path, write_whole
 from compatmatrix.history.artifacts import ArtifactStore
 from compatmatrix.once import Once
 from compatmatrix.results.facts import facts_of
@@ -215,6 +215,10 @@ class CacheEntry:
         if edited := self._sources.first_change():
             shown = edited.removeprefix(os.path.join(self._scanner.root, ""))
             raise DoubtError(f"{shown} changed during the run")
+        if selected_commands(self._job):
+            self._check_commands()
+        if not starts_pytest(self._job):
+            return _Stored(result, log, reports, Observed({}, []), self._job.bugs, set(), self._key)
         records = watch.records()
         if records is None:
             raise DoubtError("what it read could not all be recorded")
@@ -224,6 +228,18 @@ class CacheEntry:
         ).observe(records)
         mentioned = {record.subject for record in records if record.kind == "bug"}
         return _Stored(result, log, reports, observed, self._job.bugs, mentioned, self._key)
+
+    def _check_commands(self) -> None:
+        """Commands are not watched, so the user must have said that the key holds their inputs."""
+        if not self._job.inputs:
+            raise DoubtError("what a command reads cannot be seen, and its matrix has no `inputs`")
+        root = self._scanner.root
+        try:
+            now = sources.scan([root], self._scanner.not_sources)
+        except sources.TooManyFilesError:
+            raise DoubtError(_TOO_MANY_FILES) from None
+        if new := now.stamps.keys() - self._sources.stamps.keys():
+            raise DoubtError(f"{relative_path(min(new), root)} appeared during the run")
 
     def forget(self) -> None:
         """Remove a pass that a later run with the same inputs has put in doubt."""

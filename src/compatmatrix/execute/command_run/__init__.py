@@ -1,0 +1,1 @@
+"""Running a cell's `commands`, each of which is one result."""
