@@ -73,17 +73,32 @@ def dockerfile(exported: ExportedCell) -> Export:
             *_variables(variables, export.warnings),
             *(f"RUN {json.dumps(command)}" for command in cell.setup),
             "ENTRYPOINT []",
-            f"CMD {json.dumps(pytest_command(cell, with_plugin=bool(plugin)))}",
+            f"CMD {json.dumps(_main_command(exported, bool(plugin), export.warnings))}",
         ]
     )
     export.text = "\n\n".join("\n".join(part) for part in parts) + "\n"
 
     held = "the tests and the project's code" if to_install else "the tests"
+    if cell.commands:
+        held = "the matrix file's folder, less hidden files that `inputs` does not name"
     export.warnings.append(f"the Dockerfile holds {held}; read it before you publish it")
-    programs = [program for program in exported.setup_programs() if "/" not in program]
-    if programs:
-        export.warnings.append(f"setup runs {', '.join(programs)}, which BASE must have")
+    programs = ", ".join(program for program in exported.programs() if "/" not in program)
+    if programs and cell.commands:
+        export.warnings.append(f"the cell runs {programs}, which its packages or BASE must have")
+    elif programs:
+        export.warnings.append(f"setup runs {programs}, which BASE must have")
     return export
+
+
+def _main_command(exported: ExportedCell, with_plugin: bool, warnings: list[str]) -> list[str]:
+    """Return what the image runs. As in the cell, a red command keeps no later one from running."""
+    commands = exported.commands("/tmp", warnings)
+    if exported.cell.has_pytest:
+        commands.insert(0, pytest_command(exported.cell, with_plugin))
+    if len(commands) == 1:
+        return commands[0]
+    steps = [f"{shlex.join(command)} || code=1" for command in commands]
+    return ["sh", "-c", "; ".join(["code=0", *steps, "exit $code"])]
 
 
 def _heading(cell_id: str, passed: list[str]) -> list[str]:

@@ -15,7 +15,9 @@ from compatmatrix.execute.engine import Engine
 from compatmatrix.files import relative_path
 from compatmatrix.locking.lockfile import Lock
 from compatmatrix.plan.cells import Cell
+from compatmatrix.plan.commands import commands_by_id, with_temp_folder
 from compatmatrix.redaction import is_secret, without_credentials
+from compatmatrix.shared.bug_scope import names_test
 
 
 class Export(msgspec.Struct):
@@ -77,9 +79,18 @@ class ExportedCell(msgspec.Struct, frozen=True):
         values = {name: value for name, value in self.cell.env.items() if name not in secret}
         return values, passed
 
-    def setup_programs(self) -> list[str]:
-        """Return the programs, other than Python, that the cell's `setup` starts."""
-        return sorted({command[0] for command in self.cell.setup} - {"python"})
+    def programs(self) -> list[str]:
+        """Return the programs, other than Python, that the cell's `setup` and `commands` start."""
+        commands = [*self.cell.setup, *self.cell.commands]
+        return sorted({command[0] for command in commands} - {"python"})
+
+    def commands(self, temp_folder: str, warnings: list[str]) -> list[list[str]]:
+        """Return the cell's `commands`, with `temp_folder` in place of the cell's own."""
+        for command_id in commands_by_id(self.cell):
+            for bug_id, bug in self.config.bugs.items():
+                if names_test(bug_id, bug.tests, command_id, marks=()):
+                    warnings.append(f"the known bug {bug_id} will not excuse {command_id} there")
+        return [with_temp_folder(command, temp_folder) for command in self.cell.commands]
 
     def project_command(self, folder: Path) -> str:
         """Return the command that installs the local packages, which a hashed file cannot list."""

@@ -32,7 +32,7 @@ def suite_files(exported: ExportedCell) -> list[Path]:
     """Return every file that a cell's tests need, but for the project, which is installed.
 
     These are the tests, `inputs`, what `setup` and `pytest-args` name, pytest's own files, and the
-    modules of the folder that any of them import.
+    modules of the folder that any of them import. For `commands`, it is the whole folder.
     """
     root = exported.config.root
     cell = exported.cell
@@ -43,7 +43,9 @@ def suite_files(exported: ExportedCell) -> list[Path]:
     named: list[Path] = []
     for pattern in exported.config.matrices[cell.matrix].inputs:
         named += map(Path, glob(str(root / pattern), recursive=True))
-    for command in cell.setup:
+    if cell.commands:  # They may read anything.
+        named.append(root)
+    for command in (*cell.setup, *cell.commands):
         named += [root / word for word in command if os.path.isfile(root / word)]
     named += _named_in_arguments(cell.pytest_args, root, installed)
     found = set(files_in(exported, [*tests, *named]))
@@ -126,7 +128,8 @@ def project_modules(exported: ExportedCell) -> set[str]:
 
 def needs_plugin(exported: ExportedCell, files: Iterable[Path]) -> bool:
     sources = (path.read_bytes() for path in files if path.suffix == ".py")
-    return bool(exported.config.bugs) or any(map(_USES_PLUGIN.search, sources))
+    applies_bugs = exported.cell.has_pytest and bool(exported.config.bugs)
+    return applies_bugs or any(map(_USES_PLUGIN.search, sources))
 
 
 def plugin() -> dict[str, bytes]:

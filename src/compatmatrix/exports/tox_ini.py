@@ -6,10 +6,12 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
+from compatmatrix.errors import UsageError
 from compatmatrix.exports import suite_files
 from compatmatrix.exports.export import Export, ExportedCell, is_folder
 from compatmatrix.exports.pytest_command import pytest_command
 from compatmatrix.exports.tox_names import environment_names
+from compatmatrix.plan.commands import TEMP_FOLDER
 from compatmatrix.shared.protocol import SETTINGS_VARIABLE
 
 # With a hyphen, so that setuptools never takes it for a package.
@@ -80,12 +82,18 @@ def _environment(
         if "pip" not in exported.lock.pins:
             deps.append("pip")  # tox-uv installs none.
         passed.append("PIP_*")
+    elif not exported.pins():
+        deps = []  # tox refuses options with nothing to install.
 
     is_flat_layout = any(
         os.path.exists(root / name) or os.path.exists(root / f"{name}.py")
         for name in suite_files.project_modules(exported)
     )
-    pytest = pytest_command(cell, with_plugin, hide_working_folder=is_flat_layout)
+    commands = []
+    if cell.has_pytest:
+        pytest = pytest_command(cell, with_plugin, hide_working_folder=is_flat_layout)
+        commands.append(f"{_command(pytest)} {{posargs}}")
+    commands += [_own_command(words, cell.id) for words in exported.commands(TEMP_FOLDER, warnings)]
     return {
         "base_python": [f"python{exported.lock.python}"],
         "skip_install": ["true"],
@@ -94,10 +102,22 @@ def _environment(
         "deps": deps,
         "set_env": [f"{name} = {value}" for name, value in set_env.items()],
         "pass_env": passed,
-        "allowlist_externals": [_escaped(program) for program in exported.setup_programs()],
+        "allowlist_externals": [_escaped(program) for program in exported.programs()],
         "commands_pre": [_command(words) for words in before],
-        "commands": [f"{_command(pytest)} {{posargs}}"],
+        "commands": commands,
+        # As in the cell, a red command keeps no later one from running.
+        "ignore_errors": ["true"] if len(commands) > 1 else [],
     }
+
+
+def _own_command(words: list[str], cell_id: str) -> str:
+    """Return one of the cell's `commands` as a line for tox."""
+    if not all(word.isprintable() for word in words):
+        raise UsageError(
+            f"a tox.ini cannot hold a line break or a tab, and a command of {cell_id} has one; "
+            "move that code to a script"
+        )
+    return _escaped(shlex.join(words)).replace(_escaped(TEMP_FOLDER), "{env_tmp_dir}")
 
 
 def _index_line(flag: str, place: str) -> str:

@@ -8,6 +8,10 @@ import tomlkit
 
 MATRIX_NAME = "tests"
 _WIDTH = 100
+_HEADING = (
+    "# Each combination of the axes' values is a cell: an environment in which the tests run.",
+    "# `compatmatrix list` shows the cells, and `compatmatrix run` tests them.",
+)
 
 
 class Draft(msgspec.Struct):
@@ -22,8 +26,23 @@ class Draft(msgspec.Struct):
 
 
 def matrix_text(matrix: Mapping[str, Any], comments: Mapping[str, str], ending: str = "") -> str:
-    """Return a matrix file without the empty keys, and with each comment above its key."""
+    """Return a file of one matrix, without the empty keys, and with each comment above its key."""
+    return "\n".join([*_HEADING, *_matrix_lines(MATRIX_NAME, matrix, comments), ending])
 
+
+def matrices_text(
+    matrices: Mapping[str, Mapping[str, Any]], default: list[str], ending: str
+) -> str:
+    """Return a file of several matrices, of which a plain `run` takes those in `default`."""
+    lines = list(_HEADING)
+    if default != list(matrices):
+        lines += ["", _entry("default", default)]
+    for name, matrix in matrices.items():
+        lines += _matrix_lines(name, matrix, comments={})
+    return "\n".join([*lines, ending])
+
+
+def _matrix_lines(name: str, matrix: Mapping[str, Any], comments: Mapping[str, str]) -> list[str]:
     def entries(table: Mapping[str, Any]) -> list[str]:
         lines = []
         for key, value in table.items():
@@ -32,20 +51,15 @@ def matrix_text(matrix: Mapping[str, Any], comments: Mapping[str, str], ending: 
                 lines.append(_entry(key, value))
         return lines
 
-    lines = [
-        "# Each combination of the axes' values is a cell: an environment in which pytest runs.",
-        "# `compatmatrix list` shows the cells, and `compatmatrix run` tests them.",
-        "",
-        f"[matrix.{MATRIX_NAME}]",
-        *entries(matrix),
-        '# as-of = "2025-06-01"  # ignore what was uploaded after this day',
-    ]
+    lines = ["", f"[matrix.{name}]", *entries(matrix)]
+    if name == MATRIX_NAME:
+        lines.append('# as-of = "2025-06-01"  # ignore what was uploaded after this day')
     if matrix.get("axes"):
-        lines += ["", f"[matrix.{MATRIX_NAME}.axes]", *entries(matrix["axes"])]
+        lines += ["", f"[matrix.{name}.axes]", *entries(matrix["axes"])]
     for key in ("rules", "cells"):
         for table in matrix.get(key, ()):
-            lines += ["", f"[[matrix.{MATRIX_NAME}.{key}]]", *entries(table)]
-    return "\n".join([*lines, ending])
+            lines += ["", f"[[matrix.{name}.{key}]]", *entries(table)]
+    return lines
 
 
 def list_as_comment(title: str, entries: list[str]) -> str:

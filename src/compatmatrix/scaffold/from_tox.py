@@ -4,22 +4,24 @@ import sys
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from compatmatrix.builds.interpreters import Interpreters
 from compatmatrix.errors import UsageError
 from compatmatrix.execute.engine import Engine
 from compatmatrix.reports.text import Printer
 from compatmatrix.scaffold import layout
-from compatmatrix.scaffold.draft import Draft, list_as_comment, matrix_text
+from compatmatrix.scaffold.draft import Draft, list_as_comment, matrices_text
 from compatmatrix.scaffold.plain import NO_TESTS
 from compatmatrix.scaffold.tox_config import ToxConfig, ask_tox
 from compatmatrix.scaffold.tox_import.environment import translate
 from compatmatrix.scaffold.tox_import.findings import LeftOutError, fit_to_show
-from compatmatrix.scaffold.tox_import.matrix import ToxEnv, matrix_of
+from compatmatrix.scaffold.tox_import.matrix import ToxEnv, matrices_of, matrix_of
 from compatmatrix.scaffold.tox_import.source import Source
 from compatmatrix.words import abbreviate
 
 _MOST_NAMES = 8
+_UNLISTED = "unlisted"
 _GUARDED = (
     "Some cells lack what is marked `guarded`, and end in an error until you step in.\n"
     "For each, make up for it in the matrix file, then delete its command from `setup`."
@@ -28,7 +30,7 @@ _GUARDED = (
 
 def draft_from_tox(root: Path) -> Draft:
     with Engine(root) as engine:
-        tox = ask_tox(engine, progress=Printer(sys.stderr).line)
+        tox = ask_tox(engine, progress=Printer(sys.stderr).line, with_others=True)
         return draft_of(Source(tox, root, engine.indexes, engine.cancel), engine.interpreters)
 
 
@@ -53,39 +55,52 @@ def draft_of(source: Source, interpreters: Interpreters) -> Draft:
             for notice in findings.notices:
                 lost[notice].append(name)
             needed_variables.update(findings.needed_variables)
-    if tox.other_envs:
-        lost["the whole environment: it is not in env_list"] = tox.other_envs
+    for name in tox.other_envs:
+        if name not in tox.envs:
+            lost["the whole environment: it is not in env_list"].append(name)
     not_carried = _as_lines(lost)
-    if not envs:
+    listed = [env for env in envs if env.name not in tox.other_envs]
+    if not listed:
         reasons = "".join(f"\n  {line}" for line in not_carried)
         raise UsageError(
             f"no environment of {tox.file} can become a cell; try plain `init`{reasons}"
         )
 
-    matrix = matrix_of(envs, source.root)
+    matrices = matrices_of(listed, source.root)
+    default = list(matrices)
+    if others := [env for env in envs if env.name in tox.other_envs]:
+        matrices[_UNLISTED] = matrix_of(others, source.root, keep_names=True)
     not_carried += _defaults_taken(tox, envs)
     to_do = [_GUARDED] if has_gaps else []
     if needed_variables:
         names = ", ".join(sorted(needed_variables))
         not_carried.append(f"set_env {names}: not copied, as it may be private (guarded)")
         to_do.append(f"Export {names}. Cells end in an error while one is not set.")
-    if not any(env.tests or env.pytest_args for env in envs) and not layout.find_tests(source.root):
+    has_own_paths = [bool(env.tests or env.pytest_args) for env in envs if env.has_pytest]
+    if has_own_paths and not any(has_own_paths) and not layout.find_tests(source.root):
         to_do.append(NO_TESTS)
     ending = list_as_comment(f"Not carried over from {tox.file}:", not_carried)
     return Draft(
-        matrix_text(matrix, {}, ending),
+        matrices_text(matrices, default, ending),
         files=source.locked.files(),
-        notes=_notes(tox, matrix.get("axes", {}), envs, interpreters),
+        notes=_notes(tox, matrices, envs, interpreters),
         not_carried=not_carried,
         to_do=to_do,
     )
 
 
 def _notes(
-    tox: ToxConfig, axes: Mapping[str, object], envs: list[ToxEnv], interpreters: Interpreters
+    tox: ToxConfig, matrices: Mapping[str, Any], envs: list[ToxEnv], interpreters: Interpreters
 ) -> list[str]:
-    shape = f"the axes {', '.join(axes)}" if axes else "explicit cells"
-    notes = [f"Asked {tox.asked} about {tox.file}.", f"The matrix has {shape}."]
+    notes = [f"Asked {tox.asked} about {tox.file}."]
+    for name, matrix in matrices.items():
+        if "axes" in matrix:
+            notes.append(f"The matrix {name} has the axes {', '.join(matrix['axes'])}.")
+        else:
+            labels = abbreviate([cell["label"] for cell in matrix["cells"]], limit=_MOST_NAMES)
+            notes.append(f"The matrix {name} has the explicit cells {labels}.")
+    if _UNLISTED in matrices:
+        notes.append(f"Those are not in env_list, so they run only with `run -m {_UNLISTED}`.")
     pythons = dict.fromkeys(env.python for env in envs)
     if absent := [python for python in pythons if not interpreters.find(python)]:
         notes.append(f"`run` will ask uv for what is not installed: Python {', '.join(absent)}.")

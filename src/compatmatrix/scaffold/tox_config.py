@@ -1,5 +1,6 @@
 """tox's own account of its environments, with factors and substitutions resolved."""
 
+import contextlib
 import importlib.util
 import json
 import os
@@ -51,6 +52,7 @@ class ToxConfig(msgspec.Struct, frozen=True):
     envs: dict[str, dict[str, Any]]
     """These are the environments that were asked about, by default what plain `tox` runs."""
     other_envs: list[str]
+    """The names of the further environments that have a section."""
     package_root: str
     outer_variables: list[str]
     """The file reads these variables with `{env:NAME}`."""
@@ -77,9 +79,15 @@ def is_masked(value: str) -> bool:
 
 
 def ask_tox(
-    engine: Engine, names: Sequence[str] = (), progress: Callable[[str], object] = lambda _: None
+    engine: Engine,
+    names: Sequence[str] = (),
+    progress: Callable[[str], object] = lambda _: None,
+    with_others: bool = False,
 ) -> ToxConfig:
-    """Ask about the named environments, or else about those that plain `tox` runs."""
+    """Ask about the named environments, or else about those that plain `tox` runs.
+
+    `with_others` adds the rest of those that have a section of their own.
+    """
     file = find_tox_file(engine.root)
     if file is None:
         raise UsageError(
@@ -93,7 +101,7 @@ def ask_tox(
             try:
                 if program.is_installed and tox.lacks_tox_uv():
                     continue
-                config = tox.config(names, progress)
+                config = tox.config(names, progress, with_others)
             except _TooOldError:
                 continue
             except (UsageError, NoVerdictError):
@@ -108,7 +116,8 @@ def ask_tox(
 
 
 def _lacks_an_interpreter(config: ToxConfig) -> bool:
-    values = [value for env in config.envs.values() for value in env.values()]
+    envs = [env for name, env in config.envs.items() if name not in config.other_envs]
+    values = [value for env in envs for value in env.values()]
     return any("interpreter" in value["error"].lower() for value in values if is_error(value))
 
 
@@ -150,7 +159,9 @@ class _Tox:
         """Return whether the file needs the plugin tox-uv, and this tox does not have it."""
         return bool(_NEEDS_TOX_UV.search(self._text)) and "tox-uv" not in self._run("--version")
 
-    def config(self, names: Sequence[str], progress: Callable[[str], object]) -> ToxConfig:
+    def config(
+        self, names: Sequence[str], progress: Callable[[str], object], with_others: bool
+    ) -> ToxConfig:
         if not names:
             overview = self._ask((), ["env_list"])
             every_name = [name for name in overview["env"] if not name.startswith(".")]
@@ -165,13 +176,19 @@ class _Tox:
             envs |= answer["env"]
             core = answer["tox"]
         sections = _SECTION.findall(self._text)
+        others = [name for name in sections if name not in names and name[0] != "."]
+        if with_others and others:
+            with contextlib.suppress(UsageError):  # Plain `tox` works without them, so we do too.
+                answer = self._ask(others, self._keys())
+                self._unmask(answer["env"])
+                envs |= answer["env"]
         return ToxConfig(
             file=self._file,
             text=self._text,
             asked=self._program.description,
             work_dir=str(self._work),
-            envs={name: envs[name] for name in names if name in envs},
-            other_envs=[name for name in sections if name not in names and name[0] != "."],
+            envs={name: envs[name] for name in (*names, *others) if name in envs},
+            other_envs=others,
             package_root=core.get("package_root", str(self._root)),
             outer_variables=self._outer_variables,
             env_list=core.get("env_list") or [],

@@ -115,7 +115,7 @@ def test_a_factor_conditional_tox_ini_survives_the_round_trip(app, tox):
     assert len(original) == 4
 
     said = app.cli("init", "--from-tox", "--json", code=0).json
-    assert any(line.startswith("lint: ") for line in said["not_carried"])
+    assert said["not_carried"] == []
     text = (app.root / "compatmatrix.toml").read_text()
     assert "outer-value" not in text
     assert tomllib.loads(text)["matrix"]["tests"]["axes"] == {

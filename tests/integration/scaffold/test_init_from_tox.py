@@ -186,19 +186,46 @@ def test_a_cell_that_lacks_a_command_is_not_green_until_its_guard_is_deleted(app
         deps = pytest
         commands =
             pytest
-            python check_output.py
+            pip install lib
         """,
     )
     app.tests()
     app.cli("init", "--from-tox", code=0)
     stopped = app.cli("run")
     assert stopped.code != 0
-    assert "Not carried over from tox: the command `python check_output.py`" in stopped.text
+    assert "Not carried over from tox: the command `pip install lib`" in stopped.text
 
     path = app.root / "compatmatrix.toml"
     before, _, setup = path.read_text().partition("setup = [")
     path.write_text(before + setup.partition("\n]\n")[2])
     assert app.run(code=0).outcomes == {"test_ok": "passed"}
+
+
+def test_environments_without_pytest_have_the_verdicts_of_tox(app, index):
+    index.add("lib", "2.0.0")
+    app.write(
+        "tox.ini",
+        """
+        [tox]
+        env_list = good, bad, oldest
+        [testenv]
+        skip_install = true
+        deps = lib>=1
+        uv_resolution =
+            oldest: lowest-direct
+        commands =
+            good,oldest: python check.py 2.0.0 {env_tmp_dir}/out
+            bad: python check.py 1.0.0 {env_tmp_dir}/out
+            good: - python check.py 0 {env_tmp_dir}/out
+        """,
+    )
+    app.write(
+        "check.py",
+        "import sys, lib; open(sys.argv[2], 'w'); assert lib.__version__ == sys.argv[1]",
+    )
+    expected = {"good": "passed", "bad": "failed", "oldest": "failed"}
+    assert statuses_in_tox(app) == expected
+    assert statuses_in_cells(app) == {f"checks-{name}": one for name, one in expected.items()}
 
 
 def test_many_environments_are_read_with_progress(app):

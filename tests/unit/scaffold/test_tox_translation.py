@@ -8,12 +8,13 @@ import pytest
 
 from compatmatrix.config.load import load_config
 from compatmatrix.errors import UsageError
+from compatmatrix.plan.commands import TEMP_FOLDER
 from compatmatrix.scaffold.from_tox import draft_of
 from compatmatrix.scaffold.tox_config import ToxConfig
 from compatmatrix.scaffold.tox_import.source import Source
 
 WORK = "/tox-work"
-SITE = f"{WORK}/e/lib/python3.10/site-packages"
+SITE = f"{WORK}/e0/lib/python3.10/site-packages"
 ARCHIVE = "https://example.org/team/lib/archive/main.tar.gz"
 PYPROJECT = """
 [project]
@@ -43,7 +44,7 @@ def root(tmp_path):
     return tmp_path
 
 
-def imported(root, *envs):
+def imported(root, *envs, unlisted=()):
     """Return the draft for environments with these keys. ROOT stands for the project's folder."""
     answers = {}
     for number, keys in enumerate(envs):
@@ -51,7 +52,7 @@ def imported(root, *envs):
         given |= {"commands": ["pytest"], "pass_env": [], **keys}
         given["set_env"] = TOXS_OWN | keys.get("set_env", {})
         answers[f"e{number}"] = placed(given, root)
-    tox = ToxConfig("tox.ini", str(envs), "tox", WORK, answers, [], str(root), [])
+    tox = ToxConfig("tox.ini", str(envs), "tox", WORK, answers, list(unlisted), str(root), [])
     source = Source(tox, root, None, threading.Event())
     draft = draft_of(source, SimpleNamespace(find=lambda python: True))
     (root / "compatmatrix.toml").write_text(draft.matrix_file)
@@ -68,7 +69,8 @@ def placed(value, root):
 
 
 def matrix(draft):
-    return tomllib.loads(draft.matrix_file)["matrix"]["tests"]
+    (only,) = tomllib.loads(draft.matrix_file)["matrix"].values()
+    return only
 
 
 def only_cell(draft):
@@ -77,7 +79,9 @@ def only_cell(draft):
     keys |= {name: value for name, (value,) in keys.pop("axes", {}).items()}
     for cell in keys.pop("cells", ()):
         keys |= cell
-    return {key: value for key, value in keys.items() if key not in ("python", "label")}
+    return {
+        key: value for key, value in keys.items() if key not in ("python", "label", "test-timeout")
+    }
 
 
 @pytest.mark.parametrize(
@@ -146,14 +150,14 @@ def test_an_address_is_kept_under_its_packages_name(root, line, expected):
         ({"package": "wheel", "extras": ["fast"]}, {"project": ".[fast]"}),
         ({"package": "deps-only", "extras": ["all"]}, {"deps": ["lib", "more", "speedup"]}),
         ({"dependency_groups": ["old"]}, {"groups": ["old"]}),
-        ({"pip_pre": True}, {"deps": ["--pre"]}),
+        ({"pip_pre": True}, {"prerelease": "allow"}),
+        ({"uv_resolution": "lowest-direct"}, {"resolution": "lowest-direct"}),
+        ({"set_env": {"UV_RESOLUTION": "lowest"}}, {"resolution": "lowest"}),
         ({"set_env": {"UV_EXCLUDE_NEWER": "2024-01-01"}}, {"as-of": "2024-01-01"}),
         ({"set_env": {"PIP_ONLY_BINARY": "lib"}}, {"deps": ["--only-binary lib"]}),
         ({"set_env": {"DATA": "ROOT/docs"}}, {"env": {"DATA": "docs"}}),
         ({"commands_pre": [f"{WORK}/e/bin/python make.py"]}, {"setup": [["python", "make.py"]]}),
-        ({"commands": ["pytest", "which app"]}, {"setup": [["which", "app"]]}),
         ({"commands": ["pytest", "ls -l docs", f"cat {WORK}/e/log"]}, {}),
-        ({"commands": ["pytest", "mypy ROOT/tests"]}, {"setup": [["mypy", "tests"]]}),
         ({"commands_pre": ["pip install -e .[fast]"]}, {"project": ".[fast]"}),
         ({"commands_pre": [f"uv pip install {ARCHIVE}"]}, {"deps": [f"lib @ {ARCHIVE}"]}),
         ({"deps": ["lib<2"], "commands_pre": ["pip install lib==2"]}, {"deps": ["lib==2"]}),
@@ -188,6 +192,61 @@ def test_a_conditional_dependency_with_no_pin_is_left_to_the_resolver(root, open
     ]
 
 
+@pytest.mark.parametrize(
+    ("commands", "expected"),
+    [
+        (["ruff check ROOT/docs", "pip list", "mypy"], [["ruff", "check", "docs"], ["mypy"]]),
+        (["python -Werror runtests.py -v"], [["python", "-Werror", "runtests.py", "-v"]]),
+        (["xvfb-run pytest"], [["xvfb-run", "pytest"]]),
+        (["bash -c 'cd tests && pytest'"], [["bash", "-c", "cd tests && pytest"]]),
+        (["uv run --no-sync coverage run make.py"], [["coverage", "run", "make.py"]]),
+        (["uv build", "twine check dist"], [["uv", "build"], ["twine", "check", "dist"]]),
+        (
+            [f"{WORK}/e0/bin/sphinx-build -d {WORK}/trees docs {WORK}/e0/tmp/html"],
+            [["sphinx-build", "-d", f"{TEMP_FOLDER}/trees", "docs", f"{TEMP_FOLDER}/html"]],
+        ),
+        # Beside commands pytest needs `tests`, and any path there would add to this run.
+        (["pytest --pyargs app", "mypy"], [["pytest", "--pyargs", "app"], ["mypy"]]),
+    ],
+)
+def test_an_environment_without_pytest_keeps_its_commands(root, commands, expected):
+    draft = imported(root, {"commands": commands})
+    assert only_cell(draft) == {"commands": expected}
+    assert draft.not_carried == []
+
+
+@pytest.mark.parametrize(("settings", "tests"), [("", ["."]), ("testpaths = docs", ["docs"])])
+def test_commands_beside_pytest_leave_it_the_same_tests(root, settings, tests):
+    (root / "pytest.ini").write_text(f"[pytest]\n{settings}")
+    draft = imported(root, {"commands": ["mypy", "python make.py", "pytest", "ls made.txt"]})
+    assert only_cell(draft) == {
+        "tests": tests,
+        "setup": [["python", "make.py"]],
+        "commands": [["mypy"], ["ls", "made.txt"]],
+    }
+
+
+def test_environments_are_sorted_into_matrices(root):
+    suite = {"commands": ["python runtests.py"]}
+    others = [{"commands": [line]} for line in ("flake8", "mypy", "python make.py --release")]
+    draft = imported(
+        root, suite, suite | {"base_python": ["py311"]}, *others, unlisted=["e3", "e4"]
+    )
+    file = tomllib.loads(draft.matrix_file)
+    assert file["default"] == ["tests", "checks"]
+    assert file["matrix"]["tests"]["axes"] == {"python": ["3.10", "3.11"]}
+    assert file["matrix"]["checks"]["commands"] == [["flake8"]]
+    assert file["matrix"]["unlisted"]["commands"] == [["mypy"]]
+    assert draft.not_carried == ["e4: the whole environment: it is not in env_list"]
+
+
+def test_a_series_is_no_axis_value_where_its_lowest_release_is_wanted(root):
+    lowest = {"deps": ["lib>=1,<2"], "uv_resolution": "lowest-direct"}
+    first, second = matrix(imported(root, lowest, {"deps": ["lib>=2,<3"]}))["cells"]
+    assert first["deps"] == ["lib>=1,<2"]
+    assert second["lib"] == "<3,>=2"
+
+
 def test_each_run_of_pytest_is_a_cell(root):
     commands = ["pytest tests", "python make.py", "python -O -m pytest docs"]
     first, second = matrix(imported(root, {"commands": commands}))["cells"]
@@ -200,12 +259,12 @@ def test_each_run_of_pytest_is_a_cell(root):
 @pytest.mark.parametrize(
     ("keys", "named"),
     [
-        ({"commands": ["python runtests.py --fast"]}, "runtests.py --fast"),
-        ({"commands": ["xvfb-run pytest"]}, "xvfb-run"),
-        ({"commands": ["bash -c 'cd tests && pytest'"]}, "cd tests"),
+        ({"commands": ["mypy", "pip install lib==2", "mypy"]}, "between two commands"),
+        ({"commands": [f"mypy {SITE}/app"]}, "tox's own folders"),
+        ({"commands": ["mypy"], "change_dir": f"{WORK}/e/tmp"}, "only tox makes"),
         ({"commands": ["! pytest"]}, "has to fail"),
-        ({"commands": ["pytest", "python make.py"]}, "runs after the tests"),
-        ({"commands": ["pytest", "ls build/made.txt"]}, "made.txt"),
+        ({"commands": ["pytest", "pip install lib==2"]}, "runs after the tests"),
+        ({"commands": ["pytest docs", "pytest tests", "ls build/made.txt"]}, "made.txt"),
         ({"commands": ["pytest", "coverage report --fail-under=90"]}, "limit on coverage"),
         (
             {"commands": ["coverage run -m pytest", "coverage report --fail-under=90", "pytest"]},
@@ -220,8 +279,6 @@ def test_each_run_of_pytest_is_a_cell(root):
         ({"install_command": "pip install --no-deps {packages}"}, "install_command"),
         ({"deps": ["-r absent.txt"]}, "absent.txt"),
         ({"dependency_groups": ["absent"]}, "absent"),
-        ({"uv_resolution": "lowest"}, "uv_resolution"),
-        ({"set_env": {"UV_RESOLUTION": "lowest"}}, "UV_RESOLUTION"),
         ({"set_env": {"PATH": "ROOT/bin"}}, "PATH"),
         ({"set_env": {"DATA": f"{WORK}/e/data"}}, "DATA"),
         ({"system_site_packages": True}, "system_site_packages"),
@@ -261,7 +318,8 @@ def test_a_plain_environment_has_no_notice(root):
 @pytest.mark.parametrize(
     ("keys", "reason"),
     [
-        ({"commands": ["ruff check"]}, "neither pytest nor unittest"),
+        ({"commands": ["pip list"]}, "no command that tests or checks"),
+        ({"commands": ["coverage combine", "coverage report"]}, "coverage of other environments"),
         ({"base_python": ["pypy3"]}, "not pypy3"),
         ({"base_python": ["py3.14t"]}, "not py3.14t"),
         ({"base_python": ["py27"]}, "not py27"),

@@ -31,11 +31,6 @@ def packages_of(
     findings.gaps += [gap for key, gap in _NO_COUNTERPART.items() if given.get(key)]
     if given["runner"] not in _KNOWN_RUNNERS:
         findings.gaps.append(f"the runner {given['runner']}")
-    if given.get("uv_resolution") not in (None, "", "highest"):
-        findings.gaps.append(
-            f"uv_resolution = {given['uv_resolution']}: "
-            'give each package an axis with pick = "oldest"'
-        )
     if given.get("uv_seed"):
         packages.add(["pip"])
     if given["runner"] == "uv-venv-lock-runner":

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,6 +13,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from compatmatrix.config.groups import read_group
 from compatmatrix.config.models import ExplicitCell, Matrix
 from compatmatrix.plan.naming import requirement_name
+from compatmatrix.scaffold.draft import MATRIX_NAME
 from compatmatrix.shared.conditions import normalise
 
 T = TypeVar("T")
@@ -40,6 +41,8 @@ class ToxEnv(msgspec.Struct, frozen=True):
     axis_values: dict[str, str] = {}
     """What no requirement can say of a package: "latest", "pre" or "none"."""
     as_of: str | None = None
+    resolution: str | None = None
+    prerelease: str | None = None
     env: dict[str, str] = {}
     pass_env: tuple[str, ...] = ()
     tests: tuple[str, ...] = ()
@@ -48,11 +51,35 @@ class ToxEnv(msgspec.Struct, frozen=True):
     hides_root: bool = False
     """Whether tox runs the tests without the project's folder on `sys.path`."""
     setup: tuple[tuple[str, ...], ...] = ()
+    has_pytest: bool = True
+    commands: tuple[tuple[str, ...], ...] = ()
     allow_failure: bool = False
 
 
-def matrix_of(envs: Sequence[ToxEnv], root: Path) -> dict[str, Any]:
-    """Return a matrix table with exactly one cell for each distinct environment."""
+def matrices_of(envs: Sequence[ToxEnv], root: Path) -> dict[str, dict[str, Any]]:
+    """Return the matrices `tests` and `checks`, as far as each has environments.
+
+    The tests are those that run pytest. If none does, they are the most that share their commands.
+    """
+    tests = [env for env in envs if env.has_pytest]
+    if envs and not tests:
+        [(commonest, count)] = Counter(env.commands for env in envs).most_common(1)
+        tests = [env for env in envs if env.commands == commonest and count > 1]
+    names = {env.name for env in tests}
+    checks = [env for env in envs if env.name not in names]
+    matrices = {}
+    if tests:
+        matrices[MATRIX_NAME] = matrix_of(tests, root)
+    if checks:
+        matrices["checks"] = matrix_of(checks, root, keep_names=True)
+    return matrices
+
+
+def matrix_of(envs: Sequence[ToxEnv], root: Path, keep_names: bool = False) -> dict[str, Any]:
+    """Return a matrix table with exactly one cell for each distinct environment.
+
+    With `keep_names`, each is an explicit cell, even where they would form a product.
+    """
     project = envs[0].project
     if project is None or any(env.project != project for env in envs):
         project = None
@@ -72,7 +99,7 @@ def matrix_of(envs: Sequence[ToxEnv], root: Path) -> dict[str, Any]:
         pins, lines = _pins(env, own_deps, varied)
         points.append({"python": env.python, **pins, **env.axis_values})
         others.append(_own_keys(env, lines, matrix))
-    if axes := _product(points, others):
+    if not keep_names and (axes := _product(points, others)):
         return matrix | {"axes": axes, "rules": rules}
     rows = zip(_labels(envs), points, others, strict=True)
     cells = [{"label": label, **point, **rest} for label, point, rest in rows]
@@ -90,6 +117,9 @@ def _shared_keys(envs: Sequence[ToxEnv], project: str | None) -> dict[str, Any]:
         "pass-env": sorted({name for env in envs for name in env.pass_env}),
     }
     matrix.update(_common(_whole_keys(env).items() for env in envs))
+    if any(env.commands for env in envs):
+        # One command may be a whole suite, and tox gives it as long as it takes.
+        matrix["test-timeout"] = Matrix().timeout
     return matrix
 
 
@@ -136,7 +166,10 @@ def _whole_keys(env: ToxEnv) -> dict[str, Any]:
         "pytest-args": list(env.pytest_args),
         "python-args": list(env.python_args),
         "setup": [list(command) for command in env.setup],
+        "commands": [list(command) for command in env.commands],
         "as-of": env.as_of,
+        "resolution": env.resolution,
+        "prerelease": env.prerelease,
     }
 
 
@@ -176,6 +209,8 @@ def _varied_packages(envs: Sequence[ToxEnv]) -> set[str]:
 def _pins(env: ToxEnv, lines: list[str], varied: set[str]) -> tuple[dict[str, str], list[str]]:
     """Return the lines that an axis value says as well, as such, and the other lines."""
     names = [requirement_name(line) for line in (*env.deps, *env.force)]
+    # An axis takes the newest release of a series, whatever these two keys say.
+    takes_newest = env.resolution in (None, "highest") and not env.prerelease
     pins = {}
     rest = []
     for line in lines:
@@ -184,7 +219,7 @@ def _pins(env: ToxEnv, lines: list[str], varied: set[str]) -> tuple[dict[str, st
         if wanted and not wanted.specifier and name in env.axis_values:
             continue
         is_alone = names.count(name) == 1 and name not in _RESERVED
-        if wanted and is_alone and (value := _axis_value(wanted, name in varied)):
+        if wanted and is_alone and (value := _axis_value(wanted, takes_newest and name in varied)):
             pins[name] = value
         else:
             rest.append(line)

@@ -46,14 +46,14 @@ def role_of(command: Command, folders: Folders) -> Role:
         return Role.INSTALL
     if command.program == "coverage" and not command.starts("coverage", "run"):
         return Role.COVERAGE
-    if command.program in _CHECKERS:
+    if command.program in _CHECKERS or command.starts("pre-commit", "run"):
         return Role.CHECK
     if command.program in ("rm", "rmdir"):
         return Role.CLEAN_UP
     if _hides_pytest(command, folders):
         return Role.WRAPPED_TESTS
     hides_installer = _INSTALLER.search(folders.relative(" ".join(command.arguments)))
-    return Role.INSTALL if hides_installer else Role.OTHER
+    return Role.INSTALL if hides_installer and not _leaves_packages(command) else Role.OTHER
 
 
 def pip_arguments(command: Command) -> tuple[str, ...] | None:
@@ -86,7 +86,16 @@ def _only_reports(command: Command, folders: Folders) -> bool:
 def _installs(command: Command) -> bool:
     if command.program == "setup.py":
         return not {"develop", "install"}.isdisjoint(command.arguments)
+    if _leaves_packages(command):
+        return False
     return bool(_INSTALLER.fullmatch(command.program)) and command.arguments[:1] != ("run",)
+
+
+def _leaves_packages(command: Command) -> bool:
+    """Return whether an installer is used for something else, as in `uv build`."""
+    verbs = ("build", "check", "lock", "wheel")
+    is_installer = bool(_INSTALLER.fullmatch(command.program))
+    return is_installer and any(command.starts(command.program, verb) for verb in verbs)
 
 
 def _hides_pytest(command: Command, folders: Folders) -> bool:

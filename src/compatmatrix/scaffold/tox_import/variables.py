@@ -6,8 +6,10 @@ from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
+from typing import get_args
 
 from compatmatrix.config import values
+from compatmatrix.config.models import Resolution
 from compatmatrix.redaction import is_secret
 from compatmatrix.scaffold.tox_config import ToxConfig, is_masked
 from compatmatrix.scaffold.tox_import.findings import Findings
@@ -45,6 +47,7 @@ class Variables:
         self.option_lines: list[str] = []
         """What the installer's variables mean, as lines of `deps`."""
         self.as_of: str | None = None
+        self.resolution: str | None = None
         self._tox = tox
         self._folders = folders
         self._findings = findings
@@ -124,6 +127,8 @@ class Variables:
             self.option_lines += [f"{_INSTALLER_OPTIONS[setting]} {word}" for word in words]
         elif name == "UV_EXCLUDE_NEWER" and _is_date(value):
             self.as_of = value
+        elif name == "UV_RESOLUTION" and value in get_args(Resolution):
+            self.resolution = value
         elif is_secret(name, value):
             self._findings.notices.append(f"set_env {name}: export it, and uv will read it")
         else:
