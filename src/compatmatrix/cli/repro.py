@@ -111,8 +111,12 @@ class _View:
     def shell_is_ready(self, artifacts: dict[str, Path]) -> None:
         for name, path in artifacts.items():
             self._out.line(f"  the artifact {name}, to read only: {path}")
-        tests = shlex.join(["python", "-m", "pytest", *self._job.cell.tests])
-        self._out.line("  run its tests with ", (tests, "cyan"))
+        cell = self._job.cell
+        if cell.has_pytest:
+            tests = shlex.join(["python", "-m", "pytest", *cell.tests])
+            self._out.line("  run its tests with ", (tests, "cyan"))
+        for command in cell.commands:
+            self._out.line("  it runs ", (shlex.join(command), "cyan"))
         self._out.line(("  this environment is a copy, and is removed when you exit", "dim"))
 
     def print_result(self, result: Repro) -> None:

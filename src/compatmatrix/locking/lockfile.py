@@ -19,6 +19,8 @@ class Lock(msgspec.Struct, frozen=True, kw_only=True):
     inputs: str = ""
     """A digest of all that it was resolved from."""
     as_of: str | None = None
+    resolution: str | None = None
+    prerelease: str | None = None
     forced: tuple[str, ...] = ()
     excluded: tuple[str, ...] = ()
     locals: tuple[str, ...] = ()
@@ -47,6 +49,8 @@ class Lock(msgspec.Struct, frozen=True, kw_only=True):
             ("python", self.python),
             ("platform", self.platform),
             ("as-of", self.as_of or "none"),
+            ("resolution", self.resolution),
+            ("prerelease", self.prerelease),
             *(("forced", pin) for pin in self.forced),
             *(("excluded", name) for name in self.excluded),
             *(("local", path) for path in self.locals),
@@ -89,6 +93,8 @@ def parse_lock(text: str, where: str) -> Lock:
         platform=one("platform"),
         inputs=one("inputs"),
         as_of=as_of,
+        resolution=one("resolution") or None,
+        prerelease=one("prerelease") or None,
         forced=tuple(header.get("forced", ())),
         excluded=tuple(header.get("excluded", ())),
         locals=tuple(header.get("local", ())),

@@ -148,6 +148,9 @@ class Locks:
             start = self._predecessor(cell)
         if start and cell.spec.as_of not in (start.as_of, "release"):
             return None  # Whoever moves the cut-off wants its releases.
+        choices = (cell.spec.resolution, cell.spec.prerelease)
+        if start and (start.resolution, start.prerelease) != choices:
+            return None  # Its pins were chosen by other rules.
         return start
 
     def _not_upgraded(self, pins: dict[str, str]) -> dict[str, str]:

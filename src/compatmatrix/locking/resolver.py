@@ -100,6 +100,8 @@ class Resolver:
             python=spec.python,
             platform=self.platform,
             as_of=spec.as_of,
+            resolution=spec.resolution,
+            prerelease=spec.prerelease,
             excluded=spec.excludes,
             locals=tuple(wheel.local.path for wheel in own.wheels),
         )

@@ -2,9 +2,9 @@
 
 import enum
 import re
-import signal
 from dataclasses import dataclass
 
+from compatmatrix.execute.command_run.exit_code import death_by
 from compatmatrix.execute.pytest_run.session import Session
 from compatmatrix.results.record import Failure, Status
 
@@ -126,6 +126,4 @@ def last_words(output: str) -> str:
 def _death(code: int) -> str:
     if code >= 0:
         return f"the process exited with code {code} before it had finished"
-    if -code in set(signal.Signals):
-        return f"the process died of {signal.Signals(-code).name}"
-    return f"the process died of signal {-code}"
+    return death_by(-code)

@@ -1,24 +1,18 @@
 """pytest with the user's keyboard and screen, so that a debugger works."""
 
-import codecs
-import contextlib
 import dataclasses
 import os
-import re
 import signal
-import sys
 import time
 from collections.abc import Sequence
 from typing import IO
 
 from compatmatrix.execute.launch import Launch
-from compatmatrix.execute.output import HeadAndTail, Output
+from compatmatrix.execute.output import Echo, HeadAndTail, Output
 from compatmatrix.execute.pytest_run.attempt import Attempt, Inspect
 from compatmatrix.execute.pytest_run.ending import Ending, PytestExit, read_ending
 from compatmatrix.processes.tree import Tree
-from compatmatrix.redaction import Redactor
 
-_PROMPT = re.compile(rb"\(Pdb\+*\) |ipdb> ")
 _TWICE_SECONDS = 2
 
 
@@ -31,7 +25,7 @@ class ForegroundAttempt(Attempt):
 
     def __init__(self, launch: Launch, number: int, log: HeadAndTail, deadline: float) -> None:
         super().__init__(launch, number, log, deadline)
-        self._echo = _Echo(log, launch.redact)
+        self._echo = Echo(log, launch.redact)
         self.output = Output(self._echo)
         self._interrupted_at = -float("inf")
 
@@ -71,20 +65,3 @@ class ForegroundAttempt(Attempt):
             # Under --pdb a known bug stays a failure for pytest, so that the debugger opens.
             return dataclasses.replace(ending, complaint=None)
         return ending
-
-
-class _Echo(HeadAndTail):
-    """Stands in for the log, and shows what goes into it."""
-
-    def __init__(self, log: HeadAndTail, redact: Redactor) -> None:
-        self._log = log
-        self._redact = redact
-        self.saw_prompt = False
-        self._decode = codecs.getincrementaldecoder("utf-8")("replace").decode
-
-    def write(self, data: bytes) -> None:
-        self._log.write(data)
-        self.saw_prompt |= bool(_PROMPT.search(data))
-        with contextlib.suppress(OSError):  # With nobody reading, the tests still finish.
-            sys.stdout.write(self._redact(self._decode(data)))
-            sys.stdout.flush()
