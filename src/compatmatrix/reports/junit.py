@@ -106,6 +106,10 @@ def _properties(run: Run, cell: CellResult, bundle: str | None) -> Iterator[tupl
     packages = cell.packages | producer_versions(cell, run.aliases)
     for name, version in sorted(packages.items()):
         yield f"package.{name}", version
+    # The schema has no place for properties in a test case.
+    for test in cell.tests:
+        for name, value in test.measurements.items():
+            yield f"measurement.{name}.{test.id}", repr(value)
     yield "repro", wording.repro_command(run, cell.id, bundle)
 
 

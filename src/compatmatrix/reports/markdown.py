@@ -5,15 +5,10 @@ import re
 from collections.abc import Iterator, Sequence
 
 from compatmatrix.reports import measurements, wording
+from compatmatrix.reports.artifact_grids import Entry, alike_artifacts
 from compatmatrix.reports.columns import Column
-from compatmatrix.reports.pair_grids import (
-    Entry,
-    PairGrid,
-    are_pairs,
-    by_matrix,
-    entries,
-    pair_grid,
-)
+from compatmatrix.reports.pair_grids import PairGrid, Texts, are_pairs, by_matrix, pair_grid
+from compatmatrix.reports.short_names import axes_text
 from compatmatrix.reports.text import clipped
 from compatmatrix.results.pairs import all_axes
 from compatmatrix.results.record import (
@@ -43,7 +38,6 @@ _NOT_MADE = "\N{HEAVY MINUS SIGN} not made"
 _CONFLICT = "🚫 versions conflict"
 
 Row = list[str]
-_Results = tuple[tuple[str, ...], ...]
 
 
 def text(value: str, limit: int = 300) -> str:
@@ -106,35 +100,38 @@ def _measurement_table(run: Run) -> Iterator[str]:
 def _pair_tables(run: Run, pairs: Sequence[CellResult]) -> Iterator[str]:
     """Yield the results of the pairs, then a table for each set of artifacts that fared alike."""
     grid = pair_grid(pairs, functools.partial(wording.versions, run))
-    by_pair = {pair.id: entries(pair, grid.artifacts) for pair in pairs}
-
-    def results(artifact: str) -> _Results:
-        return grid.filled(lambda pair: _artifact_result(run, pair, by_pair[pair.id][artifact]))
-
     overall = grid.filled(functools.partial(_cell_result, run))
-    alike: dict[_Results, list[str]] = {overall: []}
-    for artifact in grid.artifacts:
-        alike.setdefault(results(artifact), []).append(artifact)
-    fixed = grid.consumers.fixed | grid.producers.fixed
-    if fixed:
-        yield f"With {text(', '.join(map(' '.join, fixed.items())), 900)}.\n"
-    for table, artifacts in alike.items():
-        subjects = ["All tests"] if table is overall else []
-        if artifacts:
-            noun = "Artifact" if len(artifacts) == 1 else "Artifacts"
-            subjects.append(f"{noun} {', '.join(map(text, artifacts))}")
-        yield f"**{'. '.join(subjects)}**\n"
-        yield from _table_lines(_pair_rows(grid, table))
+    groups = alike_artifacts(grid, functools.partial(_artifact_result, run))
+    if grid.fixed:
+        yield f"With {text(axes_text(grid.fixed), 900)}.\n"
+    like_the_pairs = [_artifacts_title(one.artifacts) for one in groups if one.texts == overall]
+    yield f"**{'. '.join(['All tests', *like_the_pairs])}**\n"
+    yield from _table_lines(_pair_rows(grid, overall))
+    key = [f"- {text(name.text)}: {text(axes_text(name.rest), 900)}" for name in grid.key()]
+    if key:
+        yield from [*key, ""]
+    for artifacts, part, results in groups:
+        if results == overall:
+            continue
+        yield f"**{_artifacts_title(artifacts)}**\n"
+        if results:
+            yield from _table_lines(_pair_rows(part, results))
+        else:
+            yield "Skipped in every pair.\n"
 
 
-def _pair_rows(grid: PairGrid, results: _Results) -> list[Row]:
+def _artifacts_title(artifacts: list[str]) -> str:
+    noun = "Artifact" if len(artifacts) == 1 else "Artifacts"
+    return f"{noun} {', '.join(map(text, artifacts))}"
+
+
+def _pair_rows(grid: PairGrid, results: Texts) -> list[Row]:
     head = list(grid.consumers.titles)
-    for labels in grid.producers.labels:
-        axes = zip(grid.producers.titles, labels, strict=True)
-        head.append(", ".join(f"{title} {label}" for title, label in axes))
+    for name in grid.producers.members:
+        head.append(axes_text(dict(zip(grid.producers.titles, name.labels, strict=True))))
     rows = [list(map(text, head))]
-    for labels, row in zip(grid.consumers.labels, results, strict=True):
-        rows.append([*map(text, labels), *row])
+    for name, row in zip(grid.consumers.members, results, strict=True):
+        rows.append([*map(text, name.labels), *row])
     return rows
 
 

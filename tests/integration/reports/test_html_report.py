@@ -133,10 +133,7 @@ def test_each_artifact_has_a_grid_of_producers_by_consumers(show, tmp_path):
     tab = show(record(tmp_path, cells))
     assert tab.locator(".grid .tile").count() == len(cells)
     assert words(tab, ".artifact figcaption") == list("abcde")
-    assert words(tab, ".artifact tbody tr:nth-child(1) td:nth-child(2)") == list("✕✕⚑»✓")
-    assert words(tab, ".artifact tbody tr:nth-child(1) td:nth-child(3)") == [""] * 5
-    second = words(tab, ".artifact tbody tr:nth-child(2) td:nth-child(3)")
-    assert second == ["✓", "✓", "∅", "∅⚑", "∅»"]
+    assert words(tab, ".artifact tbody tr:nth-child(1) td:nth-child(2)") == list("✕✕⚑✓✓")
     tab.select_option("[aria-label=Artifact]", "a")
     tab.select_option("[aria-label=Measurement]", "ms")
     assert words(tab, ".artifact .tile.passed") == ["✓ 1.5", "✓"]

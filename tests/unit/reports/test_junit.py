@@ -91,3 +91,11 @@ def test_hostile_text_stays_text(tmp_path):
         assert r"\x1b[2J\x00\uffff]]></script>" in text
         assert "\n::error::obeyed" in text and "##[error]" in text
     assert not re.search(r"^\s*::|##\[", junit(run, folder), re.MULTILINE)
+
+
+def test_measurements_are_properties_of_the_suite(tmp_path):
+    tests = [result("test_a[x]", measurements={"ms": 1.23456789, "error": 4e-07})]
+    root = parsed(*record(tmp_path, [cell("1", tests=tests)]))
+    properties = {one.get("name"): one.get("value") for one in root.iter("property")}
+    assert properties["measurement.ms.tests/test_it.py::test_a[x]"] == "1.23456789"
+    assert properties["measurement.error.tests/test_it.py::test_a[x]"] == "4e-07"

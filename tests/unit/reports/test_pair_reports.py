@@ -11,13 +11,14 @@ from support.sample_runs import HOSTILE, cell, record, result
 
 from compatmatrix.history.diff import diff
 from compatmatrix.history.store import unfinished
+from compatmatrix.plan.ids import cell_id
 from compatmatrix.reports import github
+from compatmatrix.reports.artifact_grids import Cases
 from compatmatrix.reports.cell_view import print_cell
 from compatmatrix.reports.columns import Column
 from compatmatrix.reports.diff_view import print_diff
 from compatmatrix.reports.junit import junit
 from compatmatrix.reports.markdown import markdown
-from compatmatrix.reports.pair_grids import entries
 from compatmatrix.reports.progress import Progress
 from compatmatrix.reports.terminal import print_run
 from compatmatrix.reports.text import Printer
@@ -63,7 +64,7 @@ serve
     )
     for rows in (
         "1 known-bug\n 2 passed missing\n",
-        "1 skipped\n 2 passed missing (bug)\n",
+        "artifact d\n export.writer 1 2\n reader\n 2 passed missing (bug)\n",
         "1 passed\n 2 passed missing (skip)\n",
         "blocks serve-reader2-from-export-writer2\n",
         "follows the consumer",
@@ -98,8 +99,75 @@ def test_sides_that_their_axes_do_not_tell_apart_are_named():
     twin = replace(one, id="export-twin")
     pairs = [pair(maker, "1", label=[name]) for name in ("a", "b") for maker in (one, twin)]
     text = squeezed(terminal(*pairs))
-    assert "producer export-writer1 export-twin\n" in text
-    assert "serve-a-reader1 1 passed passed\n serve-b-reader1 1 passed passed\n" in text
+    assert "producer writer1 twin\n" in text
+    assert " a-reader1 passed passed\n b-reader1 passed passed\n" in text
+
+
+def explicit(label, **axes):
+    """Return a producer that is an explicit cell, with a label or with every axis in its id."""
+    name = cell_id(["export", label], []) if label else cell_id(["export"], axes.items())
+    return replace(producer("1"), id=name, axes=axes)
+
+
+def served_by(maker, runtime, version, **arguments):
+    name = cell_id(["serve"], [(runtime, version)], maker.id)
+    return replace(pair(maker, version, **arguments), id=name, axes={runtime: version})
+
+
+def test_explicit_cells_go_by_their_labels_or_their_own_axes():
+    makers = [explicit("old", tf="1", numpy="1"), explicit("new", tf="2", numpy="2", keras="3")]
+    runtimes = [("ort", "1.1"), ("ort", "1.2"), ("tvm", "0.1")]
+    pairs = [served_by(maker, *runtime) for runtime in runtimes for maker in makers]
+    text = squeezed(terminal(*pairs))
+    assert " producer old new\n consumer\n ort 1.1 passed passed\n" in text
+    assert " tvm 0.1 passed passed\n" in text
+    assert " old export.tf 1, export.numpy 1\n" in text
+    table = markdown(run_of(*pairs))
+    assert "| consumer | producer old | producer new |" in table
+    assert "- new: export.tf 2, export.numpy 2, export.keras 3\n" in table
+
+
+def test_cells_with_many_axes_and_no_label_go_by_the_axes_that_tell_them_apart():
+    versions = [("1", "1", "1", "1"), ("1", "2", "2", "2"), ("2", "2", "3", "2")]
+    makers = [explicit("", **dict(zip("abcd", labels, strict=True))) for labels in versions]
+    text = squeezed(terminal(*(pair(maker, "1") for maker in makers)))
+    assert "serve\n export.c 1 2 3\n reader\n" in text
+    assert " 3 export.a 2, export.b 2, export.d 2\n" in text
+
+
+def test_an_artifact_has_only_the_rows_and_columns_that_tested_it():
+    makers = [producer("1", onnx="passed", lite="passed"), producer("2", onnx="passed")]
+
+    def reading(kind, one):
+        return replace(one, tests=tuple(test for test in one.tests if test.artifact == kind))
+
+    pairs = [reading("onnx", pair(maker, "1")) for maker in makers]
+    pairs.append(reading("lite", pair(makers[0], "2")))
+    text = squeezed(terminal(*pairs))
+    assert "artifact lite\n export.writer 1\n reader\n 2 passed\n\n" in text
+    assert "artifact onnx\n export.writer 1 2\n reader\n 1 passed passed\n\n" in text
+    table = "**Artifact lite**\n\n| reader | export.writer 1 |\n| --- | --- |\n| 2 | ✅ works |\n\n"
+    assert table in markdown(run_of(*pairs))
+
+
+def test_a_side_that_broke_keeps_its_place_in_the_grid_of_an_artifact():
+    whole = producer("1", a="passed", b="passed")
+    clash = replace(producer("2"), status="conflict", tests=(), artifacts=())
+    pairs = [
+        pair(whole, "1"),
+        pair(clash, "1"),
+        replace(pair(whole, "2"), status="error", tests=()),
+    ]
+    assert "reader\n 1 passed missing\n 2 error\n" in squeezed(terminal(*pairs))
+
+
+def test_an_artifact_that_every_pair_skipped_is_still_named():
+    def serve(name):
+        return {"outcome": "skipped" if name == "b" else "passed"}
+
+    one = pair(producer("1", a="passed", b="passed"), "1", serve)
+    assert "artifact b\n skipped in every pair\n" in squeezed(terminal(one))
+    assert "**Artifact b**\n\nSkipped in every pair.\n" in markdown(run_of(one))
 
 
 def test_a_pair_that_never_ran_has_its_place():
@@ -124,14 +192,14 @@ def test_a_pair_that_never_ran_has_its_place():
 )
 def test_an_artifact_has_passed_only_if_nothing_casts_doubt_on_it(other, status, word):
     green = pair(producer("1"), "1")
-    found = entries(replace(green, tests=(*green.tests, other), status=status), ["model", "other"])
-    assert found["model"].word == word
-    assert found["other"].word != "passed"
+    cases = Cases(replace(green, tests=(*green.tests, other), status=status))
+    assert cases.entry("model").word == word
+    assert cases.entry("other").word != "passed"
 
 
 def test_an_artifact_that_was_never_named_is_missing():
     clash = replace(producer("1"), status="conflict", tests=(), artifacts=())
-    assert entries(pair(clash, "1"), ["model"])["model"].word == "missing"
+    assert Cases(pair(clash, "1")).entry("model").word == "missing"
 
 
 def test_markdown_has_a_table_for_each_artifact():
@@ -144,7 +212,6 @@ def test_markdown_has_a_table_for_each_artifact():
         "not made: skipped",
     ):
         assert f"| 2 | ✅ works | \N{HEAVY MINUS SIGN} {entry} |" in text
-    assert "| 1 | \N{HEAVY MINUS SIGN} skipped |  |" in text
     assert "| ms | tests/test_it.py::test_serve\\[a\\] | 1 | 1.5 |" in text
 
 

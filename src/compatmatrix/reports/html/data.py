@@ -8,8 +8,10 @@ import msgspec
 from compatmatrix.history.store import RunFolder, RunStore
 from compatmatrix.history.triage import changes_since_passed
 from compatmatrix.reports import wording
+from compatmatrix.reports.artifact_grids import ArtifactGrid, Entry, artifact_grids
 from compatmatrix.reports.measurements import measured, number
-from compatmatrix.reports.pair_grids import Entry, Side, are_pairs, by_matrix, entries, pair_grid
+from compatmatrix.reports.pair_grids import are_pairs, by_matrix, pair_grid
+from compatmatrix.reports.short_names import Names
 from compatmatrix.reports.text import clipped
 from compatmatrix.results.causes import short_headline
 from compatmatrix.results.pairs import all_axes, producer_versions
@@ -107,33 +109,29 @@ def _pair_grids(run: Run, strings: _Strings) -> list[dict[str, Any]]:
                     texts += [name, number(value)]
         return list(map(strings.add, texts))
 
-    def place(pair: CellResult | None, artifacts: list[str]) -> dict[str, Any] | None:
-        if pair is None:
-            return None
-        found = entries(pair, artifacts).values()
-        return {"cell": positions[pair.id], "entries": list(map(entry_numbers, found))}
+    def place(pair: CellResult | None, artifact: ArtifactGrid) -> list[int] | None:
+        return pair and [positions[pair.id], *entry_numbers(artifact.entries[pair.id])]
+
+    def figure(artifact: ArtifactGrid) -> dict[str, Any]:
+        return {
+            "name": clipped(artifact.name, 200),
+            "producers": _side(artifact.grid.producers),
+            "consumers": _side(artifact.grid.consumers),
+            "rows": [[place(pair, artifact) for pair in row] for row in artifact.grid.rows],
+        }
 
     grids = []
     for matrix, cells in by_matrix(run.cells).items():
-        if not are_pairs(cells):
-            continue
-        grid = pair_grid(cells)
-        grids.append(
-            {
-                "matrix": clipped(matrix, 400),
-                "artifacts": [clipped(name, 200) for name in grid.artifacts],
-                "producers": _side(grid.producers),
-                "consumers": _side(grid.consumers),
-                "rows": [[place(pair, grid.artifacts) for pair in row] for row in grid.rows],
-            }
-        )
+        if are_pairs(cells):
+            figures = [figure(artifact) for artifact in artifact_grids(pair_grid(cells))]
+            grids.append({"matrix": clipped(matrix, 400), "artifacts": figures})
     return grids
 
 
-def _side(side: Side) -> dict[str, Any]:
+def _side(side: Names) -> dict[str, Any]:
     return {
         "titles": [clipped(title, 200) for title in side.titles],
-        "labels": [[clipped(label, 200) for label in labels] for labels in side.labels],
+        "labels": [[clipped(label, 200) for label in name.labels] for name in side.members],
     }
 
 

@@ -380,8 +380,8 @@ function addMatrix(matrix) {
 // The grids of artifacts. Producers go across and consumers down. A place is one pair, or null.
 
 /** Returns what became of an artifact in a pair, with each measurement as [name, value]. */
-function entryOf(place, artifactIndex) {
-  const [word, ...rest] = texts(place.entries[artifactIndex]);
+function entryOf(place) {
+  const [word, ...rest] = texts(place.slice(1));
   const measured = [];
   for (let index = 0; index < rest.length; index += 2) {
     measured.push(rest.slice(index, index + 2));
@@ -389,9 +389,9 @@ function entryOf(place, artifactIndex) {
   return { word, measured };
 }
 
-function entryTile(place, artifactIndex, measurement) {
-  const cell = cells[place.cell];
-  const { word, measured } = entryOf(place, artifactIndex);
+function entryTile(place, measurement) {
+  const cell = cells[place[0]];
+  const { word, measured } = entryOf(place);
   const [sign, classes] = ENTRIES.get(word);
   const values = measured.filter(([name]) => name === measurement).map(([, value]) => value);
   const isTolerated = cell.flags.allowed && RED_OUTCOMES.includes(word);
@@ -417,22 +417,23 @@ function artifactHead({ producers, consumers }) {
   return element("thead", {}, rows, element("tr", {}, titles));
 }
 
-function artifactFigure(pairGrid, rows, artifactIndex, measurement) {
+function artifactFigure(artifact, rows, measurement) {
   const body = rows.map(({ labels, places }) => {
     const titles = labels.map((label) => element("th", { scope: "row" }, label));
-    const tiles = places.map((place) => place && entryTile(place, artifactIndex, measurement));
+    const tiles = places.map((place) => place && entryTile(place, measurement));
     const slots = tiles.map((one) => element("td", {}, one));
     return element("tr", {}, titles, slots);
   });
-  const caption = element("figcaption", {}, pairGrid.artifacts[artifactIndex]);
-  const table = element("table", {}, artifactHead(pairGrid), element("tbody", {}, body));
+  const caption = element("figcaption", {}, artifact.name);
+  const table = element("table", {}, artifactHead(artifact), element("tbody", {}, body));
   return element("figure", { class: "artifact" }, caption, table);
 }
 
 /** Returns the rows that have a pair which the filters let through, with only those pairs. */
-function filteredRows({ rows, consumers }, places) {
-  const shown = new Set(filtered(places.map((place) => cells[place.cell])));
-  const ifShown = (place) => (place && shown.has(cells[place.cell]) ? place : null);
+function filteredRows({ rows, consumers }) {
+  const places = rows.flat().filter(Boolean);
+  const shown = new Set(filtered(places.map((place) => cells[place[0]])));
+  const ifShown = (place) => (place && shown.has(cells[place[0]]) ? place : null);
   return rows
     .map((row, index) => ({ labels: consumers.labels[index], places: row.map(ifShown) }))
     .filter((row) => row.places.some(Boolean));
@@ -449,10 +450,9 @@ function legend(words) {
 /** Adds a grid for each artifact of a matrix, and returns the function that draws them again. */
 function addArtifacts(pairGrid) {
   const { matrix, artifacts } = pairGrid;
-  const places = pairGrid.rows.flat().filter(Boolean);
-  const entries = places.flatMap((place) => artifacts.map((_, index) => entryOf(place, index)));
+  const entries = artifacts.flatMap(({ rows }) => rows.flat().filter(Boolean)).map(entryOf);
   const names = unique(entries.flatMap(({ measured }) => measured.map(([name]) => name)));
-  const artifactMenu = menu("Artifact", ["all", ...artifacts], draw);
+  const artifactMenu = menu("Artifact", ["all", ...artifacts.map(({ name }) => name)], draw);
   const measurementMenu = menu("Measurement", ["none", ...names], draw);
   artifactMenu.select.selectedIndex = entries.length > TILES_AT_A_TIME ? 1 : 0;
   measurementMenu.label.hidden = names.length === 0;
@@ -463,9 +463,11 @@ function addArtifacts(pairGrid) {
     const chosen = artifactMenu.select.selectedIndex - 1;
     const measurement = names[measurementMenu.select.selectedIndex - 1];
     const indexes = chosen < 0 ? [...artifacts.keys()] : [chosen];
-    const rows = filteredRows(pairGrid, places);
-    if (rows.length > 0) {
-      const drawn = indexes.map((index) => artifactFigure(pairGrid, rows, index, measurement));
+    const drawn = indexes.flatMap((index) => {
+      const rows = filteredRows(artifacts[index]);
+      return rows.length > 0 ? [artifactFigure(artifacts[index], rows, measurement)] : [];
+    });
+    if (drawn.length > 0) {
       figures.replaceChildren(...drawn);
     } else {
       figures.replaceChildren(muted("No cell matches."));
