@@ -33,7 +33,12 @@ class Entry(NamedTuple):
 
     @property
     def word(self) -> str:
-        return _MISSING_WORDS.get(self.outcome, "missing") if self.is_missing else self.outcome
+        return word_for(self.outcome, self.is_missing)
+
+
+def word_for(outcome: str, is_missing: bool) -> str:
+    """Return an outcome, or a word such as "missing (bug)" if it is that of the producer's test."""
+    return _MISSING_WORDS.get(outcome, "missing") if is_missing else outcome
 
 
 class Cases:

@@ -101,6 +101,9 @@ def _facts(lead: Lead) -> list[str]:
     test_ids = wording.test_ids(cause)
     if test_ids:
         facts.append(f"Tests: {_listed(test_ids)}")
+    variants = wording.variant_texts(cause)
+    if variants:
+        facts.append(f"Varies: {'; '.join(variants)}")
     return facts + wording.leads(lead)
 
 

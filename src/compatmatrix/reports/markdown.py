@@ -288,8 +288,19 @@ def _tests_result(run: Run, tests: Sequence[TestResult], cell_bug: str | None) -
     bugs = wording.bugs_met(tests, cell_bug)
     if bugs:
         links = _bug_links(run, bugs)
-        return f"⚠️ known bug {links}{_share(outcomes.count('known-bug'), len(outcomes))}"
+        return f"⚠️ known bug {links}{_bug_share(tests, len(outcomes))}"
     return "✅ works" if PASSING_OUTCOMES.intersection(outcomes) else _NOT_RUN
+
+
+def _bug_share(tests: Sequence[TestResult], total: int) -> str:
+    """Return how much of the tests known bugs stopped. A file is not counted as one test."""
+    stopped = [test for test in tests if test.outcome == "known-bug"]
+    files = sum(test.collection and not test.lacks_artifact for test in stopped)
+    if not files or len(stopped) == total:
+        return _share(len(stopped), total)
+    in_tests = _share(len(stopped) - files, total - files)
+    in_files = f" in {counted(files, 'whole file')}"
+    return f"{in_files} and{in_tests}" if in_tests else in_files
 
 
 def _share(count: int, total: int) -> str:

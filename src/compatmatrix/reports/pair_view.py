@@ -8,6 +8,7 @@ from compatmatrix.reports.layout import field, folded, width_of
 from compatmatrix.reports.pair_grids import PairGrid, Texts, pair_grid
 from compatmatrix.reports.progress import status_with_notes
 from compatmatrix.reports.short_names import axes_text
+from compatmatrix.reports.standing import standing
 from compatmatrix.reports.text import STYLES, Printer, Span, printable, text_of
 from compatmatrix.results.record import CellResult
 
@@ -31,7 +32,7 @@ def print_pairs(out: Printer, matrix: str, pairs: Sequence[CellResult]) -> None:
     out.line()
     out.line((matrix, "bold"), (f"  {subtitle}" if subtitle else "", "dim"))
     _print_grid(out, grid, grid.filled(lambda pair: status_with_notes(pair)[0]), cut_runs=False)
-    statuses = grid.filled(lambda pair: pair.status)
+    statuses = grid.filled(standing)
     groups = []
     for group in alike_artifacts(grid, lambda _, entry: entry.word):
         if group.texts == statuses:

@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from typing import TYPE_CHECKING, Self
 
+from compatmatrix.reports.standing import LIMITED, limit_text, standing
 from compatmatrix.reports.text import STYLES, Printer, is_interactive
 from compatmatrix.results.record import CellResult
 from compatmatrix.words import count_text
@@ -24,7 +25,8 @@ _STEP_WIDTH = len("test 1000 of 1000")
 
 
 def status_word(cell: CellResult) -> tuple[str, str]:
-    return cell.status, STYLES[cell.status]
+    word = standing(cell)
+    return word, STYLES[word]
 
 
 def notes(cell: CellResult) -> list[str]:
@@ -51,6 +53,8 @@ def status_with_notes(cell: CellResult) -> tuple[str, str]:
     """Return a cell's entry in a grid, which has the first word of each note."""
     text, style = status_word(cell)
     first_words = [note.split()[0] for note in notes(cell)]
+    if text == LIMITED:
+        first_words.insert(0, limit_text(cell))
     if first_words:
         text += f" ({', '.join(first_words)})"
     return text, style
@@ -125,8 +129,8 @@ class Progress:
             self._doing.pop(result.id, None)
             self._started.pop(result.id, None)
             self._next_beat.pop(result.id, None)
-            self._counts[result.status] += 1
-        padding = " " * (_STATUS_WIDTH - len(result.status))
+            self._counts[standing(result)] += 1
+        padding = " " * (_STATUS_WIDTH - len(standing(result)))
         summary = f"  {_summary(result)}"
         if not self._live:
             self._out.line(status_word(result), padding, result.id, (summary, "dim"))

@@ -10,10 +10,18 @@ from compatmatrix.reports.grid import print_grids
 from compatmatrix.reports.layout import field, folded, width_of
 from compatmatrix.reports.measurements import spreads
 from compatmatrix.reports.text import STYLES, Printer, Span, command
-from compatmatrix.reports.wording import SIDES, bug_of, bugs_met, flaky_tests, test_ids
+from compatmatrix.reports.wording import (
+    SIDES,
+    bug_of,
+    bugs_met,
+    flaky_tests,
+    status_counts,
+    test_ids,
+    variant_texts,
+)
 from compatmatrix.results.causes import short_headline
 from compatmatrix.results.record import Run
-from compatmatrix.words import abbreviate, count_text, counted, shortened
+from compatmatrix.words import abbreviate, counted, shortened
 
 _CELLS_LISTED = 5
 _TESTS_LISTED = 3
@@ -89,6 +97,8 @@ def _print_lead(out: Printer, run: Run, lead: Lead) -> None:
     out.line()
     out.line((folded(out, cause.headline[:1000]), "bold" if is_allowed else "bold red"))
     out.line("  ", ", ".join(facts), _age(lead))
+    for position, variant in enumerate(variant_texts(cause)):
+        field(out, "" if position else "varies", [variant])
     # The cell that the lines below speak of comes first.
     cells = sorted(cause.cells, key=lambda cell_id: cell_id != lead.cell)
     field(out, "cells", shortened(cells, _CELLS_LISTED))
@@ -146,8 +156,7 @@ def _print_warnings(out: Printer, run: Run) -> None:
 
 
 def _print_verdict(out: Printer, run: Run) -> None:
-    counts = Counter(cell.status for cell in run.cells)
-    summary = f": {counted(len(run.cells), 'cell')} in {run.duration:.1f} s: {count_text(counts)}"
+    summary = f": {counted(len(run.cells), 'cell')} in {run.duration:.1f} s: {status_counts(run)}"
     cached = sum(cell.cached for cell in run.cells)
     if cached:
         summary += f" ({cached} cached)"

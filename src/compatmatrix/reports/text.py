@@ -32,6 +32,7 @@ WORKFLOW_COMMAND = re.compile(r"^(?P<indent>[^\S\n]*):(?=:)|#(?=#\[)", re.MULTIL
 
 STYLES = {
     "passed": "green",
+    "limited": "blue",
     "known-bug": "blue",
     "failed": "bold red",
     "crashed": "bold red",
@@ -44,7 +45,7 @@ STYLES = {
     "skipped": "dim",
     "not-run": "dim",
 }
-"""The style of each status of a cell, and of each outcome of a test."""
+"""The style of each standing of a cell, and of each outcome of a test."""
 
 _CONFIGS_FOUND_UNASKED = ("", "compatmatrix.toml", "matrix/compatmatrix.toml", "pyproject.toml")
 

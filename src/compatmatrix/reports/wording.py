@@ -9,12 +9,14 @@ from urllib.parse import quote
 from compatmatrix.config.models import Bug
 from compatmatrix.history.moves import is_python
 from compatmatrix.history.triage import Lead
-from compatmatrix.reports.text import command
+from compatmatrix.reports.standing import LIMITED, standing
+from compatmatrix.reports.text import clipped, command
+from compatmatrix.reports.variants import variants
 from compatmatrix.results.causes import Cause
 from compatmatrix.results.facts import facts_of
 from compatmatrix.results.pairs import Side
 from compatmatrix.results.record import CellResult, Run, RunStatus, TestResult
-from compatmatrix.words import abbreviate, count_text, counted
+from compatmatrix.words import abbreviate, count_text, counted, shortened
 
 VERDICTS: dict[RunStatus, str] = {
     "passed": "Passed",
@@ -35,18 +37,25 @@ SIDES: dict[Side, str] = {
 }
 """What a fault follows, and how that is known."""
 _CHANGES_LISTED = 12
+_VARIANTS_LISTED = 3
 
 
 def tally(run: Run) -> str:
     """Return a line such as "3 cells: 2 passed, 1 failed (1 cached)"."""
     line = counted(len(run.cells), "cell")
-    statuses = Counter(cell.status for cell in run.cells)
-    if statuses:
-        line += f": {count_text(statuses)}"
+    if run.cells:
+        line += f": {status_counts(run)}"
     flagged = count_flags(run)
     if flagged:
         line += f" ({count_text(flagged)})"
     return line
+
+
+def status_counts(run: Run) -> str:
+    """Return a text such as "3 passed, 1 failed; known bugs limit 2 that passed"."""
+    text = count_text(Counter(cell.status for cell in run.cells))
+    limited = sum(standing(cell) == LIMITED for cell in run.cells)
+    return f"{text}; known bugs limit {limited} that passed" if limited else text
 
 
 def caveats(run: Run) -> list[str]:
@@ -94,8 +103,17 @@ def test_ids(cause: Cause) -> list[str]:
     return list(dict.fromkeys(ids))
 
 
-def leads(lead: Lead) -> list[str]:
-    """Return the sentences that point at the culprit of a cause."""
+def variant_texts(cause: Cause) -> list[str]:
+    """Return where the errors of a cause differ, if they do, cut to a short list."""
+    texts = [
+        f"{clipped(variant.excerpt(), 200)} ({counted(len(variant.cells), 'cell')})"
+        for variant in variants(cause)
+    ]
+    return shortened(texts, _VARIANTS_LISTED)
+
+
+def clues(lead: Lead) -> list[str]:
+    """Return the sentences that point at the culprit of a cause, less those that hold lists."""
     found = []
     if lead.side:
         found.append(f"Follows {SIDES[lead.side]}")
@@ -104,6 +122,12 @@ def leads(lead: Lead) -> list[str]:
     if lead.new is not None:
         age = "New since" if lead.new else "Also in"
         found.append(f"{age} run {lead.compared_with}")
+    return found
+
+
+def leads(lead: Lead) -> list[str]:
+    """Return all the sentences that point at the culprit of a cause."""
+    found = clues(lead)
     if lead.last_passed:
         changed = abbreviate(lead.changes, _CHANGES_LISTED) or "no package"
         found.append(f"Changed since {lead.cell} last passed: {changed}")

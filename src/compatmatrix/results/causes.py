@@ -11,9 +11,8 @@ from compatmatrix.results.pairs import lacks_only_artifacts, producers_of
 from compatmatrix.results.record import RED_OUTCOMES, CellResult, TestResult
 from compatmatrix.results.verdicts import Judge
 
-_VARYING = re.compile(
-    r"(?:[A-Za-z]:|\.{3})?(?:[/\\][\w.+@~-]+){2,}|0x[0-9a-fA-F]+|(?<![A-Za-z\d])\d+(?:\.\d+)*"
-)
+_PLACE = re.compile(r"(?:\b[A-Za-z]:|\.{3})?(?:[/\\][\w.+@~-]+){2,}|0x[0-9a-fA-F]+")
+_VARYING = re.compile(rf"({_PLACE.pattern}|(?<![A-Za-z\d])\d+(?:\.\d+)*)")
 _ENVIRONMENT = re.compile(r"""(?<![^\s'"(\[=,])[^\s'"(\[=,]+?(?=[/\\]site-packages[/\\])""")
 _RAISED = re.compile(r"^[\w.]*(?:Error|Exception)\b: .+", re.MULTILINE)
 _FATAL = re.compile(
@@ -28,6 +27,8 @@ class Cause(msgspec.Struct):
     """By cell id, the tests that failed so; none for a cell that never reached its tests."""
     blocked: list[str] = []
     """The pairs that have no verdict because one of those cells made no artifact for them."""
+    lines: dict[str, list[str]] = {}
+    """Each spelling of the headline, with the cells that had it. Mostly their numbers differ."""
 
     @property
     def key(self) -> tuple[str, str | None]:
@@ -64,6 +65,16 @@ def signature(line: str) -> str:
     return _VARYING.sub("*", line)[:300]
 
 
+def pieces(line: str) -> list[str]:
+    """Split a line before and after each path, address and number."""
+    return _VARYING.split(line)
+
+
+def without_places(line: str) -> str:
+    """Return a line without its paths and addresses, which tell a reader nothing."""
+    return _PLACE.sub("*", line)
+
+
 def each_failure(test: TestResult) -> list[TestResult]:
     """Return the test once for each way in which it failed, such as the leaves of a group."""
     is_fatal = test.outcome in ("crashed", "timeout")
@@ -91,6 +102,9 @@ def causes(
     def entry(line: str, stage: str | None, cell: CellResult) -> list[TestResult]:
         key = (signature(line), stage, cell.matrix if cell.producer else None)
         cause = found.setdefault(key, Cause(line, stage, {}))
+        spelt_so = cause.lines.setdefault(line, [])
+        if cell.id not in spelt_so[-1:]:
+            spelt_so.append(cell.id)
         return cause.cells.setdefault(cell.id, [])
 
     red_cells = {cell.id: cell for cell in cells if cell.is_red}

@@ -65,7 +65,7 @@ serve
     for rows in (
         "1 known-bug\n 2 passed missing\n",
         "artifact d\n export.writer 1 2\n reader\n 2 passed missing (bug)\n",
-        "1 passed\n 2 passed missing (skip)\n",
+        "artifact e\n export.writer 1\n reader\n 1 passed\n 2 passed\n 3 conflict\n",
         "blocks serve-reader2-from-export-writer2\n",
         "follows the consumer",
         "ms 1.5 1.5 1.5 1 tests/test_it.py::test_serve[a]",
@@ -99,7 +99,7 @@ def test_sides_that_their_axes_do_not_tell_apart_are_named():
     twin = replace(one, id="export-twin")
     pairs = [pair(maker, "1", label=[name]) for name in ("a", "b") for maker in (one, twin)]
     text = squeezed(terminal(*pairs))
-    assert "producer writer1 twin\n" in text
+    assert "producer export.writer 1 twin\n" in text
     assert " a-reader1 passed passed\n b-reader1 passed passed\n" in text
 
 
@@ -209,7 +209,6 @@ def test_markdown_has_a_table_for_each_artifact():
     for entry in (
         "not made: the producer is red",
         "not made: known bug loops",
-        "not made: skipped",
     ):
         assert f"| 2 | ✅ works | \N{HEAVY MINUS SIGN} {entry} |" in text
     assert "| ms | tests/test_it.py::test_serve\\[a\\] | 1 | 1.5 |" in text

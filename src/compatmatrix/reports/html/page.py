@@ -1,32 +1,61 @@
 """The template, style and script, filled in and joined.
 
-The verdict, causes and known bugs are plain HTML. The script draws the grids and each cell's
-panel from data, which is far smaller than their markup would be.
+The verdict, causes and known bugs are plain HTML. The script draws the grids and the panels
+from data, which is far smaller than their markup would be.
 """
 
 import base64
 import hashlib
 from collections import Counter
+from collections.abc import Callable, Iterable
 from importlib import resources
-from typing import Any
 
 import jinja2
 from markupsafe import Markup
 
 from compatmatrix.history.store import RunFolder, RunStore
-from compatmatrix.history.triage import Lead, triage
 from compatmatrix.reports import measurements, wording
+from compatmatrix.reports.html.cards import bug_cards, cause_cards
 from compatmatrix.reports.html.data import page_data
+from compatmatrix.reports.html.results import positions_of_tests
+from compatmatrix.reports.standing import LIMITED, standing
 from compatmatrix.reports.text import clipped, json_line
 from compatmatrix.results.record import Run
 from compatmatrix.words import counted
 
-_CAUSES_LISTED = 100
-_NAMES_LISTED = 8
+# A file may use what an earlier one defines, as soon as it is read.
+_SCRIPTS = (
+    "elements",
+    "records",
+    "matrices",
+    "address",
+    "search",
+    "selection",
+    "tiles",
+    "bands",
+    "cards",
+    "cell_layout",
+    "cell_grid",
+    "test_rows",
+    "test_grid",
+    "artifact_grids",
+    "lists",
+    "result_notes",
+    "cell_panel",
+    "test_panel",
+    "panel",
+    "main",
+)
+_STYLES = ("base", "header", "grids", "test_grid", "lists", "panel", "narrow", "print")
+_MOST_CAUSES = 1000
+_MOST_VARIANTS = 5000
+"""It is for the whole page."""
+_MOST_MEASUREMENTS = 2000
 _MEASUREMENTS_LISTED = 200
 # Status never rests on colour alone.
 _STATUS_SIGNS = {
     "passed": "✓",
+    LIMITED: "◐",
     "known-bug": "⚑",
     "failed": "✕",
     "conflict": "⊘",
@@ -53,28 +82,31 @@ def page(run: Run, folder: RunFolder, store: RunStore, bundle: str | None = None
         keep_trailing_newline=True,
     )
     environment.filters["counted"] = counted
-    style = _source("report.css")
-    script = _source("report.js")
-    allowed = {cell.id for cell in run.cells if cell.allowed}
-    causes = [_cause(run, lead, allowed, bundle) for lead in triage(run, store)]
-    causes.sort(key=lambda cause: cause["allowed"])
+    environment.filters["cell_positions"] = _positions_in(
+        {cell.id: position for position, cell in enumerate(run.cells)}
+    )
+    environment.filters["test_positions"] = _positions_in(positions_of_tests(run))
+    style = "\n".join(_source("style", f"{name}.css") for name in _STYLES)
+    script = "\n".join(['"use strict";', *(_source("script", f"{name}.js") for name in _SCRIPTS)])
+    causes = cause_cards(run, store, bundle)
+    shown_causes = causes[:_MOST_CAUSES]
     data = page_data(run, folder, store, bundle) | {"signs": _STATUS_SIGNS | _FLAG_SIGNS}
     spreads = measurements.spreads(run.cells, _MEASUREMENTS_LISTED)
     html = environment.from_string(_source("report.html")).render(
         run=run,
         verdict=wording.VERDICTS[run.status],
         caveats=wording.caveats(run),
-        statuses=Counter(cell.status for cell in run.cells),
+        statuses=Counter(map(standing, run.cells)),
         flags=wording.count_flags(run),
         status_signs=_STATUS_SIGNS,
         flag_signs=_FLAG_SIGNS,
-        causes=causes[:_CAUSES_LISTED],
+        causes=shown_causes,
+        variants_a_cause=_MOST_VARIANTS // max(1, len(shown_causes)),
         cause_count=len(causes),
-        bugs=_bugs(run),
+        bugs=bug_cards(run),
         measurement_titles=measurements.TITLES,
-        measurements=[spread.row() for spread in spreads[:_MEASUREMENTS_LISTED]],
+        measurements=[spread.row() for spread in spreads[:_MOST_MEASUREMENTS]],
         measurement_count=len(spreads),
-        listed=_NAMES_LISTED,
         style=Markup(style),
         script=Markup(script),
         style_hash=_hash(style),
@@ -93,47 +125,15 @@ def _as_one_line(value: object) -> object:
     return clipped(value, 999).replace("\n", " ")
 
 
-def _source(name: str) -> str:
-    return resources.files(__package__).joinpath(name).read_text(encoding="utf-8")
+def _positions_in(positions: dict[str, int]) -> Callable[[Iterable[str]], Markup]:
+    """Return a filter that turns ids into their positions in the script's data."""
+    return lambda ids: Markup(" ".join(str(positions[one]) for one in ids))
+
+
+def _source(*path: str) -> str:
+    return resources.files(__package__).joinpath(*path).read_text(encoding="utf-8")
 
 
 def _hash(source: str) -> str:
     """Return the digest by which the page's content security policy allows a script or style."""
     return base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()
-
-
-def _cause(run: Run, lead: Lead, allowed: set[str], bundle: str | None) -> dict[str, Any]:
-    cause = lead.cause
-    return {
-        "headline": cause.headline,
-        "stage": cause.stage,
-        "new": lead.new,
-        "allowed": allowed.issuperset(cause.cells),
-        "cells": list(cause.cells),
-        "tests": wording.test_ids(cause),
-        "leads": wording.leads(lead),
-        "command": wording.next_step(run, lead, bundle),
-    }
-
-
-def _bugs(run: Run) -> list[dict[str, Any]]:
-    met: dict[str, list[str]] = {}
-    stale: dict[str, list[str]] = {}
-    for cell in run.cells:
-        for bug_id in wording.bugs_met(cell.tests, cell.bug):
-            met.setdefault(bug_id, []).append(cell.id)
-        for bug_id in cell.stale:
-            stale.setdefault(bug_id, []).append(cell.id)
-    bugs = []
-    for bug_id in sorted(met | stale):
-        entry = wording.bug_of(run, bug_id)
-        bugs.append(
-            {
-                "id": bug_id,
-                "entry": entry,
-                "url": wording.link(entry),
-                "cells": met.get(bug_id, []),
-                "stale": stale.get(bug_id, []),
-            }
-        )
-    return bugs
