@@ -41,8 +41,11 @@ class Bytecode:
         # Python 3.7 put a word of flags between the magic number and the source's time and size.
         self._stamp_at = 4 if minor == "6" else 8
 
-    def seed(self) -> None:
-        """Give the environment the stored bytecode of each source that has none yet."""
+    def seed(self, link: bool = True) -> None:
+        """Give the environment the stored bytecode of each source that has none yet.
+
+        Without `link` it gets copies, through which nothing can write in the store.
+        """
         made: set[str] = set()
         for file, compiled in self._sources():
             stored = f"{self._store}/{file.sha256}"
@@ -54,12 +57,12 @@ class Bytecode:
                     made.add(folder)
                     with contextlib.suppress(FileExistsError):
                         os.mkdir(folder)
-                self._place(stored, compiled, file)
+                self._place(stored, compiled, file, link)
 
-    def _place(self, stored: str, compiled: str, file: InstalledFile) -> None:
+    def _place(self, stored: str, compiled: str, file: InstalledFile, link: bool) -> None:
         with open(stored, "rb", buffering=0) as original:
             head = original.read(self._stamp_at + 8)
-            if head[self._stamp_at :] == _stamp(file):
+            if link and head[self._stamp_at :] == _stamp(file):
                 os.link(stored, compiled)
                 return
             # The same source in another release or copy, so with another time.

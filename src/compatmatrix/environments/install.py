@@ -4,18 +4,19 @@ import os
 import re
 import sys
 import tempfile
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from compatmatrix.builds.interpreters import Interpreter
 from compatmatrix.builds.wheels import Wheel, last_error
+from compatmatrix.cache import Cache
 from compatmatrix.config import values
+from compatmatrix.environments.recipe import Recipe
 from compatmatrix.errors import NoVerdictError, PackageError
-from compatmatrix.files import write_whole
-from compatmatrix.indexes.index_options import IndexTable
+from compatmatrix.files import digest, write_whole
 from compatmatrix.indexes.uv import Reply, Uv
-from compatmatrix.locking.lockfile import Lock
 from compatmatrix.locking.pinned_inputs import pinned_inputs
+from compatmatrix.plan.cells import EnvironmentSpec
 from compatmatrix.redaction import without_credentials
 
 _NOT_LISTED = re.compile(r"was not found in the|there (is no version|are no versions) of")
@@ -32,28 +33,24 @@ def site_packages(venv: Path) -> Path:
 
 
 def install_lock(
-    uv: Uv,
-    python: Interpreter,
-    lock: Lock,
-    venv: Path,
-    built: Path,
-    addresses: Sequence[str],
-    indexes: dict[str, IndexTable],
-    on_disk: Collection[str],
-    private: bool,
+    recipe: Recipe, venv: Path, cache: Cache, private: bool, movable: bool = False
 ) -> None:
     """Make the environment and install the lock's pins.
 
-    `built` keeps the wheels that uv builds from sdists, which its own cache forgets whenever it
-    resolves them again. `addresses` are the lock's direct ones, with their credentials. `indexes`
-    has the packages with an index of their own, and `on_disk` those with a file on this machine.
     A `private` environment gets copies, since an edit to a hard link shows in other environments.
+    The scripts of a `movable` one still work after its folder is renamed.
     """
-    _check(uv.run(["venv", "--no-project", "--python", python.path, venv]))
+    uv = recipe.uv
+    lock = recipe.lock
+    # It keeps the wheels built from sdists, which uv's cache forgets when it resolves them again.
+    built = cache.path / "wheels" / recipe.origin
+    options = ["--relocatable"] if movable else []
+    _check(uv.run(["venv", "--no-project", *options, "--python", recipe.python.path, venv]))
+    addresses = [*_addresses(recipe.spec), *recipe.own.urls.values()]
     lines = [_with_credentials(line, addresses) for line in lock.lines()]
     links = [built] if built.is_dir() and not lock.hashes else []
     with tempfile.TemporaryDirectory(prefix="compatmatrix-") as folder:
-        inputs = pinned_inputs(uv, lines, indexes, Path(folder))
+        inputs = pinned_inputs(uv, lines, recipe.own.indexes, Path(folder))
         command = [*_install_into(venv), *inputs.options]
         command += [f"--requirements={file}" for file in inputs.files]
         if lock.hashes and not lock.urls:
@@ -61,7 +58,7 @@ def install_lock(
         if private:
             command.append("--link-mode=copy")
         # uv knows a cached wheel by its name alone, and one on disk may have been built again.
-        command += [f"--reinstall-package={name}" for name in on_disk]
+        command += [f"--reinstall-package={name}" for name in recipe.on_disk]
         # Offline first: a lock whose files are cached needs nothing from the index.
         reply = uv.pip([*command, "--offline"], links)
         if not reply.ok:
@@ -73,7 +70,7 @@ def install_lock(
             if second.ok:
                 reply = second
     _check(reply)
-    _keep_built_wheels(uv, reply, python, built)
+    _keep_built_wheels(uv, reply, recipe.python, built)
 
 
 def install_wheels(uv: Uv, wheels: Sequence[Wheel], venv: Path) -> None:
@@ -83,18 +80,43 @@ def install_wheels(uv: Uv, wheels: Sequence[Wheel], venv: Path) -> None:
         _check(uv.run(["pip", *_install_into(venv), *options, *paths]))
 
 
-def install_editable(uv: Uv, name: str, folder: Path, venv: Path) -> str | None:
-    """Put a link to the folder in its wheel's place. Return a warning if the wheel must stay."""
+def make_editable(
+    uv: Uv, wheels: Iterable[Wheel], root: Path, venv: Path, cache: Cache
+) -> dict[str, str | None]:
+    """Put a link to its folder in the place of each wheel that was built from one.
+
+    Return those packages, each with None, or with the reason why its wheel must stay.
+    """
+    reasons = {}
+    for wheel in wheels:
+        folder = (root / wheel.local.path).resolve()
+        if folder.is_dir():
+            # Such a build writes in the folder itself, so no two may run at once.
+            with cache.exclusive(Path("builds", f"{digest(str(folder))}.lock")):
+                reasons[wheel.name] = _install_editable(uv, wheel.name, folder, venv)
+    return reasons
+
+
+def _install_editable(uv: Uv, name: str, folder: Path, venv: Path) -> str | None:
     if name in uv.index.overridden:
-        reason = "uv's override-dependencies names it"
-    else:
-        reply = uv.pip([*_install_into(venv), "--reinstall", "--editable", folder.as_uri()])
-        if reply.ok:
-            return None
-        if reply.is_outside_fault:
-            _check(reply)
-        reason = last_error(reply)[1:-1] or reply.error
-    return f"{name} could not be installed as editable ({reason}), so its wheel was tested"
+        return "uv's override-dependencies names it"
+    options = ["--reinstall", "--link-mode=copy", "--editable", folder.as_uri()]
+    reply = uv.pip([*_install_into(venv), *options])
+    if reply.ok:
+        return None
+    if reply.is_outside_fault:
+        _check(reply)
+    return last_error(reply)[1:-1] or reply.error
+
+
+def _addresses(spec: EnvironmentSpec) -> Sequence[str]:
+    """Return the direct addresses that a cell asks for, with their credentials."""
+    addresses = []
+    for line in spec.requirements:
+        _, at, address_and_marker = line.partition(" @ ")
+        if at:
+            addresses.append(address_and_marker.split()[0])
+    return addresses + [package.url for package in spec.axis_packages if package.url]
 
 
 def _with_credentials(line: str, addresses: Sequence[str]) -> str:

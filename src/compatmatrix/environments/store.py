@@ -12,7 +12,7 @@ import contextlib
 import os
 import shutil
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
@@ -23,8 +23,7 @@ from compatmatrix.environments.bytecode import Bytecode
 from compatmatrix.environments.contents import Contents, take_stock
 from compatmatrix.environments.recipe import Recipe
 from compatmatrix.errors import NoVerdictError
-from compatmatrix.files import digest, write_whole
-from compatmatrix.plan.cells import EnvironmentSpec
+from compatmatrix.files import write_whole
 
 
 class _Ready(msgspec.Struct, frozen=True):
@@ -36,8 +35,10 @@ class _Ready(msgspec.Struct, frozen=True):
 class Environment:
     """One copy of an environment, as leased to one cell."""
 
-    def __init__(self, folder: Path, ready: _Ready, alone: bool) -> None:
+    def __init__(self, folder: Path, ready: _Ready, alone: bool, private: bool) -> None:
         self.folder = folder
+        self.private = private
+        """It shares no file with the store or with uv's cache, and no other cell will get it."""
         self.venv = folder / "venv"
         self.contents = ready.contents
         self.warnings = ready.warnings
@@ -74,7 +75,7 @@ class EnvironmentStore:
                 stack.enter_context(self._cache.exclusive(held))
                 with (folder / "visits").open("ab") as visits:
                     visits.write(b".")
-                environment = Environment(folder, ready, alone)
+                environment = Environment(folder, ready, alone, private)
             yield environment
 
     def prepare(self, recipe: Recipe) -> None:
@@ -90,7 +91,10 @@ class EnvironmentStore:
         """Return None if a cell left the environment as it was, else the paths known to differ."""
         contents = environment.contents
         changed = contents.changed()
-        if not changed and not contents.touched():
+        is_intact = not changed and not contents.touched()
+        if environment.private:  # Nothing of it is kept, and nothing that is shared has suffered.
+            return None if is_intact else changed
+        if is_intact:
             Bytecode(self._cache.path, recipe.python, contents).harvest()
             return None
         _retire(recipe, environment.folder, contents)
@@ -132,18 +136,7 @@ class EnvironmentStore:
         copy.mkdir(parents=True)
         (copy / "visits").touch()
         try:
-            built = self._cache.path / "wheels" / recipe.origin
-            install.install_lock(
-                recipe.uv,
-                recipe.python,
-                recipe.lock,
-                copy / "venv",
-                built,
-                addresses=[*_addresses(recipe.spec), *recipe.own.urls.values()],
-                indexes=recipe.own.indexes,
-                on_disk=recipe.on_disk,
-                private=private,
-            )
+            install.install_lock(recipe, copy / "venv", self._cache, private)
             return copy, self._finish(recipe, copy, private)
         except BaseException as error:
             shutil.rmtree(copy, ignore_errors=True)
@@ -157,22 +150,18 @@ class EnvironmentStore:
         warnings = list(self._make_editable(recipe, copy / "venv"))
         contents = take_stock(install.site_packages(copy / "venv"))
         ready = _Ready(recipe.locals, contents, warnings)
-        Bytecode(self._cache.path, recipe.python, ready.contents).seed()
+        Bytecode(self._cache.path, recipe.python, ready.contents).seed(link=not private)
         if not private:
             write_whole(copy / "ready", msgspec.msgpack.encode(ready))
         return ready
 
     def _make_editable(self, recipe: Recipe, venv: Path) -> Iterator[str]:
         """Yield a warning for each package that should be editable and cannot."""
-        for wheel in recipe.wheels:
-            folder = (self._root / wheel.local.path).resolve()
-            if wheel.local.editable and folder.is_dir():
-                # Such a build writes in the folder itself, so no two may run at once.
-                lock = self._cache.path / "builds" / f"{digest(str(folder))}.lock"
-                with self._cache.exclusive(lock):
-                    warning = install.install_editable(recipe.uv, wheel.name, folder, venv)
-                if warning:
-                    yield warning
+        wheels = [wheel for wheel in recipe.wheels if wheel.local.editable]
+        reasons = install.make_editable(recipe.uv, wheels, self._root, venv, self._cache)
+        for name, why in reasons.items():
+            if why:
+                yield f"{name} could not be installed as editable ({why}), so its wheel was tested"
 
 
 def in_use(copy: Path) -> bool:
@@ -193,16 +182,6 @@ def remove_idle(home: Path, cancel: threading.Event) -> None:
 def _count_visits(copy: Path) -> int:
     """Return how many leases the copy has had. Each adds one byte to a file."""
     return (copy / "visits").stat().st_size
-
-
-def _addresses(spec: EnvironmentSpec) -> Sequence[str]:
-    """Return the direct addresses that a cell asks for, with their credentials."""
-    addresses = []
-    for line in spec.requirements:
-        _, at, address_and_marker = line.partition(" @ ")
-        if at:
-            addresses.append(address_and_marker.split()[0])
-    return addresses + [package.url for package in spec.axis_packages if package.url]
 
 
 def _read_ready(copy: Path) -> _Ready | None:

@@ -15,7 +15,7 @@ from compatmatrix.builds import sources
 from compatmatrix.builds.scanner import Scanner
 from compatmatrix.execute.launch import Launch
 from compatmatrix.files import relative_path, write_whole
-from compatmatrix.history.store import COVERAGE_DATA, REPORTS_FOLDER
+from compatmatrix.history.store import COVERAGE_DATA, COVERAGE_NOTE, REPORTS_FOLDER
 
 
 class ReportFiles(msgspec.Struct, frozen=True):
@@ -27,7 +27,12 @@ class ReportFiles(msgspec.Struct, frozen=True):
 
 def redirect_reports(launch: Launch) -> None:
     """Have pytest write its reports in the cell's folder."""
-    orders = {"folder": str(launch.folder / REPORTS_FOLDER), "index": str(_index(launch))}
+    orders = {
+        "folder": str(launch.folder / REPORTS_FOLDER),
+        "index": str(_index(launch)),
+        "measuring": str(_measuring(launch)),
+    }
+    _started(launch).touch()
     launch.env["COMPATMATRIX_REPORTS"] = json.dumps(orders)
     launch.plugins.append("compatmatrix.testing._report_files")
 
@@ -37,6 +42,8 @@ def collect_reports(launch: Launch) -> ReportFiles:
     index = _index(launch)
     asked_for = json.loads(index.read_bytes()) if index.exists() else {}
     files = list(launch.folder.glob(f"{COVERAGE_DATA}*"))
+    if files or _measuring(launch).exists():
+        files.append(_note_on_coverage(launch))
     copies = {}
     for name, place in asked_for.items():
         report = launch.folder / REPORTS_FOLDER / name
@@ -44,6 +51,17 @@ def collect_reports(launch: Launch) -> ReportFiles:
             files.append(path)
             copies[_name(path, launch)] = bytes(Path(place, path.relative_to(report)))
     return ReportFiles({_name(path, launch): path.read_bytes() for path in files}, copies)
+
+
+def _note_on_coverage(launch: Launch) -> Path:
+    from compatmatrix.execute.coverage_note import write_note  # Most runs need no SQLite.
+
+    if _measuring(launch).exists():
+        settings = os.fsdecode(_measuring(launch).read_bytes())
+        write_note(launch, settings or None, _measuring(launch).stat().st_mtime_ns)
+    else:
+        write_note(launch, None, _started(launch).stat().st_mtime_ns)
+    return launch.folder / COVERAGE_NOTE
 
 
 def remove_secret_reports(reports: ReportFiles, launch: Launch) -> tuple[str, ...]:
@@ -95,6 +113,16 @@ class ReportCopier:
 
 def _index(launch: Launch) -> Path:
     return launch.temp / "reports.json"
+
+
+def _measuring(launch: Launch) -> Path:
+    """Return the file that is written once pytest-cov has started. It names `--cov-config`."""
+    return launch.temp / "measuring"
+
+
+def _started(launch: Launch) -> Path:
+    """Return a file whose time is the cell's start, by the same clock as the times of sources."""
+    return launch.temp / "started"
 
 
 def _name(path: Path, launch: Launch) -> str:

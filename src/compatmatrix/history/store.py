@@ -5,6 +5,7 @@ RUN/cells/ID/result.json   written as each cell ends, so a killed run keeps what
 RUN/cells/ID/log.txt
 RUN/cells/ID/files/        what failing tests left in their temp folders
 RUN/cells/ID/.coverage     coverage.py's data
+RUN/cells/ID/measured.json what the paths in that data mean
 RUN/cells/ID/reports/      what pytest-cov and --junitxml wrote
 RUN/artifacts/             only after `merge`: the artifacts that the bundles brought
 """
@@ -25,6 +26,7 @@ from compatmatrix.results.record import FORMAT, CellResult, Planned, Run
 
 STATE_FOLDER = ".compatmatrix"
 COVERAGE_DATA = ".coverage"
+COVERAGE_NOTE = "measured.json"
 REPORTS_FOLDER = "reports"
 _PLACES = {"last": 0, "previous": 1}
 # msgspec raises the last of these for bytes that are not text.
@@ -116,11 +118,14 @@ class RunStore:
         self._warn = warn
         self._warnings: set[str] = set()
 
+    def make_state_folder(self) -> None:
+        if not (self.state / ".gitignore").exists():
+            write_whole(self.state / ".gitignore", "*\n")
+
     def create(self) -> RunFolder:
         """Return the folder for a new run. Its id sorts after those of earlier runs."""
         self._runs.mkdir(parents=True, exist_ok=True)
-        if not (self.state / ".gitignore").exists():
-            write_whole(self.state / ".gitignore", "*\n")
+        self.make_state_folder()
         now = datetime.datetime.now(datetime.UTC)
         name = f"{now:%Y%m%d-%H%M%S}-{now.microsecond:06}{os.urandom(1).hex()}"
         return RunFolder(self._runs / name)

@@ -17,6 +17,7 @@ from compatmatrix.execute.job import supplied
 from compatmatrix.execute.shell import run_shell
 from compatmatrix.jobs import repro_source
 from compatmatrix.jobs.invocation import Invocation
+from compatmatrix.jobs.one_cell import scratch_folder
 from compatmatrix.jobs.repro_source import ReproOptions, Source
 from compatmatrix.processes.interrupts import interruptible
 from compatmatrix.results.record import EXIT_CODES, CellResult, RunStatus
@@ -91,7 +92,7 @@ def _start(
     config = invocation.config()
     source = repro_source.load(invocation, options, config, engine)
     source = replace(source, job=replace(source.job, foreground=True))
-    folder = repro_source.scratch_folder(config, source.job.cell.id)
+    folder = scratch_folder(config, source.job.cell.id)
     observer.starting(source, folder)
     with interruptible(engine.cancel):
         return _with_supply(source, config, engine, observer), folder
@@ -103,7 +104,7 @@ def _with_supply(source: Source, config: Config, engine: Engine, observer: Repro
     warnings = list(source.warnings)
     for rerun in source.production.reruns:
         job = supplied(rerun.job, producer) if producer else rerun.job
-        folder = repro_source.scratch_folder(config, job.cell.id)
+        folder = scratch_folder(config, job.cell.id)
         shutil.rmtree(folder / "files", ignore_errors=True)
         observer.producing(job.cell.id)
         producer = engine.cell_runner.run(job, folder, observer.progress)

@@ -22,15 +22,13 @@ from compatmatrix.errors import NoSuchCellError, UsageError
 from compatmatrix.execute.engine import Engine
 from compatmatrix.execute.job import CellJob, make_job
 from compatmatrix.execute.selecting import selecting
-from compatmatrix.files import write_whole
 from compatmatrix.history.queries import last_result, results_where
 from compatmatrix.history.store import RunFolder, RunStore
 from compatmatrix.jobs.invocation import Invocation
-from compatmatrix.locking.planning import make_plan
+from compatmatrix.jobs.one_cell import only, planned_cell, scratch_folder
 from compatmatrix.plan.cells import Cell, with_producers
 from compatmatrix.plan.selection import C, Selection, check_matrices, matching
 from compatmatrix.results.record import CellResult, Planned
-from compatmatrix.words import abbreviate
 
 
 class ReproOptions(msgspec.Struct, frozen=True, kw_only=True):
@@ -81,14 +79,6 @@ def load(invocation: Invocation, options: ReproOptions, config: Config, engine: 
     job = selecting(job, options.pytest_args, config.root)
     production = unrecorded_production(config, engine, planned)
     return Source(job, "in no run here, so from its lock file", [], production=production)
-
-
-def scratch_folder(config: Config, cell_id: str) -> Path:
-    """Return a folder for the repeat, outside the history that triage and `--failed` read."""
-    home = RunStore(config.root).state / "repro"
-    write_whole(home / ".gitignore", "*\n")
-    (home / cell_id).mkdir(exist_ok=True)
-    return home / cell_id
 
 
 def _from_record(
@@ -160,7 +150,7 @@ def _production(options: ReproOptions, config: Config, engine: Engine, cell: Cel
 def _planned(options: ReproOptions, config: Config, engine: Engine) -> Cell:
     matrices = (options.matrix,) if options.matrix else ()
     selection = Selection((options.cell or "",), matrices)
-    return _only(make_plan(config, engine.resolver, engine.locks, selection).selected)
+    return planned_cell(config, engine, selection, "repro")
 
 
 def _last_result(options: ReproOptions, store: RunStore) -> tuple[RunFolder, CellResult] | None:
@@ -189,7 +179,4 @@ def _choose(options: ReproOptions, cells: Sequence[CellResult]) -> CellResult:
 def _only(cells: Sequence[C]) -> C:
     if not cells:
         raise UsageError("that run has no such cell; `compatmatrix show` lists its cells")
-    if len(cells) > 1:
-        listing = abbreviate([cell.id for cell in cells], limit=10, separator="\n  ")
-        raise UsageError(f"`repro` runs one cell; name one of these:\n  {listing}")
-    return cells[0]
+    return only(cells, "repro")

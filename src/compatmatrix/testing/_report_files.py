@@ -35,6 +35,14 @@ def _redirect(path: str) -> str:
     return os.path.join(_orders["folder"], name)
 
 
+def _say_that_coverage_is_measured(settings: str) -> None:
+    """Only the first session of a cell does this, since the file's time counts too."""
+    if not os.path.exists(_orders["measuring"]):
+        with open(_orders["measuring"], "wb") as file:
+            if settings != ".coveragerc":  # To coverage.py, this means any of its usual files.
+                file.write(os.fsencode(os.path.abspath(settings)))
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: Any) -> None:
     path = getattr(config.option, "xmlpath", None)
@@ -48,6 +56,7 @@ def pytest_sessionstart(session: Any) -> None:
     controller: Any = getattr(plugin, "cov_controller", None)
     if not _orders or getattr(controller, "cov", None) is None:
         return
+    _say_that_coverage_is_measured(controller.cov_config)
     if not isinstance(controller.cov_report, dict):  # Its default, ["term"], writes no file.
         return
     for kind, path in list(controller.cov_report.items()):
