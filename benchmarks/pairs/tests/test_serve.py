@@ -1,0 +1,5 @@
+import models
+
+
+def test_serve(artifact):
+    models.serve(artifact.path)
