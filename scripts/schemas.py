@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
+from compatmatrix.check.answer import Checked
 from compatmatrix.config.models import MatrixFile, RegistryFile
 from compatmatrix.config.shapes import REST
 from compatmatrix.diagnose.bisect.answer import Answer
@@ -38,6 +39,7 @@ DOCUMENTS = {
     "bugs list": BugList,
     "bugs suggest": Drafts,
     "cache": CacheState,
+    "check": Checked,
     "diff": Diff,
     "export": Exported,
     "export github": GitHubExport,

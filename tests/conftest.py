@@ -7,6 +7,8 @@ from support.project import Project
 
 from compatmatrix.execute.engine import Engine
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Some tests import onnxruntime.
+
 
 @pytest.fixture(scope="session")
 def session_folder(tmp_path_factory):

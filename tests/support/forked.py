@@ -15,7 +15,12 @@ import compatmatrix
 IS_AVAILABLE = sys.platform == "linux"
 # An interpreter reads these as it starts, so a fork would ignore a test's own values.
 _READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ", "COLUMNS")
-_NOT_PRELOADED = ("compatmatrix.testing", "compatmatrix.execute.cluster", "compatmatrix.api")
+_NOT_PRELOADED = (
+    "compatmatrix.modelcheck",
+    "compatmatrix.testing",
+    "compatmatrix.execute.cluster",
+    "compatmatrix.api",
+)
 
 
 def _start_up_variables(env):

@@ -7,6 +7,7 @@ import logging
 
 from compatmatrix.api.events import CellFinished, CellProgress, Event, Note, Probed
 from compatmatrix.api.project import Project
+from compatmatrix.check.answer import Checked
 from compatmatrix.diagnose.bisect.answer import Answer
 from compatmatrix.errors import CompatmatrixError
 from compatmatrix.history.diff import Diff
@@ -22,6 +23,7 @@ __all__ = [
     "CellFinished",
     "CellProgress",
     "CellResult",
+    "Checked",
     "CompatmatrixError",
     "Diff",
     "Event",

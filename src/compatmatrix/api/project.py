@@ -1,6 +1,7 @@
 """`Project`, whose methods call the jobs that programs need."""
 
-from collections.abc import Callable, Mapping
+import threading
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, Self, TypeVar
 
@@ -16,10 +17,13 @@ from compatmatrix.api.arguments import (
 )
 from compatmatrix.api.calling import OnEvent, call_job
 from compatmatrix.api.events import EventObserver
+from compatmatrix.check.answer import Checked
+from compatmatrix.check.request import DEFAULT_TIMEOUT, CheckOptions
 from compatmatrix.config.models import Strategy
 from compatmatrix.diagnose.bisect.answer import Answer
 from compatmatrix.history.diff import Diff
 from compatmatrix.jobs.bisect import BisectOptions, bisect
+from compatmatrix.jobs.check import check
 from compatmatrix.jobs.diff import diff_runs
 from compatmatrix.jobs.invocation import Invocation
 from compatmatrix.jobs.list import ListOptions, list_cells
@@ -139,6 +143,48 @@ class Project:
         at_least("jobs", jobs, 1)
         at_least("retries", retries, 0)
         return self._call(lambda invocation, observer: run(invocation, options, observer), on_event)
+
+    @staticmethod
+    def check(
+        model: StrPath,
+        *,
+        on: Names | None = None,
+        from_: Names | None = None,
+        opset: int | None = None,
+        inputs: StrPath | None = None,
+        expected: StrPath | None = None,
+        shape: Mapping[str, Sequence[int]] | None = None,
+        rtol: float | None = None,
+        atol: float | None = None,
+        trust_model: bool = False,
+        timeout: str = DEFAULT_TIMEOUT,
+        save: StrPath | None = None,
+        jobs: int | None = None,
+        no_cache: bool = False,
+        on_event: OnEvent | None = None,
+    ) -> Checked:
+        """Find where a model file works, and which operator breaks it. It needs no matrix file."""
+        options = checked(
+            CheckOptions,
+            model=as_path("model", model),
+            on=as_tuple("on", on),
+            loaders=as_tuple("from_", from_),
+            opset=opset,
+            inputs=as_path("inputs", inputs),
+            expected=as_path("expected", expected),
+            shapes=shape or {},
+            rtol=rtol,
+            atol=atol,
+            trust_model=trust_model,
+            timeout=timeout,
+            save=as_path("save", save),
+            jobs=jobs,
+            use_cache=not no_cache,
+        )
+        at_least("jobs", jobs, 1)
+        at_least("opset", opset, 1)
+        cancel = threading.Event()
+        return call_job(lambda seen: check(options, RunFiles(), cancel, seen), cancel, on_event)
 
     def bisect(
         self,

@@ -33,16 +33,16 @@ def call_and_print(arguments: argparse.Namespace, job: Callable[[], Run]) -> Exi
     try:
         run = job()
     except FilesNotWrittenError as error:
-        _tell_github(arguments, error.run)
+        tell_github(arguments, error.run)
         raise
-    _tell_github(arguments, run)
+    tell_github(arguments, run)
     print_run(shared.printer(arguments), run, shared.invocation(arguments).runs())
     if arguments.json:
         shared.print_json(run)
     return run.exit_code
 
 
-def _tell_github(arguments: argparse.Namespace, run: Run) -> None:
+def tell_github(arguments: argparse.Namespace, run: Run) -> None:
     """In GitHub Actions, annotate the failures and add to the step's summary."""
     if os.environ.get("GITHUB_ACTIONS") != "true":
         return

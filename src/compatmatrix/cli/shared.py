@@ -16,8 +16,12 @@ from compatmatrix.reports.text import Printer, json_line
 def add_common(
     parser: argparse.ArgumentParser, config_help: str = "the matrix file (default: found upward)"
 ) -> None:
+    parser.add_argument("--config", metavar="PATH", help=config_help)
+    add_output_options(parser)
+
+
+def add_output_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--config", metavar="PATH", help=config_help)
     add("--json", action="store_true", help="print one JSON document")
     add(
         "--verbose",

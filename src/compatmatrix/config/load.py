@@ -15,7 +15,7 @@ from compatmatrix.config.requirements import Deps, Local
 from compatmatrix.config.toml_file import read_toml
 from compatmatrix.errors import UsageError
 from compatmatrix.shared.conditions import normalise
-from compatmatrix.shared.discovery import find_matrix_file, registry_files
+from compatmatrix.shared.discovery import find_matrix_file_or_check, registry_files
 
 
 class Config(msgspec.Struct, frozen=True):
@@ -46,7 +46,7 @@ def find_config(given: str | None) -> Path:
     if given and not os.path.isdir(given):
         found: str | None = given
     else:
-        found = find_matrix_file(given or ".")
+        found = find_matrix_file_or_check(given or ".")
     if found is None:
         raise UsageError(
             "no compatmatrix.toml in this folder or above it; "

@@ -128,6 +128,12 @@ class CellRunner:
             finally:
                 self._environments.settle(recipe, launch.environment)
 
+    def shared_launch(
+        self, job: CellJob, folder: Path
+    ) -> contextlib.AbstractContextManager[Launch]:
+        """Hold the cell's environment, for a program of ours that leaves it as it is."""
+        return self._launch(job, self._recipes.of(job.cell, job.lock), folder, private=False)
+
     def _run(
         self,
         job: CellJob,

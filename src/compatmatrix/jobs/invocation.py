@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from compatmatrix.config.load import Config, find_config, load_config
 from compatmatrix.history.store import RunFolder, RunStore
-from compatmatrix.shared.discovery import find_matrix_file
+from compatmatrix.shared.discovery import find_matrix_file_or_check
 
 if TYPE_CHECKING:
     from compatmatrix.execute.engine import Engine
@@ -25,7 +25,7 @@ class Invocation:
     cancel: threading.Event = dataclasses.field(default_factory=threading.Event)
 
     def has_matrix_file(self) -> bool:
-        return self.config_path is not None or find_matrix_file(".") is not None
+        return self.config_path is not None or find_matrix_file_or_check(".") is not None
 
     def config(self) -> Config:
         return load_config(find_config(self.config_path))

@@ -52,6 +52,24 @@ class Guard(msgspec.Struct, frozen=True):
     fires: bool
 
 
+class Blame(msgspec.Struct, frozen=True):
+    """The smallest part of a model that `check` found to show a fault."""
+
+    operator: str
+    node: str
+    reproducer: str
+    """That part's model file. Its folder has the inputs, and a script that shows the fault."""
+    layer: str | None = None
+    """The Keras layer that the node was converted from."""
+    operators: tuple[str, ...] = ()
+    """Those of all the part's nodes. `operator` is the last."""
+    holds_weights: bool = True
+    holds_data: bool = True
+    is_smallest: bool = True
+    """It is false if time ran out."""
+    trials: int = 0
+
+
 class TestResult(msgspec.Struct, frozen=True, gc=False):
     __test__ = False
 
@@ -77,6 +95,7 @@ class TestResult(msgspec.Struct, frozen=True, gc=False):
     """The name of the artifact that this case of a consumer's test was for."""
     lacks_artifact: bool = False
     """That artifact was not made, so it did not run. Its outcome tells of the producer."""
+    blame: Blame | None = None
 
 
 class Artifact(msgspec.Struct, frozen=True):

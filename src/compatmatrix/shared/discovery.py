@@ -5,6 +5,8 @@ import re
 from typing import List, Optional, Sequence
 
 DEFAULT_REGISTRY = "known-bugs.toml"
+CHECK_FOLDER = os.path.join(".compatmatrix", "check")
+"""Where `check` writes its matrix, unless it is told to save it."""
 _TOOL_TABLE = re.compile(r"^\s*\[+\s*tool\s*\.\s*compatmatrix\b", re.MULTILINE | re.ASCII)
 
 
@@ -24,6 +26,12 @@ def find_matrix_file(start: str) -> Optional[str]:
         if os.path.dirname(folder) == folder:
             return None
         folder = os.path.dirname(folder)
+
+
+def find_matrix_file_or_check(start: str) -> Optional[str]:
+    """With no matrix file of the user's, commands work on the last check of this folder."""
+    of_check = os.path.join(os.path.abspath(start), CHECK_FOLDER, "compatmatrix.toml")
+    return find_matrix_file(start) or (of_check if os.path.isfile(of_check) else None)
 
 
 def registry_files(root: str, listed: Optional[Sequence[str]]) -> List[str]:

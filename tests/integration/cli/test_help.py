@@ -115,6 +115,7 @@ def test_every_example_works_as_pasted(examples, project, index, bash, need_pyth
 
     # One cell is red. What records a run, or hides that failure, comes after what reads it.
     late = ["merge", "run", "bugs", "lock", "cache"]
+    del examples["check"]  # These need real runtimes, and are run by its own tests.
     lines = dict.fromkeys(line for found in examples.values() for line in found)
     steps = [(line.split()[1], line) for line in lines]
     steps.sort(key=lambda step: late.index(step[0]) if step[0] in late else -1)

@@ -1,0 +1,35 @@
+"""Naming the entry of the shipped registry that a fault matches.
+
+The fault stays red: a known bug is a reason why the model does not work, and no excuse.
+"""
+
+from compatmatrix.check.matrix_folder import REFERENCE
+from compatmatrix.config.load import Config
+from compatmatrix.results.facts import facts_of
+from compatmatrix.results.patterns import Patterns
+from compatmatrix.results.record import Blame, CellResult, TestResult
+from compatmatrix.shared.bug_scope import stage_fits
+from compatmatrix.shared.conditions import holds, with_short_names
+
+_SHIPPED_PRODUCER = "export"
+_CONVERTERS = ("tensorflow", "keras", "active-keras", "tf2onnx")
+
+
+def matching_bug(
+    shipped: Config, cell: CellResult, producer: CellResult, test: TestResult, blame: Blame | None
+) -> str | None:
+    """Return the first entry whose conditions, stage and error fit. Its `tests` are not ours."""
+    # Some entries come from cells that hold the converter and the runtime together.
+    of_producer = with_short_names(producer.packages, shipped.aliases)
+    facts = {name: of_producer[name] for name in _CONVERTERS if name in of_producer}
+    for name, value in facts_of(cell, shipped.aliases).items():
+        facts[name.replace(f"{REFERENCE}.", f"{_SHIPPED_PRODUCER}.")] = value
+    texts = [failure.error for failure in test.failures]
+    if blame:
+        texts.append(f"{test.message} (operators: {', '.join(blame.operators)})")
+    patterns = Patterns()
+    for bug_id, bug in shipped.bugs.items():
+        applies = holds(bug.when, facts) and stage_fits(bug.stage, test.stage)
+        if applies and patterns.found(bug.error, texts):
+            return bug_id
+    return None

@@ -1,0 +1,1 @@
+"""Reading, running and cutting ONNX models. All of it needs the onnx package."""

@@ -1,0 +1,122 @@
+"""From cells to verdicts, remedies and the first screen."""
+
+import io
+
+import pytest
+from msgspec.structs import replace
+
+from compatmatrix.check.answer import Checked, Release
+from compatmatrix.check.known_bugs import matching_bug
+from compatmatrix.check.latency import with_slower_marked
+from compatmatrix.check.verdicts import release_of, with_other_releases
+from compatmatrix.check.view import print_check, ranges
+from compatmatrix.config.load import load_config
+from compatmatrix.reports.text import Printer
+from compatmatrix.results.record import CellResult, Failure, TestResult
+from compatmatrix.shipped_files import shipped_folder
+
+PRODUCER = CellResult(id="reference", matrix="reference", axes={}, status="passed")
+REFUSAL = (
+    "Fail: [ONNXRuntimeError] : 1 : FAIL : Load model from /a b/m.onnx failed:/src/model.cc:149 "
+    "onnxruntime::Model::Model(const PathString&) Unsupported model IR version: 10, max is 9"
+)
+
+
+def cell(*tests, status="failed", version="1.17.3"):
+    versions = {"onnxruntime": version}
+    return CellResult(
+        id="c", matrix="check", axes=versions, packages=versions, status=status, tests=tests
+    )
+
+
+def red(stage, message="Error: it broke", outcome="failed", **more):
+    return TestResult(
+        "t", outcome, stage=stage, message=message, failures=(Failure(message),), **more
+    )
+
+
+def release(version, verdict="works", **more):
+    return Release(runtime="onnxruntime", version=version, cell=version, verdict=verdict, **more)
+
+
+@pytest.mark.parametrize(
+    ("test", "verdict", "reason"),
+    [
+        (red("load", REFUSAL), "refused", "Unsupported model IR version: 10, max is 9"),
+        (red("run"), "failed", "Error: it broke"),
+        (red("compare", "WrongOutputError: y is off"), "wrong", "y is off"),
+        (red("load", "died of SIGSEGV", "crashed"), "crashed", "died of SIGSEGV"),
+        (red("run", "went over", "timeout"), "hung", "went over"),
+        (red(None), "not-tested", "Error: it broke"),
+    ],
+)
+def test_a_red_cells_verdict(test, verdict, reason):
+    found = release_of(cell(test), PRODUCER, {"onnxruntime": "onnx"})
+    assert (found.verdict, found.reason) == (verdict, reason)
+
+
+@pytest.mark.parametrize(
+    ("stage", "verdict"), [("convert", "not-converted"), ("load", "not-tested")]
+)
+def test_a_fault_of_the_producer_is_not_the_runtimes(stage, verdict):
+    producer = replace(PRODUCER, tests=(red(stage, produced=("onnx",)),))
+    assert release_of(cell(status="error"), producer, {"onnxruntime": "onnx"}).verdict == verdict
+
+
+def test_a_known_bug_needs_its_versions_and_its_error():
+    shipped = load_config(shipped_folder() / "compatmatrix.toml")
+
+    def named(test, version):
+        return matching_bug(shipped, cell(test, version=version), PRODUCER, test, None)
+
+    assert named(red("load", REFUSAL), "1.17.3") == "onnxruntime-ir10"
+    assert named(red("load", REFUSAL), "1.20.1") is None
+    assert named(red("load"), "1.17.3") is None
+
+
+def test_a_range_claims_no_release_that_was_not_checked():
+    versions = ["1.15.1", "1.16.3", "1.17.3", "1.19.2", "1.20.1", "2.21.0"]
+    assert ranges(versions) == "1.15.1 to 1.17.3, 1.19.2, 1.20.1, 2.21.0"
+
+
+def slower(alone, first=(10, 30, 11)):
+    releases = [release(f"1.{n}", latency_ms=time) for n, time in enumerate(first)]
+    timings = {version: iter(times) for version, times in alone.items()}
+    marked = with_slower_marked(releases, lambda timed: next(timings[timed.version]))
+    return {found.version: found.slower_than for found in marked if found.slower_than}
+
+
+def test_slower_only_if_every_run_alone_agrees():
+    assert slower({"1.0": [10, 10, 10], "1.1": [20, 19, 21]}) == {"1.1": "1.0"}
+    assert slower({"1.0": [10, 10, 10], "1.1": [20, 19, 11]}) == {}
+    assert slower({"1.0": [10], "1.1": [10]}) == {}
+    assert slower({}, first=(0.01, 0.5)) == {}
+
+
+def test_the_first_screen():
+    wrong = [release(f"1.{n}.0", "wrong", reason=f"off by {n} \x1b[2J") for n in (2, 3, 4)]
+    releases = [release("1.1.0", latency_ms=1.234), *wrong, release("1.5.0", latency_ms=1234)]
+    checked = Checked(
+        run="r",
+        model="m.onnx",
+        reference="the evaluator",
+        releases=with_other_releases(releases),
+        notes=["mind this"],
+        converted={},
+    )
+    stream = io.StringIO()
+    print_check(Printer(stream), checked)
+    assert stream.getvalue().splitlines()[:12] == [
+        "m.onnx, against the evaluator",
+        "",
+        "Works on onnxruntime 1.1.0, 1.5.0",
+        "",
+        "Gives wrong numbers in onnxruntime 1.2.0 to 1.4.0",
+        "  why         off by 4 \\x1b[2J",
+        "  remedy      use onnxruntime 1.1.0 or 1.5.0 (verified)",
+        "",
+        "Milliseconds a run, in one thread",
+        "  onnxruntime 1.1.0: 1.2, 1.5.0: 1,234",
+        "",
+        "note: mind this",
+    ]
