@@ -17,8 +17,9 @@ from compatmatrix.cache import Cache
 from compatmatrix.config.requirements import Local
 from compatmatrix.config.uv_sources import ProjectSources
 from compatmatrix.errors import NoVerdictError, PackageError
-from compatmatrix.files import digest
+from compatmatrix.files import digest, write_whole
 from compatmatrix.indexes.uv import Reply, Uv
+from compatmatrix.machine import other_platform
 from compatmatrix.once import Once
 from compatmatrix.shared.conditions import normalise
 
@@ -43,7 +44,15 @@ class Wheel(msgspec.Struct, frozen=True):
 
 
 class Builds:
-    def __init__(self, scanner: Scanner, cache: Cache, interpreters: Interpreters) -> None:
+    def __init__(
+        self,
+        scanner: Scanner,
+        cache: Cache,
+        interpreters: Interpreters,
+        platform: str | None = None,
+    ) -> None:
+        """With another `platform` than this machine's, the wheels serve only to resolve."""
+        self._is_for_elsewhere = other_platform(platform) is not None
         self._root = scanner.root
         self._scanner = scanner
         self._cache = cache
@@ -57,6 +66,8 @@ class Builds:
         path = source
         if source.suffix != ".whl":
             path = self._fitting(source, sources, content, python, uv)
+            if self._is_for_elsewhere:
+                path = self._once.get(("portable", path), lambda: _for_any_platform(path))
         name, version, requires = self._once.get(("metadata", path), lambda: _metadata(path))
         return Wheel(path, content, name, version, local.extras, requires, local)
 
@@ -140,6 +151,17 @@ def _build_in(work: Path, source: Path, sources: Sources, python: Interpreter, u
         message = f"{source.name} could not be built: {last_error(reply)[1:-1] or reply.error}"
         raise kind(message, "install", reply.output)
     return True
+
+
+def _for_any_platform(wheel: Path) -> Path:
+    """Return the wheel under a name that uv accepts for every platform, to read its metadata."""
+    if wheel.name.endswith("-any.whl"):
+        return wheel
+    name, version, *_ = wheel.name.split("-")
+    copy = wheel.parent / "any-platform" / f"{name}-{version}-py3-none-any.whl"
+    if not copy.is_file():
+        write_whole(copy, wheel.read_bytes())
+    return copy
 
 
 def members(wheel: Path) -> list[tuple[str, int, int]]:

@@ -7,6 +7,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import Version
 
 from compatmatrix.indexes.wheel_tags import fits_python
+from compatmatrix.shared.pythons import parse_python
 
 
 class File(msgspec.Struct, frozen=True):
@@ -17,11 +18,11 @@ class File(msgspec.Struct, frozen=True):
     flat: bool = False
     """It comes from find-links, which has no dates and which a cut-off does not touch."""
 
-    def suits(self, python: str) -> bool:
-        """Say whether the file can be installed on this machine, under that Python."""
-        if not self._admits(python):
+    def suits(self, python: str, platform: str | None = None) -> bool:
+        """Say whether the file can be installed under that Python, by default on this machine."""
+        if not self._admits(parse_python(python).version):
             return False
-        return not self.name.endswith(".whl") or fits_python(self.name, python)
+        return not self.name.endswith(".whl") or fits_python(self.name, python, platform)
 
     def _admits(self, python: str) -> bool:
         try:
@@ -46,8 +47,8 @@ class Release(msgspec.Struct, frozen=True):
         dated = [file for file in self.files if file.uploaded]
         return all(file.yanked for file in dated or self.files)
 
-    def suits(self, python: str) -> bool:
-        return any(file.suits(python) for file in self.files)
+    def suits(self, python: str, platform: str | None = None) -> bool:
+        return any(file.suits(python, platform) for file in self.files)
 
     def existed_at(self, cut_off: datetime.datetime | None) -> bool:
         if cut_off is None or any(file.flat for file in self.files):

@@ -11,6 +11,7 @@ from compatmatrix.errors import NoVerdictError, UsageError
 from compatmatrix.files import read_text, relative_path, write_whole
 from compatmatrix.locking.lockfile import Lock, parse_lock, pin_changes
 from compatmatrix.locking.resolver import Resolver
+from compatmatrix.machine import other_platform
 from compatmatrix.once import Once
 from compatmatrix.plan.cells import Cell
 from compatmatrix.shared.conditions import holds
@@ -40,7 +41,9 @@ class Change(msgspec.Struct, frozen=True):
 
     @property
     def broke(self) -> bool:
-        return bool(self.new.conflict and self.old and not self.old.conflict)
+        if self.old is None or self.old.platform != self.new.platform:
+            return False
+        return bool(self.new.conflict and not self.old.conflict)
 
     def describe(self) -> str:
         old = self.old
@@ -98,8 +101,8 @@ class Locks:
         if stale:
             listing = abbreviate(dict.fromkeys(stale), limit=10, separator="\n  ")
             raise UsageError(
-                "these locks are missing or out of date; run `compatmatrix lock` and commit the "
-                f"result:\n  {listing}"
+                "these locks are missing or out of date; run "
+                f"`{lock_command(self._resolver.platform)}` and commit the result:\n  {listing}"
             )
 
     def ensure(self, cell: Cell) -> Lock:
@@ -178,6 +181,12 @@ class Locks:
         write_whole(path, lock.text())
         outdated.unlink(missing_ok=True)
         return path
+
+
+def lock_command(platform: str) -> str:
+    """Return the command that writes a platform's locks from this machine."""
+    option = f" --platform {platform}" if other_platform(platform) else ""
+    return f"compatmatrix lock{option}"
 
 
 def _files(folder: Path) -> list[Path]:

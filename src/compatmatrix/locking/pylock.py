@@ -7,14 +7,15 @@ from compatmatrix.errors import NoVerdictError
 from compatmatrix.locking.pinned_inputs import pinned_inputs
 from compatmatrix.locking.pip_compile import PLAIN_COMPILE
 from compatmatrix.locking.resolver import Resolver
+from compatmatrix.locking.target import target_options
 from compatmatrix.plan.cells import EnvironmentSpec
 from compatmatrix.plan.naming import requirement_name
 
 
 def locate_files(resolver: Resolver, spec: EnvironmentSpec, pins: list[str]) -> str:
     """Return the text of a pylock.toml that holds these pins and nothing else."""
-    command = [*PLAIN_COMPILE, "--no-deps", f"--python={resolver.interpreters.host().path}"]
-    command.append(f"--python-version={spec.python}")
+    command = [*PLAIN_COMPILE, "--no-deps"]
+    command += target_options(resolver.interpreters, spec.python, resolver.platform)
     uv = resolver.indexes.uv(spec.index_options)
     names = frozenset(map(requirement_name, pins))
     own = resolver.packages.find(spec, names)

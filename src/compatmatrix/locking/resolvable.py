@@ -60,8 +60,9 @@ class ResolverChecks:
             wanted = SpecifierSet(specifier)
             releases = self._resolver.releases(self._options).of(dist)
             return any(
-                wanted.contains(release.version, prereleases=True) and release.suits(python)
+                release.suits(python, self._resolver.platform)
                 for release in releases
+                if wanted.contains(release.version, prereleases=True)
             )
 
         return self._files.get((dist, specifier, python), look)
