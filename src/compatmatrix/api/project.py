@@ -83,6 +83,7 @@ class Project:
         strategy: Strategy | None = None,
         upgrade: bool | Names = False,
         check: bool = False,
+        platform: str | None = None,
     ) -> LockResult:
         """Write the locks that are missing or out of date.
 
@@ -98,6 +99,7 @@ class Project:
             strategy=strategy,
             upgrade=packages,
             check=check,
+            platform=platform,
         )
         return self._call(lambda invocation, _: lock(invocation, options))
 

@@ -5,14 +5,16 @@ import argparse
 from compatmatrix.cli import shared
 from compatmatrix.errors import ExitCode
 from compatmatrix.jobs.lock import LockOptions, LockResult, lock
+from compatmatrix.machine import PLATFORMS
 from compatmatrix.plan.chosen import Clash, Labels
 from compatmatrix.reports.text import Printer
 from compatmatrix.words import shortened
 
 EXAMPLES = """
-  compatmatrix lock                  # write the locks that are missing or out of date
-  compatmatrix lock --upgrade numpy  # take in new releases of numpy, and of nothing else
-  compatmatrix lock --check          # in CI: exit 2 if a lock is out of date
+  compatmatrix lock                   # write the locks that are missing or out of date
+  compatmatrix lock --upgrade numpy   # take in new releases of numpy, and of nothing else
+  compatmatrix lock --check           # in CI: exit 2 if a lock is out of date
+  compatmatrix lock --platform macos  # write the locks that a Mac needs
 """
 _PAIRS_LISTED = 10
 _CLASHES_LISTED = 4
@@ -31,6 +33,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="take in new releases, of every package or of this one (repeatable)",
     )
     mode.add_argument("--check", action="store_true", help="write nothing; fail if out of date")
+    parser.add_argument(
+        "--platform",
+        metavar="NAME",
+        help=f"lock for another platform: {', '.join(PLATFORMS)}",
+    )
     shared.add_common(parser)
 
 
@@ -40,6 +47,7 @@ def execute(arguments: argparse.Namespace) -> ExitCode:
         strategy=arguments.strategy,
         upgrade=_upgrade(arguments.upgrade),
         check=arguments.check,
+        platform=arguments.platform,
     )
     result = lock(shared.invocation(arguments), options)
     out = shared.printer(arguments)

@@ -10,6 +10,7 @@ from packaging.version import InvalidVersion, Version
 from compatmatrix.config.package_lists import requirement_lines
 from compatmatrix.errors import UsageError
 from compatmatrix.files import read_package_list
+from compatmatrix.machine import marker_values
 from compatmatrix.redaction import without_credentials
 from compatmatrix.shared.conditions import normalise
 
@@ -84,7 +85,8 @@ def _pin(line: str, python: str | None) -> Requirement | None:
         return None
     if requirement.url and "://" not in requirement.url:  # A prompt, such as `me@box:~$`.
         return None
-    if requirement.marker and not requirement.marker.evaluate(_markers(python)):
+    markers = marker_values(python) if python else {}
+    if requirement.marker and not requirement.marker.evaluate(markers):
         return None
     if not (requirement.url or _is_exact(requirement)):
         raise ValueError(_NOT_A_PIN)
@@ -101,12 +103,6 @@ def _is_exact(requirement: Requirement) -> bool:
         return False
     (only,) = requirement.specifier
     return only.operator in ("==", "===") and bool(only.version) and "*" not in only.version
-
-
-def _markers(python: str | None) -> dict[str, str]:
-    if python is None:
-        return {}
-    return {"python_version": ".".join(python.split(".")[:2]), "python_full_version": python}
 
 
 def _same(one: str, other: str) -> bool:

@@ -8,6 +8,7 @@ from packaging.version import InvalidVersion, Version
 
 from compatmatrix.errors import suggestion
 from compatmatrix.shared import conditions
+from compatmatrix.shared.pythons import FREE_THREADED, parse_python
 
 NONE = "none"
 AUTO = "auto"
@@ -106,8 +107,15 @@ def axis_specifier(text: str) -> str | None:
 
 
 def python_version(text: str) -> None:
-    if not re.fullmatch(r"3\.([6-9]|[1-9][0-9])(\.[0-9]+)?", text):
-        raise ValueError(f'{text!r} is not a Python from 3.6 on; write it like "3.11" or "3.11.7"')
+    version, kind = parse_python(text)
+    found = re.fullmatch(r"3\.([6-9]|[1-9][0-9])(\.[0-9]+)?", version)
+    if not found:
+        raise ValueError(
+            f"{text!r} is not a Python from 3.6 on; "
+            'write it like "3.11", "3.11.7", "3.13t" or "pypy3.11"'
+        )
+    if kind == FREE_THREADED and int(found[1]) < 13:
+        raise ValueError(f"{text!r} does not exist; free-threaded builds begin with 3.13t")
 
 
 def condition(text: str) -> None:
@@ -121,6 +129,8 @@ def condition(text: str) -> None:
             raise ValueError(f"{text!r} has no wildcard; did you mean {series[1]}.*?")
         if wanted.strip("'\"") != wanted:
             raise ValueError(f"{text!r} has quotes in its value; remove them")
+        if parsed.name == "python" and re.fullmatch(r"pypy\d+", wanted):
+            raise ValueError(f"{text!r} names no version; write python==pypy or python==pypy3.11")
         if parsed.name == "platform" and wanted not in _PLATFORMS:
             close = difflib.get_close_matches(wanted, _PLATFORMS, n=1)
             if meant := _EVERYDAY_PLATFORMS.get(wanted) or next(iter(close), None):

@@ -12,6 +12,7 @@ from compatmatrix.results.record import RED_OUTCOMES, CellResult, TestResult
 from compatmatrix.results.supply import ran_no_case
 from compatmatrix.results.verdicts import Judge
 from compatmatrix.shared.conditions import normalise
+from compatmatrix.shared.pythons import without_patch
 
 Aliases = Mapping[str, Sequence[str]]
 
@@ -116,5 +117,5 @@ def facts_as_locked(cell: CellResult, aliases: Aliases) -> dict[str, str]:
     facts = facts_of(cell, aliases)
     for name, value in facts.items():
         if own_name(name) == "python":
-            facts[name] = ".".join(value.split(".")[:2])
+            facts[name] = without_patch(value)
     return facts

@@ -19,6 +19,7 @@ from compatmatrix.plan.naming import requirement_name
 from compatmatrix.plan.selection import Selection
 from compatmatrix.results.record import CellResult
 from compatmatrix.shared.conditions import with_short_names
+from compatmatrix.shared.pythons import without_patch
 from compatmatrix.words import abbreviate
 
 
@@ -60,7 +61,7 @@ def default_python(config: Config, engine: Engine, like: Like) -> str:
     """
     if python := like.axes.get("python"):
         return python
-    host = ".".join(engine.interpreters.host().version.split(".")[:2])
+    host = without_patch(engine.interpreters.host().name)
     axis = config.matrices[like.matrix].axes.get("python", ())
     listed = [] if isinstance(axis, AxisTable) else [label_of(value) for value in axis]
     if listed and host not in listed and values.AUTO not in listed:

@@ -13,18 +13,20 @@ from compatmatrix.execute.selecting import selecting
 from compatmatrix.redaction import HIDDEN, is_secret
 from compatmatrix.results.causes import causes
 from compatmatrix.results.record import CellResult, Run
+from compatmatrix.shared.pythons import is_instance, parse_python
 
 
 def on_recorded_python(
     job: CellJob, engine: Engine, recorded: CellResult
 ) -> tuple[CellJob, list[str]]:
     """Return the job on the recorded patch release of Python, or a warning if that is not here."""
-    if job.lock.conflict or not recorded.python.startswith(f"{job.lock.python}."):
+    if job.lock.conflict or not is_instance(recorded.python, job.lock.python):
         return job, []
-    usual = engine.recipes.of(job.cell, job.lock).python.version
-    if usual == recorded.python:
+    usual = engine.recipes.of(job.cell, job.lock).python.name
+    if recorded.python in (usual, job.lock.python):
         return job, []
-    if recorded.python.replace(".", "").isdecimal() and engine.interpreters.find(recorded.python):
+    is_version = parse_python(recorded.python).version.replace(".", "").isdecimal()
+    if is_version and engine.interpreters.find(recorded.python):
         return replace(job, lock=replace(job.lock, python=recorded.python)), []
     return job, [f"Python was {recorded.python}, and is {usual} here"]
 

@@ -37,7 +37,8 @@ class Bytecode:
         self._store = f"{cache}/bytecode/{python.identity}"
         self._contents = contents
         major, minor = python.version.split(".")[:2]
-        self._suffix = f".cpython-{major}{minor}.pyc"
+        tag = "pypy" if python.kind == "pypy" else "cpython-"
+        self._suffix = f".{tag}{major}{minor}.pyc"
         # Python 3.7 put a word of flags between the magic number and the source's time and size.
         self._stamp_at = 4 if minor == "6" else 8
 

@@ -27,9 +27,8 @@ def python_in(venv: Path) -> Path:
 
 
 def site_packages(venv: Path) -> Path:
-    return next(
-        venv.glob("Lib/site-packages" if sys.platform == "win32" else "lib/*/site-packages")
-    )
+    pattern = "Lib/site-packages" if sys.platform == "win32" else "lib/*/site-packages"
+    return next(venv.glob(pattern), venv / "site-packages")  # There PyPy had it before 3.8.
 
 
 def install_lock(
@@ -150,7 +149,7 @@ def _keep_built_wheels(uv: Uv, reply: Reply, python: Interpreter, built: Path) -
     for name, version in pins:
         wheels = list(cache.glob(f"sdists-*/*/{name}/{version}/*/*.whl"))
         wheels += cache.glob(f"sdists-*/index/*/{name}/{version}/*/*.whl")
-        fitting = [wheel for wheel in wheels if fits_python(wheel.name, python.version)]
+        fitting = [wheel for wheel in wheels if fits_python(wheel.name, python.name)]
         if fitting:
             newest = max(fitting, key=os.path.getmtime)
             write_whole(built / newest.name, newest.read_bytes())

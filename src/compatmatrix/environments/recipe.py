@@ -15,6 +15,7 @@ from compatmatrix.locking.own_packages import OwnPackages
 from compatmatrix.once import Once
 from compatmatrix.plan.cells import Cell, EnvironmentSpec
 from compatmatrix.redaction import Redactor
+from compatmatrix.shared.pythons import is_instance
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,6 @@ class Recipes:
 
     def _interpreter(self, cell: Cell, lock: Lock) -> Interpreter:
         host = self._interpreters.host()
-        if "python" not in cell.axes and host.version.startswith(f"{lock.python}."):
+        if "python" not in cell.axes and is_instance(host.name, lock.python):
             return host
         return self._interpreters.get(lock.python)

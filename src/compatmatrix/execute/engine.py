@@ -37,19 +37,23 @@ class Engine:
         outputs: Collection[Path] = (),
         upgrade: Upgrade | None = None,
         cancel: threading.Event | None = None,
+        platform: str | None = None,
     ) -> None:
-        """`outputs` are files that the job itself writes, and so are not sources."""
+        """`outputs` are files that the job itself writes, and so are not sources.
+
+        With another `platform` than this machine's, it can plan and lock, but not run a cell.
+        """
         sysconfig.get_config_vars()  # Its first call is not safe from several threads.
         locks = lock_folder(root)
         self.root = root
-        self.platform = platform_name()
+        self.platform = platform or platform_name()
         self.cancel = cancel or threading.Event()
         self.cache = Cache(cache_folder(), self.cancel)
         self.scanner = Scanner(root, [locks, self.cache.path, *map(Path.resolve, outputs)])
         self.indexes = Indexes(root, self.cancel)
         self.interpreters = Interpreters(self.cache.path, self.indexes)
-        builds = Builds(self.scanner, self.cache, self.interpreters)
-        self.packages = LocalPackages(root, self.indexes, builds)
+        builds = Builds(self.scanner, self.cache, self.interpreters, self.platform)
+        self.packages = LocalPackages(root, self.indexes, builds, self.platform)
         self.resolver = Resolver(self.indexes, self.interpreters, self.packages, self.platform)
         self.locks = Locks(locks, self.resolver, upgrade)
 

@@ -21,6 +21,7 @@ from compatmatrix.files import digest
 from compatmatrix.history.artifacts import ArtifactStore
 from compatmatrix.redaction import Redactor
 from compatmatrix.shared.protocol import SETTINGS_VARIABLE
+from compatmatrix.shared.pythons import minor_version
 
 # What describes the machine: its programs, locale, certificates, proxies and hardware.
 _INHERITED = re.compile(
@@ -158,7 +159,7 @@ class Launch:
             env[name] = os.pathsep.join(filter(None, [str(first), env.get(name)]))
         has_locale = {"LANG", "LC_ALL", "LC_CTYPE"} & set(env)
         paths = f"{self.root}{self.temp}{self.shim}"
-        if job.lock.python.startswith("3.6") and not (has_locale or paths.isascii()):
+        if minor_version(job.lock.python) == "3.6" and not (has_locale or paths.isascii()):
             env["LANG"] = "C.UTF-8"  # Or Python 3.6 cannot open a path with an accent.
         return env
 

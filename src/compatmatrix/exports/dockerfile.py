@@ -19,6 +19,14 @@ from compatmatrix.locking.lockfile import Lock
 from compatmatrix.redaction import without_credentials
 from compatmatrix.shared.conditions import normalise
 from compatmatrix.shared.protocol import SETTINGS_VARIABLE
+from compatmatrix.shared.pythons import (
+    FREE_THREADED,
+    PYPY,
+    STANDARD,
+    minor_version,
+    parse_python,
+    program_of,
+)
 
 # It keeps the image well under Docker's limit on layers.
 MAX_BYTES = 3 * 2**20
@@ -34,6 +42,10 @@ def dockerfile(exported: ExportedCell) -> Export:
     lock = exported.lock
     if not lock.platform.startswith("linux"):
         export.warnings.append(f"the pins are those of {lock.platform}; some may not suit Linux")
+    if parse_python(lock.python).kind == FREE_THREADED:
+        export.warnings.append(
+            f"no image is chosen for Python {lock.python}; name one with --build-arg BASE=IMAGE"
+        )
     suite = suite_files.suite_files(exported)
     root = exported.config.root
     if elsewhere := [path for path in suite if path.drive != root.drive]:
@@ -114,10 +126,12 @@ def _heading(cell_id: str, passed: list[str]) -> list[str]:
 def _base_image(lock: Lock, options: list[str]) -> list[str]:
     """Return the instructions up to the first RUN. A variable in an index option is an ARG."""
     named = dict.fromkeys(re.findall(r"\$\{?(\w+)", " ".join(options)))
-    python = "python" + ".".join(lock.python.split(".")[:2])
+    version, kind = parse_python(lock.python)
+    images = {STANDARD: f"python:{version}", PYPY: f"pypy:{minor_version(version)}"}
+    python = program_of(lock.python)
     return [
         f"# Any image with {python} on PATH, and a compiler if a package has no wheel.",
-        f"ARG BASE=python:{lock.python}",
+        f"ARG BASE={images[kind]}" if kind in images else "ARG BASE",
         "# The pins were resolved for this processor. Docker emulates it on any other.",
         f"ARG PLATFORM={_docker_platform(lock.platform)}",
         "FROM --platform=${PLATFORM} ${BASE}",
@@ -127,9 +141,8 @@ def _base_image(lock: Lock, options: list[str]) -> list[str]:
 
 
 def _install_commands(lock: Lock, options: list[str], local_packages: list[str]) -> list[str]:
-    major, minor = lock.python.split(".")[:2]
-    commands = [f"python{major}.{minor} -m venv /venv"]
-    if int(minor) < 9 and "--no-index" not in options:
+    commands = [f"{program_of(lock.python)} -m venv /venv"]
+    if minor_version(lock.python) in ("3.6", "3.7", "3.8") and "--no-index" not in options:
         commands.append(f"{_PIP} --upgrade pip")  # Theirs may be too old for today's wheel tags.
     pip = " ".join([_PIP, "--no-deps", *options])
     commands.append(f"{pip} -r /lock.txt")

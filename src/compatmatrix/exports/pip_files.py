@@ -10,6 +10,7 @@ from compatmatrix.exports.export import Export, ExportedCell, local_path
 from compatmatrix.files import relative_path
 from compatmatrix.locking.pylock import locate_files
 from compatmatrix.redaction import without_credentials
+from compatmatrix.shared.pythons import minor_version
 
 
 def requirements(exported: ExportedCell, folder: Path) -> Export:
@@ -38,7 +39,7 @@ def pylock(exported: ExportedCell, folder: Path) -> Export:
     document: Any = tomlkit.parse(without_credentials(text))
     document["created-by"] = "compatmatrix"
     # The pins hold for the Python that they were resolved for, and say nothing of later ones.
-    document["requires-python"] = f"=={'.'.join(lock.python.split('.')[:2])}.*"
+    document["requires-python"] = f"=={minor_version(lock.python)}.*"
     for package in document["packages"]:
         if allowed := lock.hashes.get(package["name"]):
             _keep_locked_files(package, allowed)

@@ -13,6 +13,7 @@ from compatmatrix.exports.pytest_command import pytest_command
 from compatmatrix.exports.tox_names import environment_names
 from compatmatrix.plan.commands import TEMP_FOLDER
 from compatmatrix.shared.protocol import SETTINGS_VARIABLE
+from compatmatrix.shared.pythons import PYPY, parse_python
 
 # With a hyphen, so that setuptools never takes it for a package.
 PLUGIN_FOLDER = "compatmatrix-plugin"
@@ -95,7 +96,7 @@ def _environment(
         commands.append(f"{_command(pytest)} {{posargs}}")
     commands += [_own_command(words, cell.id) for words in exported.commands(TEMP_FOLDER, warnings)]
     return {
-        "base_python": [f"python{exported.lock.python}"],
+        "base_python": [_base_python(exported.lock.python)],
         "skip_install": ["true"],
         "change_dir": [] if folder == root else [_escaped(exported.path_from(folder))],
         "ignore_outcome": ["true"] if cell.allow_failure else [],
@@ -128,6 +129,10 @@ def _index_line(flag: str, place: str) -> str:
 
 def _command(words: list[str]) -> str:
     return _with_tox_variables(_escaped(shlex.join(words)))
+
+
+def _base_python(python: str) -> str:
+    return python if parse_python(python).kind == PYPY else f"python{python}"
 
 
 def _escaped(text: str) -> str:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Mapping
 
+from compatmatrix.shared.pythons import PYPY, STANDARD, parse_python, without_patch
+
 # tox takes a part of a name between hyphens for the Python to use if it has one of these forms.
 _PYTHON_FACTOR = re.compile(
     r"(?!py$)(py|pypy|cpython|jython|graalpy|rustpython|ironpython)([2-9][\d.]*t?d?)?"
@@ -23,9 +25,7 @@ def environment_names(pythons: Mapping[str, str]) -> dict[str, str]:
 
 def _plain_name(cell_id: str, python: str) -> str:
     """Join each misleading part to the one before it: `web-2.15` would be run on Python 2.15."""
-    major, minor = python.split(".")[:2]
-    true_factors = {f"py{python}", f"py{major}.{minor}", f"py{major}{minor}", f"py{major}"}
-    true_factors.add(f"{major}.{minor}")
+    true_factors = _factors_for(python)
     factors: list[str] = []
     for factor in cell_id.split("-"):
         if factor in true_factors:
@@ -37,3 +37,14 @@ def _plain_name(cell_id: str, python: str) -> str:
         else:
             factors.append(factor)
     return "-".join(factors)
+
+
+def _factors_for(python: str) -> set[str]:
+    """Return the parts of a name that tox takes to mean this Python."""
+    minor = without_patch(python)
+    spellings = {python, minor, minor.replace(".", "")}
+    kind = parse_python(python).kind
+    if kind == PYPY:
+        return spellings
+    factors = {minor, *(f"py{spelling}" for spelling in spellings)}
+    return factors | {"py3"} if kind == STANDARD else factors

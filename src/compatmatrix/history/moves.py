@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from compatmatrix.results.pairs import producer_versions
 from compatmatrix.results.record import CellResult
 from compatmatrix.shared.conditions import is_of_producer
+from compatmatrix.shared.pythons import is_instance
 
 Moves = dict[str, tuple[str | None, str | None]]
 
@@ -49,8 +50,7 @@ def _side(name: str) -> str:
 
 def _is_same_python(one: str, other: str) -> bool:
     """A cell that never started knows only its Python's minor version."""
-    shorter, longer = sorted([f"{one}.", f"{other}."], key=len)
-    return longer.startswith(shorter)
+    return is_instance(one, other) or is_instance(other, one)
 
 
 def _may_be_unlisted(name: str, cell: CellResult, other: CellResult) -> bool:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import platform
 import subprocess
 import sys
 from pathlib import Path
@@ -18,10 +17,14 @@ from compatmatrix.errors import UsageError
 from compatmatrix.jobs.bug_document import BugDocument
 from compatmatrix.jobs.invocation import Invocation
 from compatmatrix.processes.commands import run_command
+from compatmatrix.shared import pythons
 from compatmatrix.shared.installed import installed
 from compatmatrix.shipped_files import shipped_folder
 
-_ASK = "import json, platform, sys; print(json.dumps([platform.python_version(), sys.path]))"
+_ASK = (
+    "import json, runpy, sys; "
+    "print(json.dumps([runpy.run_path(sys.argv[1])['running_python'](), sys.path]))"
+)
 
 
 class ApplicableBug(BugDocument, frozen=True, kw_only=True):
@@ -96,7 +99,7 @@ def _active_environment() -> _Packages:
         python, folders = _ask_python(prefix)
     else:
         prefix = sys.prefix
-        python = platform.python_version()
+        python = pythons.running_python()
         folders = sys.path
     versions = installed(folder for folder in folders if folder != os.getcwd())
     return _Packages(prefix, versions | {"python": python, "platform": sys.platform})
@@ -107,7 +110,10 @@ def _ask_python(prefix: str) -> tuple[str, list[str]]:
     python = Path(prefix, "Scripts/python.exe" if os.name == "nt" else "bin/python")
     try:
         done = run_command(
-            [python, "-I", "-c", _ASK], stdout=subprocess.PIPE, check=True, timeout=60
+            [python, "-I", "-c", _ASK, pythons.__file__],
+            stdout=subprocess.PIPE,
+            check=True,
+            timeout=60,
         )
     except (OSError, subprocess.SubprocessError) as error:
         raise UsageError(

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
-from packaging.version import Version
 
 from compatmatrix.config.models import Strategy
 from compatmatrix.errors import UsageError
 from compatmatrix.jobs.invocation import Invocation
 from compatmatrix.jobs.run_shard import read_durations
 from compatmatrix.locking.planning import make_plan
+from compatmatrix.plan.axes import age_of
 from compatmatrix.plan.cells import Cell
 from compatmatrix.plan.selection import Selection
 from compatmatrix.plan.shards import by_environment, split
@@ -74,6 +74,6 @@ def _job(index: int, count: int, cells: Sequence[Cell]) -> GitHubJob:
         name=name,
         shard=f"{index}/{count}",
         index=index,
-        pythons=sorted({cell.spec.python for cell in cells}, key=Version),
+        pythons=sorted(sorted({cell.spec.python for cell in cells}), key=age_of),
         cells=[cell.id for cell in cells],
     )

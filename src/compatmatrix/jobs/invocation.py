@@ -50,11 +50,16 @@ class Invocation:
             store = self.runs()
             yield store.find(name), store
 
-    def engine(self, outputs: Collection[Path] = (), upgrade: "Upgrade | None" = None) -> "Engine":
+    def engine(
+        self,
+        outputs: Collection[Path] = (),
+        upgrade: "Upgrade | None" = None,
+        platform: str | None = None,
+    ) -> "Engine":
         """Return an engine for a `with` block. `outputs` are the files that the job will write."""
         from compatmatrix.execute.engine import Engine  # Jobs that only read records need none.
 
-        return Engine(find_config(self.config_path).parent, outputs, upgrade, self.cancel)
+        return Engine(find_config(self.config_path).parent, outputs, upgrade, self.cancel, platform)
 
 
 def is_bundle(name: str) -> bool:

@@ -17,6 +17,7 @@ from compatmatrix.jobs.list import Gaps, gaps_of
 from compatmatrix.locking.lockfile import Lock
 from compatmatrix.locking.locks import Locks, Upgrade
 from compatmatrix.locking.planning import Plan, make_plan
+from compatmatrix.machine import platform_named
 from compatmatrix.plan.cells import Cell
 from compatmatrix.plan.selection import Selection
 from compatmatrix.processes.interrupts import interruptible
@@ -34,6 +35,8 @@ class LockOptions(msgspec.Struct, frozen=True, kw_only=True):
     """The packages whose new releases to take in. Empty means all, and None means none."""
     check: bool = False
     """Write nothing, and refuse a lock that is out of date."""
+    platform: str | None = None
+    """The platform to lock for, if it is not this machine's."""
 
 
 class LockChange(msgspec.Struct, frozen=True):
@@ -56,6 +59,7 @@ class PickChange(msgspec.Struct, frozen=True):
 class LockResult(msgspec.Struct, frozen=True, kw_only=True):
     format: int = 1
     status: RunStatus
+    platform: str
     locked: int
     """How many locks the selected cells have, changed or not."""
     changed: list[LockChange]
@@ -79,7 +83,8 @@ def lock(invocation: Invocation, options: LockOptions) -> LockResult:
     if options.check and options.upgrade is not None:
         raise UsageError("--check writes nothing, so it cannot go with --upgrade")
     config = invocation.config()
-    with invocation.engine(upgrade=_upgrade(config, options.upgrade)) as engine:
+    platform = None if options.platform is None else platform_named(options.platform)
+    with invocation.engine(upgrade=_upgrade(config, options.upgrade), platform=platform) as engine:
         plan = make_plan(
             config,
             engine.resolver,
@@ -101,6 +106,7 @@ def lock(invocation: Invocation, options: LockOptions) -> LockResult:
         changes = sorted(engine.locks.changes, key=lambda change: change.name)
     return LockResult(
         status=_status(config, plan, locks, engine.platform),
+        platform=engine.platform,
         locked=len(locks),
         changed=[LockChange(c.name, c.path, c.describe(), c.broke) for c in changes],
         picks=_pick_changes(plan),

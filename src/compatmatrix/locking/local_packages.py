@@ -13,7 +13,8 @@ from compatmatrix.plan.cells import EnvironmentSpec
 
 
 class LocalPackages:
-    def __init__(self, root: Path, indexes: Indexes, builds: Builds) -> None:
+    def __init__(self, root: Path, indexes: Indexes, builds: Builds, platform: str) -> None:
+        self._platform = platform
         self._root = root
         self._indexes = indexes
         self._builds = builds
@@ -42,7 +43,9 @@ class LocalPackages:
 
         def search() -> OwnPackages:
             turned_off = uv.index.no_sources
-            return OwnPackageSearch(spec, self._root, build, self._sources, turned_off).run(also)
+            return OwnPackageSearch(
+                spec, self._root, build, self._sources, turned_off, self._platform
+            ).run(also)
 
         return self._once.get((spec, also), search)
 

@@ -20,6 +20,7 @@ from compatmatrix.errors import NoVerdictError
 from compatmatrix.files import relative_path
 from compatmatrix.indexes.index_options import SOURCES_OF, IndexTable, named_project
 from compatmatrix.indexes.index_settings import EVERY_PACKAGE
+from compatmatrix.machine import marker_values
 from compatmatrix.plan.cells import EnvironmentSpec
 from compatmatrix.plan.naming import requirement_name
 from compatmatrix.redaction import without_credentials
@@ -93,8 +94,10 @@ class OwnPackageSearch:
         build: Callable[[Local], Wheel],
         sources_in: Callable[[Path], ProjectSources],
         no_sources: Collection[str],
+        platform: str,
     ) -> None:
         self._spec = spec
+        self._platform = platform
         self._root = root
         self._build = build
         self._sources_in = sources_in
@@ -269,11 +272,11 @@ class OwnPackageSearch:
         return (*self._spec.requirements, *self._spec.force)
 
     def _markers(self) -> dict[str, str]:
-        python = self._spec.python
-        minor = ".".join(python.split(".")[:2])
-        # A bare "3.11" is found as the newest patch release that is installed.
-        full = f"{minor}.99" if python == minor else python
-        return {"python_version": minor, "python_full_version": full}
+        markers = marker_values(self._spec.python, self._platform)
+        if markers["python_full_version"] == markers["python_version"]:
+            # A bare "3.11" is found as the newest patch release that is installed.
+            markers["python_full_version"] += ".99"
+        return markers
 
     def _relative(self, place: Path) -> str:
         return Path(relative_path(place, self._root)).as_posix()

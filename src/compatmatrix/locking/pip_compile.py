@@ -3,13 +3,12 @@
 import re
 import tempfile
 import zipfile
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from compatmatrix.builds.interpreters import Interpreters
 from compatmatrix.config import values
 from compatmatrix.errors import NoVerdictError, PackageError
 from compatmatrix.indexes.uv import Reply, Uv
@@ -62,20 +61,21 @@ class PipCompile:
         own: OwnPackages,
         *,
         uv: Uv,
-        interpreters: Interpreters,
+        target: Sequence[str],
         releases: Callable[[], "Releases"],
         answers: Once,
         prefer: Mapping[str, str],
         commits: Mapping[str, str],
         refresh: bool,
     ) -> None:
-        """`answers` holds the axes that other cells have settled."""
-        python = interpreters.find(spec.python)
+        """`answers` holds the axes that other cells have settled.
+
+        `target` has the options that name the Python and the platform.
+        """
         self._spec = spec
         self._own = own
         self._uv = uv
-        self._has_python = python is not None
-        self._python = python or interpreters.host()
+        self._target = target
         self._releases = releases
         self._answers = answers
         self._prefer = prefer
@@ -287,9 +287,7 @@ class PipCompile:
         files: Mapping[str, Collection[str]],
     ) -> tuple[Reply, str]:
         """Run uv once. `files` has the lines for each option that takes a file, by its name."""
-        options = [*options, f"--python={self._python.path}"]
-        if not self._has_python:
-            options.append(f"--python-version={self._spec.python}")
+        options = [*options, *self._target]
         if as_of:
             options.append(f"--exclude-newer={values.cut_off(as_of).isoformat()}")
         if self._refresh:

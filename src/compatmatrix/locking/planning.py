@@ -1,6 +1,5 @@
 """Makes a plan. What only the index or the resolver can say is locked in `plan.json`."""
 
-import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -15,8 +14,9 @@ from compatmatrix.errors import NoSuchCellError, NoVerdictError, UsageError
 from compatmatrix.files import digest, read_text, relative_path, write_whole
 from compatmatrix.locking.inputs_digest import inputs_digest
 from compatmatrix.locking.lock_folder import lock_folder_warnings
-from compatmatrix.locking.locks import Locks
+from compatmatrix.locking.locks import Locks, lock_command
 from compatmatrix.locking.resolver import Resolver
+from compatmatrix.machine import system_of
 from compatmatrix.plan.axes import PythonQuestion, Question, label_of, pick
 from compatmatrix.plan.cells import AxisPackage, Cell, EnvironmentSpec, with_producers
 from compatmatrix.plan.chosen import Chosen, points
@@ -24,6 +24,7 @@ from compatmatrix.plan.namesakes import refuse_namesakes
 from compatmatrix.plan.planner import Host, Planner, alters, index_options
 from compatmatrix.plan.selection import Selection, check_matrices, select
 from compatmatrix.shared.conditions import seen_by_consumer, with_short_names
+from compatmatrix.shared.pythons import running_python, without_patch
 
 FORMAT = 1
 
@@ -93,7 +94,7 @@ def make_plan(
             lock = locks.nearest(cell)
             pins = lock.pins if lock else {}
             pins_by_lock[cell.lock_name] = with_short_names(pins, config.aliases)
-        versions = pins_by_lock[cell.lock_name] | {"platform": sys.platform}
+        versions = pins_by_lock[cell.lock_name] | {"platform": system_of(resolver.platform)}
         if cell.producer:
             versions |= seen_by_consumer(cell.producer.matrix, locked_versions(cell.producer))
         return versions
@@ -161,10 +162,12 @@ class _Planning:
         self.as_of = None if as_of == values.RELEASE else as_of
         self.path = locks.folder(name) / "plan.json"
         self.old = _read_nearest(self.path)
+        self.is_borrowed = not (locked or self.path.is_file())
+        """The old plan is another platform's, whose wheels may have given other answers."""
         self.picks: dict[str, tuple[str, ...]] = {}
 
     def plan(self, override: Strategy | None, producer_cells: list[Cell]) -> MatrixPlan:
-        host = Host(_host_python(), sys.platform)
+        host = Host(_host_python(), self.resolver.platform)
         planner = Planner(self.config, self.name, host, self._ask, producer_cells)
         strategy = override or self.matrix.strategy
         inputs = self._inputs(planner) if strategy != "full" or self.old.strategies else ""
@@ -189,7 +192,7 @@ class _Planning:
         others = _locked_cells(planner, strategies.values(), inputs)
         warnings += planner.idle_rules()
         # A narrower plan asks fewer questions, and must not drop the answers that others need.
-        picks = self.old.picks | self.picks if override else self.picks
+        picks = self.old.picks | self.picks if override and not self.is_borrowed else self.picks
         new = PlanLock(FORMAT, dict(sorted(picks.items())), strategies)
         return MatrixPlan(self.name, cells, chosen, warnings, self.path, self.old, new, others)
 
@@ -202,8 +205,13 @@ class _Planning:
             key += f", with uv's settings {digest(settings)[:8]}"
         if key not in self.picks:
             again = self.upgrade is not None and self.upgrade.covers(question.dist)
-            known = key in self.old.picks and not again
-            self.picks[key] = self.old.picks[key] if known else self._look_up(question)
+            if key not in self.old.picks or again:
+                self.picks[key] = self._look_up(question)
+            elif question.python and self.is_borrowed:
+                prefer = self.old.picks[key]
+                self.picks[key] = self._newest_for_python(question, question.python, prefer)
+            else:
+                self.picks[key] = self.old.picks[key]
         return self.picks[key]
 
     def _auto_python(self, question: PythonQuestion, key: str) -> tuple[str, ...]:
@@ -211,15 +219,20 @@ class _Planning:
             return self.picks[key]
         dists = ["python", *(package.dist for package in question.packages if package.floats)]
         again = self.upgrade is not None and any(map(self.upgrade.covers, dists))
-        if key in self.old.picks and not again:
-            self.picks[key] = self.old.picks[key]
+        known = () if again else self.old.picks.get(key, ())
+        if known and not self.is_borrowed:
+            self.picks[key] = known
         else:
             from compatmatrix.locking.auto_python import auto_python
 
             self._must_be_unlocked('the Pythons that "auto" stands for')
             releases = self.resolver.releases(self.options)
             cut_off = values.cut_off(self.as_of) if self.as_of else None
-            python = auto_python(question.packages, releases, self.resolver.interpreters, cut_off)
+            interpreters = self.resolver.interpreters
+            platform = self.resolver.platform
+            python = auto_python(
+                question.packages, releases, interpreters, cut_off, platform, known
+            )
             # With no Python that fits, any will do to have the resolver say why.
             self.picks[key] = (python or _host_python(),)
         return self.picks[key]
@@ -251,11 +264,14 @@ class _Planning:
             versions = [release.version for release in found]
         return tuple(map(str, pick(versions, question.pick, question.last)))
 
-    def _newest_for_python(self, question: Question, python: str) -> tuple[str, ...]:
+    def _newest_for_python(
+        self, question: Question, python: str, prefer: Sequence[str] = ()
+    ) -> tuple[str, ...]:
         """Ask uv, so that a rule sees the very release that the cell will get."""
         package = AxisPackage(question.dist, question.specifier, pre=question.pre)
         spec = EnvironmentSpec(python, axis_packages=(package,), index_options=self.options)
-        version = self.resolver.newest(spec, self.as_of, refresh=self.upgrade is not None)
+        preferred = {question.dist: prefer[0]} if prefer else {}
+        version = self.resolver.newest(spec, self.as_of, self.upgrade is not None, preferred)
         return (version,) if version else ()
 
     def _choose(self, planner: Planner, strategy: Strategy, inputs: str) -> Chosen:
@@ -302,12 +318,13 @@ class _Planning:
         if self.locked:
             raise UsageError(
                 f"matrix.{self.name}: {what} are not locked, or the lock is out of date; run "
-                "`compatmatrix lock` with the same -m and --strategy, and commit the result"
+                f"`{lock_command(self.resolver.platform)}` with the same -m and --strategy, and "
+                "commit the result"
             )
 
 
 def _host_python() -> str:
-    return f"{sys.version_info.major}.{sys.version_info.minor}"
+    return without_patch(running_python())
 
 
 def _locked_cells(planner: Planner, strategies: Iterable[LockedRows], inputs: str) -> list[Cell]:

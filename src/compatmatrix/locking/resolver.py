@@ -2,7 +2,6 @@
 
 import datetime
 from collections.abc import Mapping, Sequence
-from platform import python_version
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -20,10 +19,12 @@ from compatmatrix.locking.local_packages import LocalPackages
 from compatmatrix.locking.lockfile import Lock, parse_pins
 from compatmatrix.locking.own_packages import OwnPackages
 from compatmatrix.locking.pip_compile import ConflictError, PipCompile, left_out
+from compatmatrix.locking.target import target_options
 from compatmatrix.once import Once
 from compatmatrix.plan.cells import AxisPackage, EnvironmentSpec
 from compatmatrix.plan.naming import requirement_name
 from compatmatrix.redaction import without_credentials
+from compatmatrix.shared.pythons import running_python
 
 if TYPE_CHECKING:
     from compatmatrix.indexes.releases import Releases
@@ -47,17 +48,19 @@ class Resolver:
 
         def source_of(dist: str) -> IndexTable | None:
             spec = EnvironmentSpec(
-                python_version(), axis_packages=(AxisPackage(dist),), index_options=options
+                running_python(), axis_packages=(AxisPackage(dist),), index_options=options
             )
             return self.packages.find(spec).indexes.get(dist)
 
         return self._once.get(options, lambda: Releases(self.indexes.uv(options), source_of))
 
-    def newest(self, spec: EnvironmentSpec, as_of: str | None, refresh: bool) -> str | None:
+    def newest(
+        self, spec: EnvironmentSpec, as_of: str | None, refresh: bool, prefer: Mapping[str, str]
+    ) -> str | None:
         """Return the release that a cell would get of its only axis package, if there is one."""
         (package,) = spec.axis_packages
         compiler = self._pip_compile(
-            spec, self.packages.find(spec), prefer={}, commits={}, refresh=refresh
+            spec, self.packages.find(spec), prefer=prefer, commits={}, refresh=refresh
         )
         try:
             (pinned,) = compiler.pin_axes(as_of, doubted_by=package.dist)
@@ -207,7 +210,7 @@ class Resolver:
             spec,
             own,
             uv=self.indexes.uv(spec.index_options),
-            interpreters=self.interpreters,
+            target=target_options(self.interpreters, spec.python, self.platform),
             releases=lambda: self.releases(spec.index_options),
             answers=self._once,
             prefer=prefer,

@@ -8,6 +8,7 @@ from packaging.version import Version
 
 from compatmatrix.config.models import Build, Pick
 from compatmatrix.plan.cells import AxisPackage
+from compatmatrix.shared.pythons import parse_python
 
 
 class Exact(msgspec.Struct, frozen=True):
@@ -78,13 +79,14 @@ def _newest_of_each(ordered: list[Version], series: Callable[[Version], object])
 
 def oldest_first(values: Iterable[Value]) -> list[Value]:
     """Sort values: "none", then releases by age, then the rest (latest, a specifier, a build)."""
+    return sorted(values, key=age_of)
 
-    def age(value: Value) -> tuple[int, Version]:
-        if value == "none":
-            return 0, Version("0")
-        try:
-            return 1, Version(label_of(value))
-        except ValueError:
-            return 2, Version("0")
 
-    return sorted(values, key=age)
+def age_of(value: Value) -> tuple[int, Version]:
+    """Return the key by which `oldest_first` sorts. Any kind of Python goes by its version."""
+    if value == "none":
+        return 0, Version("0")
+    try:
+        return 1, Version(parse_python(label_of(value)).version)
+    except ValueError:
+        return 2, Version("0")

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from compatmatrix.config.values import AUTO
 from compatmatrix.files import digest
+from compatmatrix.shared.pythons import PYPY, parse_python
 
 _MAX_LENGTH = 160
 _SIGNS_AS_LETTERS = {
@@ -41,6 +42,8 @@ def cell_id(words: Iterable[str], axes: Iterable[tuple[str, str]], producer: str
 @functools.cache
 def _part(name: str, label: str) -> str:
     if name == "python":
+        if parse_python(label).kind == PYPY:
+            return _safe_label(label)
         name = "py"
     value = _safe_label(label)
     is_boundary_plain = name[-1].isalpha() and value[0].isdigit()

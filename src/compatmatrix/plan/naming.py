@@ -5,6 +5,7 @@ import re
 
 from compatmatrix.config.load import Config
 from compatmatrix.errors import UsageError
+from compatmatrix.machine import marker_values
 from compatmatrix.shared.conditions import normalise
 
 
@@ -13,21 +14,22 @@ def requirement_name(requirement: str) -> str:
 
 
 class Naming:
-    """The `[packages]` table of a matrix file, as it applies on this machine."""
+    """The `[packages]` table of a matrix file, as it applies on one platform."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, platform: str) -> None:
         self._config = config
+        self._platform = platform
 
     def dist(self, name: str, python: str) -> tuple[str, tuple[str, ...]]:
         """Return the distribution that a short name installs here, and its extras."""
         package = self._config.packages.get(name)
         if package is None or not package.dist:
             return name, ()
-        found = _first_that_holds(package.dist, python)
+        found = _first_that_holds(package.dist, python, self._platform)
         if found:
             return found
         raise UsageError(
-            f"{self._config.path}: packages.{name}.dist: no marker holds on this machine; "
+            f"{self._config.path}: packages.{name}.dist: no marker holds on {self._platform}; "
             "end the list with a name that has none"
         )
 
@@ -59,10 +61,12 @@ class Naming:
 
 
 @functools.cache
-def _first_that_holds(dists: tuple[str, ...], python: str) -> tuple[str, tuple[str, ...]] | None:
+def _first_that_holds(
+    dists: tuple[str, ...], python: str, platform: str
+) -> tuple[str, tuple[str, ...]] | None:
     from packaging.requirements import Requirement
 
-    markers = {"python_version": ".".join(python.split(".")[:2]), "python_full_version": python}
+    markers = marker_values(python, platform)
     for dist in map(Requirement, dists):
         if dist.marker is None or dist.marker.evaluate(markers):
             return normalise(dist.name), tuple(sorted(dist.extras))

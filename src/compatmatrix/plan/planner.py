@@ -12,6 +12,7 @@ from compatmatrix.config.load import Config
 from compatmatrix.config.models import AxisTable, Build, Changes, ExplicitCell, Matrix, Rule
 from compatmatrix.config.requirements import Deps
 from compatmatrix.errors import UsageError
+from compatmatrix.machine import system_of
 from compatmatrix.plan import ids
 from compatmatrix.plan.axes import Ask, Exact, PythonQuestion, Question, Value, label_of
 from compatmatrix.plan.cells import AxisPackage, Cell, EnvironmentSpec
@@ -46,7 +47,7 @@ class Planner:
         self.name = name
         self.matrix = config.matrices[name]
         self.host = host
-        self.naming = Naming(config)
+        self.naming = Naming(config, host.platform)
         self._ask = ask
         self.producers = None
         if consumed := self.matrix.consumes:
@@ -196,7 +197,7 @@ class Planner:
 
     def facts(self, point: Point) -> dict[str, str]:
         """Return the names and values that rules see at a point."""
-        facts = {"platform": self.host.platform}
+        facts = {"platform": system_of(self.host.platform)}
         if "python" not in self.axes:
             facts["python"] = self.host.python
         if self.producers:

@@ -18,6 +18,7 @@ from compatmatrix.results.record import (
     Run,
     TestResult,
 )
+from compatmatrix.shared.pythons import without_patch
 from compatmatrix.words import abbreviate, counted, shortened
 
 _MAX_ACROSS = 6
@@ -185,7 +186,7 @@ def _version_rows(run: Run, cells: Sequence[CellResult]) -> list[Row]:
     versions = [wording.versions(run, cell, all_axes(cell)) for cell in cells]
     if not any("python" in axes for axes in versions):
         # A cell that never started knows less of its Python, or nothing.
-        minors = {".".join(cell.python.split(".")[:2]) for cell in cells if cell.python}
+        minors = {without_patch(cell.python) for cell in cells if cell.python}
         python = ", ".join(sorted(minors)) or "-"
         versions = [{"python": python} | axes for axes in versions]
     names = list(dict.fromkeys(name for axes in versions for name in axes))

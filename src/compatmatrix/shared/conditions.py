@@ -4,6 +4,8 @@ import functools
 import re
 from typing import Container, Dict, Iterable, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
+from .pythons import FREE_THREADED, PYPY, STANDARD, parse_python, spell_python
+
 _CONDITION = re.compile(r"\s*([A-Za-z0-9](?:[A-Za-z0-9._-]*[A-Za-z0-9])?)\s*\(?([^()]*)\)?\s*\Z")
 _CLAUSE = re.compile(r"\s*(===|==|!=|<=|>=|~=|<|>)\s*([^\s,;<>=!~][^\s,;<>=~]*)\s*\Z")
 
@@ -122,17 +124,26 @@ def prefix_condition(name: str, version: str) -> str:
 @functools.lru_cache(maxsize=None)
 def _value_fits(clauses: Tuple[Tuple[str, str], ...], value: str, is_python: bool) -> bool:
     for operator, wanted in clauses:
-        seen = value
-        # People mean every 3.9.x by `python==3.9` and `python<=3.9`.
-        if is_python and operator != "~=" and "*" not in wanted:
-            precision = max(2, len(wanted.split(".")))
-            seen = ".".join(value.split(".")[:precision])
+        seen = _python_as_seen(value, operator, wanted) if is_python else value
         fits = _version_fits(operator + wanted, seen)
         if fits is None:
             fits = _word_fits(operator, wanted, seen)
         if not fits:
             return False
     return True
+
+
+def _python_as_seen(name: str, operator: str, wanted: str) -> str:
+    """Return as much of a Python's name as a clause speaks of: its kind, its version or both."""
+    version, kind = parse_python(name)
+    if wanted.lower() in (FREE_THREADED, PYPY):
+        return kind
+    # People mean every 3.9.x by `python==3.9` and `python<=3.9`.
+    if operator != "~=" and "*" not in wanted:
+        precision = max(2, len(wanted.split(".")))
+        version = ".".join(version.split(".")[:precision])
+    names_a_kind = parse_python(wanted.lower()).kind != STANDARD
+    return spell_python(version, kind) if names_a_kind else version
 
 
 def _word_fits(operator: str, wanted: str, word: str) -> bool:

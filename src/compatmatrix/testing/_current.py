@@ -2,12 +2,12 @@
 
 import json
 import os
-import platform
 import sys
 from typing import Any, Dict, Optional
 
 from ..shared.conditions import holds, name_among, normalise, with_short_names
 from ..shared.protocol import SETTINGS_VARIABLE
+from ..shared.pythons import parse_python, running_python
 
 
 class Cell:
@@ -41,7 +41,10 @@ class Cell:
     def version(self, name: str) -> Optional[str]:
         """Return the version of a package or of `python`, or an axis's value. None means absent."""
         facts = self._facts()
-        return facts.get(name_among(name, facts) if "." in name else normalise(name))
+        key = name_among(name, facts) if "." in name else normalise(name)
+        if key in facts and key.rpartition(".")[2] == "python":
+            return parse_python(facts[key]).version
+        return facts.get(key)
 
     def matches(self, *conditions: str) -> bool:
         """Return whether all the conditions hold here."""
@@ -51,7 +54,7 @@ class Cell:
         facts = with_short_names(self.packages, self._settings["aliases"])
         facts.update(self._settings["variables"])
         facts.update(self._settings.get("producer_facts", {}))
-        facts.update(python=platform.python_version(), platform=sys.platform)
+        facts.update(python=running_python(), platform=sys.platform)
         return facts
 
     @property

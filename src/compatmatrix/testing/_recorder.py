@@ -7,6 +7,7 @@ from typing import Any, Generator, List, Optional
 
 import pytest
 
+from ..shared.pythons import running_python
 from . import _artifacts, _items, _measurements, _shadowing, _stages
 from ._capture import KeptCapture
 from ._channel import Channel
@@ -43,7 +44,7 @@ _measurements.listeners.append(lambda name, x: _channel.emit("measured", name=na
 faulthandler.enable(_channel.stderr)
 if sys.platform != "win32":
     faulthandler.register(_orders["stack_signal"], _channel.stderr)
-_channel.emit("hello", packages=cell.packages, python=".".join(map(str, sys.version_info[:3])))
+_channel.emit("hello", packages=cell.packages, python=running_python())
 
 
 # Start-up

@@ -9,7 +9,9 @@ import sys
 if __name__ == "sitecustomize":
     folder = os.path.dirname(__file__)
     sys.path[:] = [entry for entry in sys.path if entry != folder]
-    if hasattr(sys, "addaudithook") and os.path.exists(os.environ.get("COMPATMATRIX_READS", "")):
+    # PyPy has audit hooks, but raises too few of the events: none when a folder is listed.
+    can_watch = hasattr(sys, "addaudithook") and not hasattr(sys, "pypy_version_info")
+    if can_watch and os.path.exists(os.environ.get("COMPATMATRIX_READS", "")):
         # Under a name in angle brackets, coverage.py does not measure it.
         with open(os.path.join(folder, "reads.py"), "rb") as file:
             code = compile(file.read(), "<compatmatrix>", "exec")

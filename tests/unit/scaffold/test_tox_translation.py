@@ -315,13 +315,19 @@ def test_a_plain_environment_has_no_notice(root):
     assert only_cell(draft) == {}
 
 
+def test_pypy_and_free_threaded_builds_become_values_of_the_axis(root):
+    names = ["pypy310", "py314t", "python3.13t"]
+    draft = imported(root, *({"base_python": [name]} for name in names))
+    assert set(matrix(draft)["axes"]["python"]) == {"pypy3.10", "3.14t", "3.13t"}
+
+
 @pytest.mark.parametrize(
     ("keys", "reason"),
     [
         ({"commands": ["pip list"]}, "no command that tests or checks"),
         ({"commands": ["coverage combine", "coverage report"]}, "coverage of other environments"),
         ({"base_python": ["pypy3"]}, "not pypy3"),
-        ({"base_python": ["py3.14t"]}, "not py3.14t"),
+        ({"base_python": ["graalpy3.11"]}, "not graalpy3.11"),
         ({"base_python": ["py27"]}, "not py27"),
         ({"platform": "beos"}, "platform beos"),
         ({"deps": {"error": "no such file"}}, "tox cannot give deps: no such file"),

@@ -70,7 +70,7 @@ class _Commands:
         return replace(
             blank_result(self._job),
             packages=installed([self._launch.environment.contents.site]),
-            python=self._launch.recipe.python.version,
+            python=self._launch.recipe.python.name,
         )
 
     def _check_selection(self) -> None:

@@ -26,6 +26,7 @@ from compatmatrix.history.artifacts import ArtifactStore
 from compatmatrix.redaction import HIDDEN
 from compatmatrix.results.record import PASSING_OUTCOMES, RED_OUTCOMES, CellResult
 from compatmatrix.results.verdicts import Judge
+from compatmatrix.shared.pythons import is_instance
 
 
 def run_pytest(launch: Launch, log: HeadAndTail, progress: Progress) -> CellResult:
@@ -189,7 +190,7 @@ class _Suite:
     def _mismatch(self, packages: Mapping[str, str], python: str) -> str | None:
         """The test process must see the lock, the whole lock and nothing else."""
         lock = self._job.lock
-        if not f"{python}.".startswith(f"{lock.python}."):
+        if not is_instance(python, lock.python):
             return f"the tests started on Python {python}, not {lock.python}"
         unpinned = {*lock.urls, *(wheel.name for wheel in self._launch.recipe.wheels)}
         seen = {name: version for name, version in packages.items() if name not in unpinned}

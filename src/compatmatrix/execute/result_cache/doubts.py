@@ -32,7 +32,7 @@ def _check_processes(watch: Watch, records: Sequence[Record]) -> None:
     launch = watch.launch
     counts = Counter(record.kind for record in records)
     if not counts["session"]:
-        raise DoubtError("Python cannot be watched before 3.8, nor under -I or -E")
+        raise DoubtError("Python cannot be watched before 3.8, as PyPy, or under -I or -E")
     scripts = launch.environment.python.parent
     programs = [record.subject for record in records if record.kind == "run"]
     for program, *_ in launch.job.cell.setup:

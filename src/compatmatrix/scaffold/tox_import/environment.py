@@ -104,12 +104,13 @@ def _pytest_cells(
 
 def _python(base_python: list[str]) -> str:
     name = Path(next(iter(base_python), "py")).name.removesuffix(".exe")
-    match = re.fullmatch(r"(?:py|c?python)?-?3\.?(\d+)(\.\d+)?(-64)?", name)
-    if match and int(match[1]) >= 6:
-        return f"3.{match[1]}{match[2] or ''}"
+    match = re.fullmatch(r"(?:(pypy)|py|c?python)?-?3\.?(\d+)(\.\d+)?(t)?(?:-64)?", name)
+    if match and int(match[2]) >= 6:
+        pypy, minor, patch, free_threaded = match.groups(default="")
+        return f"{pypy}3.{minor}{patch}{free_threaded}"
     if re.fullmatch(r"(py|c?python)3?|3", name):
         return HOST
-    raise LeftOutError(f"cells run the standard build of CPython from 3.6 on, not {name}")
+    raise LeftOutError(f"cells run a named version of CPython or PyPy from 3.6 on, not {name}")
 
 
 class _Cell:

@@ -15,6 +15,7 @@ from compatmatrix.config.models import ExplicitCell, Matrix
 from compatmatrix.plan.naming import requirement_name
 from compatmatrix.scaffold.draft import MATRIX_NAME
 from compatmatrix.shared.conditions import normalise
+from compatmatrix.shared.pythons import minor_version
 
 T = TypeVar("T")
 
@@ -150,7 +151,7 @@ def _without_project(env: ToxEnv, root: Path) -> ToxEnv:
 
 def _has_safe_path(env: ToxEnv) -> bool:
     """Return whether the cell's Python has the option -P."""
-    return int(env.python.split(".")[1]) >= 11
+    return int(minor_version(env.python).split(".")[1]) >= 11
 
 
 def _with_root_hidden(env: ToxEnv) -> ToxEnv:
