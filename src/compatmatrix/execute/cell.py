@@ -181,7 +181,8 @@ class CellRunner:
         cell.progress("installing")
         with contextlib.ExitStack() as stack:
             launch = stack.enter_context(self._launch(cell.job, cell.recipe, cell.folder, private))
-            redirect_reports(launch)
+            if not cell.job.cell.commands:  # They may read a report where pytest was to write it.
+                redirect_reports(launch)
             watch = stack.enter_context(cell.entry.watching(launch)) if cell.entry else None
             result = _warned(_set_up_and_test(cell, launch), tuple(launch.environment.warnings))
             changed = None

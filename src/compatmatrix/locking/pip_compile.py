@@ -149,7 +149,7 @@ class PipCompile:
         """Return the versions that uv should keep where they fit.
 
         A package that is to be at its lowest has none, or a lowered bound would go untested. The
-        exception is a pytest with no bound, whose first releases cannot run a cell.
+        exception is a pytest with no lower bound, whose first releases cannot run a cell.
         """
         if resolution not in ("lowest", "lowest-direct"):
             return self._prefer
@@ -158,11 +158,22 @@ class PipCompile:
         if resolution == "lowest-direct":
             names = set(map(requirement_name, direct))
             prefer = {name: pin for name, pin in self._prefer.items() if name not in names}
-        asked = [*direct, *self._spec.constraints]
-        if {line for line in asked if requirement_name(line) == "pytest"} == {"pytest"}:
-            newest = self._pin(AxisPackage("pytest"), as_of)
+        if pytest := self._pytest_without_floor([*direct, *self._spec.constraints]):
+            newest = self._pin(pytest, as_of)
             prefer["pytest"] = newest.specifier.removeprefix("==")
         return prefer
+
+    def _pytest_without_floor(self, lines: list[str]) -> AxisPackage | None:
+        """Return what the lines ask of pytest, unless that is nothing or has a lower bound."""
+        from packaging.requirements import Requirement
+
+        asked = [Requirement(line) for line in lines if requirement_name(line) == "pytest"]
+        clauses = [clause for requirement in asked for clause in requirement.specifier]
+        if not asked or any(requirement.url for requirement in asked):
+            return None
+        if any(clause.operator not in ("<", "<=", "!=") for clause in clauses):
+            return None
+        return AxisPackage("pytest", ",".join(sorted(map(str, clauses))))
 
     def _provided_versions(self, packages: list[AxisPackage], forced: set[str]) -> dict[str, str]:
         """Return each name that an axis package provides, with that package's version."""

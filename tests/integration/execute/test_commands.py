@@ -121,6 +121,14 @@ def test_commands_follow_the_tests_and_hide_no_fault_of_theirs(project):
     assert "no test ran" in project.run(code=3).cell["message"]
 
 
+def test_a_command_reads_the_report_that_pytest_has_just_written(project):
+    project.tests()
+    project.matrix(
+        'pytest-args = ["--junitxml=out.xml"]\ncommands = [["grep", "test_ok", "out.xml"]]'
+    )
+    project.run(code=0)
+
+
 def test_a_command_is_cached_only_with_inputs(project, tmp_path):
     outside = tmp_path / "data.txt"
     outside.write_text("1")

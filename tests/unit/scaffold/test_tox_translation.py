@@ -226,6 +226,11 @@ def test_commands_beside_pytest_leave_it_the_same_tests(root, settings, tests):
     }
 
 
+def test_a_pytest_before_the_commands_is_never_lost(root):
+    draft = imported(root, {"commands_pre": ["pytest --pyargs app"], "commands": ["mypy"]})
+    assert only_cell(draft) == {"commands": [["pytest", "--pyargs", "app"], ["mypy"]]}
+
+
 def test_environments_are_sorted_into_matrices(root):
     suite = {"commands": ["python runtests.py"]}
     others = [{"commands": [line]} for line in ("flake8", "mypy", "python make.py --release")]
@@ -262,6 +267,7 @@ def test_each_run_of_pytest_is_a_cell(root):
         ({"commands": ["mypy", "pip install lib==2", "mypy"]}, "between two commands"),
         ({"commands": [f"mypy {SITE}/app"]}, "tox's own folders"),
         ({"commands": ["mypy"], "change_dir": f"{WORK}/e/tmp"}, "only tox makes"),
+        ({"commands": ["pytest --cov", "coverage xml", "diff-cover coverage.xml"]}, "diff-cover"),
         ({"commands": ["! pytest"]}, "has to fail"),
         ({"commands": ["pytest", "pip install lib==2"]}, "runs after the tests"),
         ({"commands": ["pytest docs", "pytest tests", "ls build/made.txt"]}, "made.txt"),

@@ -55,6 +55,7 @@ def translate(source: Source, name: str) -> list[tuple[ToxEnv, Findings]]:
         raise LeftOutError("it is not in env_list")
     if Role.TESTS in roles:
         cells = _pytest_cells(source, name, folders, [*before, *main])
+        # A cell with commands and no `tests` would lose pytest, which must then be a command too.
         if all(env.tests or not env.commands for env, _ in cells):
             return cells
     elif roles.isdisjoint(_DECIDE_A_RESULT):
@@ -62,11 +63,12 @@ def translate(source: Source, name: str) -> list[tuple[ToxEnv, Findings]]:
             raise LeftOutError("it only reports on the coverage of other environments")
         raise LeftOutError("it has no command that tests or checks anything")
     cell = _Cell(source, name, folders)
-    if not any(role in (Role.TESTS, *_DECIDE_A_RESULT) for role, _ in main):
-        main = [*before, *main]
-        before = []
-    cell.prepare(before)
-    cell.take_commands(main)
+    main_decides = any(role in _DECIDE_A_RESULT for role, _ in main)
+    if main_decides and Role.TESTS not in roles:
+        cell.prepare(before)
+        cell.take_commands(main)
+    else:
+        cell.take_commands([*before, *main])
     cell.account_for_pip_check([*before, *main])
     return [(cell.result(name), cell.findings)]
 
@@ -181,13 +183,17 @@ class _Cell:
     def follow_up(self, steps: list[Step], is_only_run: bool, is_last_run: bool) -> None:
         """Take in the commands after the last tests."""
         is_measured = self._run.coverage_options is None
+        # A later command may read these reports, which the cell does not write.
+        has_junit = any(word.startswith("--junit") for word in self._run.arguments)
+        lacks_reports = has_junit or any(role is Role.COVERAGE for role, _ in steps)
+        leaves_the_same = is_only_run and is_measured and not lacks_reports
         for role, command in steps:
             if command.mark == "-" or role in (Role.REPORT, Role.CLEAN_UP, Role.PIP_CHECK):
                 continue
             if role in _INDEPENDENT:
                 if is_last_run:
                     self._add_command(command)
-            elif role is Role.OTHER and is_only_run:
+            elif role is Role.OTHER and leaves_the_same:
                 self._add_command(command)
             elif role is not Role.COVERAGE:
                 self._carrier.add_gap(command, ", which runs after the tests")
