@@ -5,6 +5,8 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
+from packaging.version import Version
+
 import compatmatrix
 from compatmatrix.cache import Cache
 from compatmatrix.environments import install
@@ -12,7 +14,7 @@ from compatmatrix.environments.recipe import Recipe
 from compatmatrix.errors import UsageError
 from compatmatrix.files import digest, relative_path, write_whole
 
-MARK = "compatmatrix-cell.txt"
+_MARK = "compatmatrix-cell.txt"
 """A file with the cell's id. Only a folder that has it is ever replaced."""
 _PLUGIN = "compatmatrix.testing.plugin"
 
@@ -20,16 +22,26 @@ _PLUGIN = "compatmatrix.testing.plugin"
 def check_replaceable(path: Path, root: Path) -> None:
     """Raise a UsageError unless `path` is free, empty, or an environment that was made here."""
     shown = relative_path(path)
-    if not path.exists() or (path.is_dir() and not any(path.iterdir())):
-        return
-    if not ((path / MARK).is_file() and (path / "pyvenv.cfg").is_file()):
+    is_free = not path.exists() or (path.is_dir() and not any(path.iterdir()))
+    is_ours = (path / _MARK).is_file() and (path / "pyvenv.cfg").is_file()
+    if not (is_free or is_ours):
         raise UsageError(
             f"{shown} exists, and `compatmatrix env` did not make it; "
             "remove it yourself, or name another folder with --path"
         )
-    for needed, what in ((root, "the project"), (Path(sys.prefix), "this compatmatrix")):
-        if needed.resolve().is_relative_to(path):
+    needed = {
+        "the project": root,
+        "the working folder": Path.cwd(),
+        "this compatmatrix": Path(sys.prefix),
+    }
+    for what, folder in needed.items():
+        if folder.resolve().is_relative_to(path):
             raise UsageError(f"{shown} holds {what}; name another folder with --path")
+
+
+def can_read_toml(recipe: Recipe) -> bool:
+    """Return whether the plugin can read the matrix file there. pytest 7 brings it `tomli`."""
+    return Version(recipe.python.version) >= Version("3.11") or "tomli" in recipe.lock.pins
 
 
 def make_lasting(
@@ -49,8 +61,8 @@ def make_lasting(
             install.install_lock(recipe, venv, cache, private=True, movable=True)
             install.install_wheels(recipe.uv, recipe.wheels, venv)
             editable = install.make_editable(recipe.uv, recipe.wheels, root, venv, cache)
-            _add_plugin(venv, plugin)
-            write_whole(venv / MARK, f"{cell_id}\n")
+            _add_plugin(venv, plugin, can_read_toml(recipe))
+            write_whole(venv / _MARK, f"{cell_id}\n")
             check_replaceable(path, root)  # Building takes long enough for that to change.
             _swap(venv, path, work / f"{path.name}.old")
         finally:
@@ -58,8 +70,8 @@ def make_lasting(
     return editable
 
 
-def _add_plugin(venv: Path, files: Iterable[Path]) -> None:
-    """Let the tests import `compatmatrix.testing`, and have pytest find its plugin.
+def _add_plugin(venv: Path, files: Iterable[Path], for_pytest: bool) -> None:
+    """Let the tests import `compatmatrix.testing`. With `for_pytest`, pytest loads its plugin.
 
     It is at the end of the path and outside site-packages, so an installed compatmatrix wins.
     """
@@ -70,7 +82,8 @@ def _add_plugin(venv: Path, files: Iterable[Path]) -> None:
     info = home / f"compatmatrix_testing-{compatmatrix.__version__}.dist-info"
     metadata = f"Name: compatmatrix-testing\nVersion: {compatmatrix.__version__}\n"
     write_whole(info / "METADATA", f"Metadata-Version: 2.1\n{metadata}")
-    write_whole(info / "entry_points.txt", f"[pytest11]\n{_PLUGIN} = {_PLUGIN}\n")
+    if for_pytest:
+        write_whole(info / "entry_points.txt", f"[pytest11]\n{_PLUGIN} = {_PLUGIN}\n")
     site = install.site_packages(venv)
     write_whole(site / "zz-compatmatrix-plugin.pth", f"{relative_path(home, site)}\n")
 

@@ -68,6 +68,7 @@ class CheckoutPaths:
         self._root = root
         self._sources = sources
         self._installed_as = {path: name for name, path in sources.items() if path}
+        self._built = tuple(f"/{name}" for name, path in sources.items() if path is None)
         self._digests: dict[str, str | None] = {}
         self.changed: set[str] = set()
         """The files that are no longer what a cell measured."""
@@ -78,7 +79,8 @@ class CheckoutPaths:
         """Return the path from the matrix file's folder for each name in a cell's data."""
         paths = {}
         for name, file in note.files.items():
-            if file.place == "checkout":
+            # The checkout may have an older copy of what the build writes, with other lines.
+            if file.place == "checkout" and not f"/{file.path}".endswith(self._built):
                 paths[name] = file.path
                 self._check(file.path, file.digest)
             elif file.place == "installed" and file.path not in self._sources:

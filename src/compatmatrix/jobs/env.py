@@ -6,7 +6,8 @@ from pathlib import Path
 import msgspec
 
 from compatmatrix.environments.install import python_in
-from compatmatrix.environments.lasting import check_replaceable, make_lasting
+from compatmatrix.environments.lasting import can_read_toml, check_replaceable, make_lasting
+from compatmatrix.environments.recipe import Recipe
 from compatmatrix.execute.job import CellJob, blank_result, make_job
 from compatmatrix.execute.launch import plugin_files
 from compatmatrix.execute.user_command import require_environment
@@ -61,12 +62,14 @@ def make_env(
         packages=job.lock.pins,
         editable=[name for name, reason in folders.items() if reason is None],
         variables={name: value for name, value in shown.items() if name in cell.env},
-        warnings=[*warnings, *_what_it_lacks(job)],
+        warnings=[*warnings, *_what_it_lacks(job, recipe)],
     )
 
 
-def _what_it_lacks(job: CellJob) -> list[str]:
+def _what_it_lacks(job: CellJob, recipe: Recipe) -> list[str]:
     warnings = []
+    if job.bugs and not can_read_toml(recipe):
+        warnings.append("pytest will not apply your known bugs here; add tomli to `deps`")
     if job.cell.setup:
         warnings.append("the cell's `setup` was not run; `compatmatrix exec` runs it")
     if job.cell.producer:

@@ -123,6 +123,7 @@ def test_each_kind_of_change_is_noticed(tmp_path):
             "5": MeasuredFile("checkout", "aliased.py", now),
             "6": MeasuredFile("checkout", "test.py", then),
             "7": MeasuredFile("elsewhere", "flask/app.py"),
+            "8": MeasuredFile("checkout", "src/p/built.py", then),
         },
         installed={"p/same.py": now, "p/edited.py": then, "p/aliased.py": then},
     )
@@ -130,4 +131,4 @@ def test_each_kind_of_change_is_noticed(tmp_path):
     paths = checkout.of(note)
     assert paths == {"1": "same.py", "2": "edited.py", "5": "aliased.py", "6": "test.py"}
     assert checkout.changed == {"edited.py", "p/removed.py", "aliased.py", "test.py"}
-    assert checkout.outside == {"p/built.py", "flask/app.py"}
+    assert checkout.outside == {"p/built.py", "src/p/built.py", "flask/app.py"}
