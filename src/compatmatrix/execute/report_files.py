@@ -16,6 +16,7 @@ from compatmatrix.builds.scanner import Scanner
 from compatmatrix.execute.launch import Launch
 from compatmatrix.files import relative_path, write_whole
 from compatmatrix.history.store import COVERAGE_DATA, COVERAGE_NOTE, REPORTS_FOLDER
+from compatmatrix.shared.protocol import SETTINGS_VARIABLE
 
 
 class ReportFiles(msgspec.Struct, frozen=True):
@@ -32,7 +33,6 @@ def redirect_reports(launch: Launch) -> None:
         "index": str(_index(launch)),
         "measuring": str(_measuring(launch)),
     }
-    _started(launch).touch()
     launch.env["COMPATMATRIX_REPORTS"] = json.dumps(orders)
     launch.plugins.append("compatmatrix.testing._report_files")
 
@@ -59,8 +59,8 @@ def _note_on_coverage(launch: Launch) -> Path:
     if _measuring(launch).exists():
         settings = os.fsdecode(_measuring(launch).read_bytes())
         write_note(launch, settings or None, _measuring(launch).stat().st_mtime_ns)
-    else:
-        write_note(launch, None, _started(launch).stat().st_mtime_ns)
+    else:  # A command measured. The cell's settings were written as it started.
+        write_note(launch, None, os.stat(launch.env[SETTINGS_VARIABLE]).st_mtime_ns)
     return launch.folder / COVERAGE_NOTE
 
 
@@ -118,11 +118,6 @@ def _index(launch: Launch) -> Path:
 def _measuring(launch: Launch) -> Path:
     """Return the file that is written once pytest-cov has started. It names `--cov-config`."""
     return launch.temp / "measuring"
-
-
-def _started(launch: Launch) -> Path:
-    """Return a file whose time is the cell's start, by the same clock as the times of sources."""
-    return launch.temp / "started"
 
 
 def _name(path: Path, launch: Launch) -> str:

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import re
-import shutil
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -41,8 +40,8 @@ def entered(job: CellJob, runner: CellRunner, folder: Path) -> Iterator[Launch]:
 
 def find_program(launch: Launch, name: str, warn: Callable[[str], object]) -> str:
     """Return the program that a name means in the cell, and warn if it is not the cell's own."""
-    is_path = bool(os.path.dirname(name))
-    program = shutil.which(launch.root / name if is_path else name, path=launch.env["PATH"])
+    is_path = "/" in name
+    program = launch.which(name)
     cell_id = launch.job.cell.id
     if program is None and is_path:
         raise UsageError(f"{name} is not an executable file, seen from {launch.root}")
@@ -52,7 +51,7 @@ def find_program(launch: Launch, name: str, warn: Callable[[str], object]) -> st
         if _OF_ONE_PYTHON.fullmatch(name):
             raise UsageError(f"{cell_id} has no {name}, and {program} belongs to another Python")
         warn(f"{name} is not installed in the cell, so this is {program}")
-    return str(program)
+    return program
 
 
 def run_on_terminal(launch: Launch, argv: Sequence[str]) -> int:
