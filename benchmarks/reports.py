@@ -1,6 +1,7 @@
 """How the reports grow with the number of pairs, and how fast a large HTML page responds.
 
-The records are made up. The second table needs Playwright and Chromium.
+The records are made up. Times are processor time, so other work on the machine hardly changes them.
+The second table needs Playwright and Chromium.
 """
 
 import io
@@ -27,17 +28,17 @@ from support.sample_pairs import pair, producer
 from support.sample_runs import large
 
 REPEATS = 3
-# It waits for the next frame, so that layout and painting are counted.
-TIMED = """async (step) => {
-  const started = performance.now();
+# It waits until every card is drawn and painted.
+STEP = """async (step) => {
   if (step.address) {
     history.pushState(null, "", step.address);
-    followBrowser();
+    dispatchEvent(new PopStateEvent("popstate"));
   } else {
     document.querySelector(step.click).click();
   }
-  await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
-  return performance.now() - started;
+  do {
+    await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+  } while (document.querySelector("[aria-busy=true]"));
 }"""
 NO_FILTER = {"address": "#"}
 STEPS = {
@@ -103,17 +104,27 @@ def print_growth(root: Path) -> None:
 
 
 def responses(tab: Page, path: Path) -> dict[str, str]:
+    """Return how long the page's main thread works on each step."""
+    session = tab.context.new_cdp_session(tab)
+    session.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def milliseconds() -> float:
+        metrics = session.send("Performance.getMetrics")["metrics"]
+        return next(1000 * one["value"] for one in metrics if one["name"] == "TaskDuration")
+
     times: dict[str, list[float]] = {name: [] for name in ["Open the page", *STEPS]}
     for _ in range(REPEATS):
         tab.goto("about:blank")
-        started = time.perf_counter()
         tab.goto(path.as_uri())
-        tab.evaluate(TIMED, NO_FILTER)
-        times["Open the page"].append(1000 * (time.perf_counter() - started))
+        tab.evaluate(STEP, NO_FILTER)
+        # The count starts again with each page.
+        times["Open the page"].append(milliseconds())
         for name, step in STEPS.items():
             if "click" in step:
-                tab.evaluate(TIMED, NO_FILTER)
-            times[name].append(tab.evaluate(TIMED, step))
+                tab.evaluate(STEP, NO_FILTER)
+            started = milliseconds()
+            tab.evaluate(STEP, step)
+            times[name].append(milliseconds() - started)
     figures = {name: f"{statistics.median(taken):.0f} ms" for name, taken in times.items()}
     return {"Size": f"{path.stat().st_size / 1e6:.1f} MB"} | figures
 

@@ -41,6 +41,7 @@ def show(browser, need, tmp_path):
         tab.on("console", lambda message: faults.append(message.text))
         tab.on("request", lambda r: r.url.startswith(path.as_uri()) or faults.append(r.url))
         tab.goto(path.as_uri() + fragment)
+        settle(tab)
         return tab
 
     yield opened
@@ -59,7 +60,7 @@ def search(tab, query):
 
 
 def settle(tab):
-    tab.wait_for_selector("main:not([aria-busy])")
+    tab.wait_for_selector("main[aria-busy=false]")
 
 
 def grid_of_tests(tab):
@@ -402,6 +403,8 @@ def test_500_cells_and_100_000_tests(show, tmp_path):
     tab.select_option("[aria-label=Columns]", "python")
     assert words(tab, ".grid th.axis")[:2] == ["python", "dep"]
     tab.select_option("#cells [aria-label=lib]", "2.0")
+    settle(tab)
+    assert len(grid_of_tests(tab)[0]) == 50
     assert (tab.locator(".tile").count(), tab.locator(".tile.failed").count()) == (50, 15)
     tab.locator(".tile.failed").last.click()
     assert "ValueError: no" in tab.wait_for_selector("#panel .test pre").inner_text()

@@ -97,12 +97,7 @@ function panelLink({ cell, test }, attributes, ...children) {
 }
 
 function panelHash({ cell, test }) {
-  const keys = new URLSearchParams();
-  if (cell) {
-    keys.set("cell", cell.id);
-  }
-  if (test) {
-    keys.set("test", test.id);
-  }
-  return hashOf(keys);
+  if (!test) return cell ? `#${encodeURIComponent(cell.id)}` : "";
+  const start = cell ? `#cell=${encodeURIComponent(cell.id)}&` : "#";
+  return `${start}test=${encodeURIComponent(test.id)}`;
 }

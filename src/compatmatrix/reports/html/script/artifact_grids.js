@@ -1,6 +1,8 @@
 // A grid for each artifact, with producers across and consumers down. A place is one pair.
 
 const MOST_FIGURES_AT_A_TIME = 12;
+/** A longer menu is slow to draw, and harder to use than the search box. */
+const MOST_NAMES_IN_MENU = 200;
 
 /** Returns what became of an artifact in a pair, with each measurement as [name, value]. */
 function readPlace([position, ...numbers]) {
@@ -74,7 +76,10 @@ function artifactsView(card, selection) {
   matrix.byArtifact ??= readArtifacts(matrix);
   const { artifacts, measurements } = matrix.byArtifact;
   const names = artifacts.map(({ name }) => name);
-  const menus = [keyMenu("Artifact", card.key("name"), "all", names)];
+  const menus = [];
+  if (names.length <= MOST_NAMES_IN_MENU) {
+    menus.push(keyMenu("Artifact", card.key("name"), "all", names));
+  }
   if (measurements.length > 0) {
     menus.push(keyMenu("Measurement", card.key("measurement"), "none", measurements));
   }

@@ -1,7 +1,7 @@
 // A card is one view of one matrix, with its own menus. It is drawn again only when it changes.
 
 /** A card starts with about this many tiles at most, which keeps a large run responsive. */
-const TILES_AT_A_TIME = 3000;
+const TILES_AT_A_TIME = 2000;
 
 class Card {
   #view;
@@ -14,7 +14,7 @@ class Card {
     this.kind = kind;
     this.matrix = matrix;
     this.#view = view;
-    this.element = element("section", { class: "card" });
+    this.element = element("section", { class: "card", hidden: "" });
     this.section = document.getElementById(kind);
     this.section.append(this.element);
   }
@@ -24,34 +24,42 @@ class Card {
     return `${this.matrix.name}.${this.kind}.${name}`;
   }
 
-  /** Draws the card if the selection, its own settings or the page's width have changed. */
-  refresh(selection, width) {
-    const settings = [...address].filter(([key]) => key.startsWith(this.key("")));
-    const drawnFor = JSON.stringify([settings, width]);
-    const isNewSelection = selection !== this.#selection;
-    if (!isNewSelection && drawnFor === this.#drawnFor) return;
-    if (isNewSelection) {
-      this.#limits.clear();
-      this.element.querySelector(".scroller")?.scrollTo(0, 0);
-    }
-    this.#selection = selection;
-    this.#drawnFor = drawnFor;
-    this.#draw();
+  #settings(width) {
+    return JSON.stringify([width, [...address].filter(([key]) => key.startsWith(this.key("")))]);
   }
 
-  /** Draws the card, and leaves the focus and the scroll positions where they were. */
+  /** Returns whether the selection, the card's own settings or the page's width have changed. */
+  isOutOfDate(selection, width) {
+    return selection !== this.#selection || this.#settings(width) !== this.#drawnFor;
+  }
+
+  refresh(selection, width) {
+    const isNewSelection = selection !== this.#selection;
+    this.#selection = selection;
+    this.#drawnFor = this.#settings(width);
+    if (isNewSelection) {
+      this.#limits.clear();
+      this.#draw();
+    } else {
+      this.#drawInPlace();
+    }
+  }
+
+  #drawInPlace() {
+    const { scrollLeft, scrollTop } = this.element.querySelector(".scroller") ?? {};
+    this.#draw();
+    this.element.querySelector(".scroller")?.scrollTo(scrollLeft, scrollTop);
+  }
+
+  /** Draws the card, and leaves the focus and the page's scroll position where they were. */
   #draw() {
     const control = this.element.querySelector(":focus")?.dataset.control;
-    const { scrollLeft, scrollTop } = this.element.querySelector(".scroller") ?? {};
     // Its tables are measured in the page, so it must be visible.
     this.section.hidden = false;
     this.element.hidden = false;
     this.element.style.minHeight = `${this.element.offsetHeight}px`;
     this.#view(this, this.#selection);
     this.element.style.minHeight = "";
-    if (scrollLeft || scrollTop) {
-      this.element.querySelector(".scroller")?.scrollTo(scrollLeft, scrollTop);
-    }
     const controls = [...this.element.querySelectorAll("[data-control]")];
     controls.find((one) => one.dataset.control === control)?.focus({ preventScroll: true });
   }
@@ -74,13 +82,13 @@ class Card {
     this.element.hidden = ![...address.keys()].some(isOwn);
   }
 
-  /** Returns the first items of a list, and a button that asks for more, or null. */
+  /** Returns the first items of a list, and a function that makes a button for more, or null. */
   firstOf(name, items, limit, noun) {
     const current = this.#limits.get(name) ?? limit;
     if (items.length <= current) return { first: items, more: null };
     const showMore = () => {
       this.#limits.set(name, current + 3 * limit);
-      this.#draw();
+      this.#drawInPlace();
     };
     const more = () => {
       const made = moreButton(items.length - current, showMore, noun);

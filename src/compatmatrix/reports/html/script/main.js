@@ -1,10 +1,12 @@
 // Drawing the page from the address, and the events that change the address.
 
 const TYPING_PAUSE_MS = 120;
+const isLargeRun = cells.length > 1000 || sum(cells.map((cell) => cell.results.length)) > 20000;
 
 const main = document.querySelector("main");
 const search = document.getElementById("search");
-const sections = [...document.getElementById("sections").children];
+const sectionHolder = document.getElementById("sections");
+const sections = [...sectionHolder.children];
 const cards = makeCards();
 
 let selection = null;
@@ -40,21 +42,43 @@ function drawFilters() {
   fill(showing, keys.some(isFilterKey) && count, keys.length > 0 && button("Reset", reset));
 }
 
-/** Hides the sections that are empty. The tests come first if the search asks about them. */
-function arrangeSections() {
+/** Puts the tests first if the search asks about them. */
+function orderSections() {
+  const isFirst = (section) => selection.isAboutTests && section.id === "tests";
+  const ordered = [...sections.filter(isFirst), ...sections.filter((one) => !isFirst(one))];
+  if (sectionHolder.firstElementChild !== ordered[0]) {
+    sectionHolder.append(...ordered);
+  }
+}
+
+/** Hides the sections that are empty, and links to the others. */
+function drawJumps() {
   for (const [section, own] of Map.groupBy(cards, (card) => card.section)) {
     section.hidden = own.every((card) => card.element.hidden);
   }
-  const isFirst = (section) => selection.isAboutTests && section.id === "tests";
-  const ordered = [...sections.filter(isFirst), ...sections.filter((one) => !isFirst(one))];
-  const holder = document.getElementById("sections");
-  if (holder.firstElementChild !== ordered[0]) {
-    holder.append(...ordered);
-  }
-  const jumps = ordered
+  const jumps = [...sectionHolder.children]
     .filter((section) => !section.hidden)
     .map((section) => button(section.dataset.title, () => section.scrollIntoView()));
   fill(document.getElementById("jumps"), jumps);
+}
+
+/** Draws the cards that have changed. In a large run, keys and clicks are heard between cards. */
+function drawCards() {
+  const width = [innerWidth, isOnPaper()];
+  const inPageOrder = [...sectionHolder.children].flatMap((section) =>
+    cards.filter((card) => card.section === section),
+  );
+  const waiting = inPageOrder.filter((card) => card.isOutOfDate(selection, width));
+  const count = isLargeRun && !isOnPaper() ? 1 : waiting.length;
+  for (const card of waiting.slice(0, count)) {
+    card.refresh(selection, width);
+  }
+  drawJumps();
+  const hasMore = waiting.length > count;
+  main.setAttribute("aria-busy", hasMore);
+  if (hasMore) {
+    pendingDraw = setTimeout(drawCards);
+  }
 }
 
 function drawPage() {
@@ -65,14 +89,10 @@ function drawPage() {
     selection = select();
     filterLists(selection);
   }
-  const width = [main.offsetWidth, isOnPaper()];
-  for (const card of cards) {
-    card.refresh(selection, width);
-  }
   drawFilters();
-  arrangeSections();
+  orderSections();
+  drawCards();
   drawPanel();
-  main.removeAttribute("aria-busy");
 }
 
 /** Draws the page once keys, or changes of its width, have stopped coming. */
