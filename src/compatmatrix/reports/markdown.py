@@ -9,6 +9,7 @@ from compatmatrix.reports.artifact_grids import Entry, alike_artifacts
 from compatmatrix.reports.columns import Column
 from compatmatrix.reports.pair_grids import PairGrid, Texts, are_pairs, by_matrix, pair_grid
 from compatmatrix.reports.short_names import axes_text
+from compatmatrix.reports.standing import files_stopped
 from compatmatrix.reports.text import clipped
 from compatmatrix.results.pairs import all_axes
 from compatmatrix.results.record import (
@@ -295,11 +296,11 @@ def _tests_result(run: Run, tests: Sequence[TestResult], cell_bug: str | None) -
 
 def _bug_share(tests: Sequence[TestResult], total: int) -> str:
     """Return how much of the tests known bugs stopped. A file is not counted as one test."""
-    stopped = [test for test in tests if test.outcome == "known-bug"]
-    files = sum(test.collection and not test.lacks_artifact for test in stopped)
-    if not files or len(stopped) == total:
-        return _share(len(stopped), total)
-    in_tests = _share(len(stopped) - files, total - files)
+    stopped = sum(test.outcome == "known-bug" for test in tests)
+    files = files_stopped(tests)
+    if not files or stopped == total:
+        return _share(stopped, total)
+    in_tests = _share(stopped - files, total - files)
     in_files = f" in {counted(files, 'whole file')}"
     return f"{in_files} and{in_tests}" if in_tests else in_files
 

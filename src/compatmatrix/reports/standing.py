@@ -4,7 +4,9 @@ One passing test makes a cell `passed`, even if a known bug keeps its framework 
 That is right for the exit code, but such a cell must not look as if it worked.
 """
 
-from compatmatrix.results.record import PASSING_OUTCOMES, CellResult
+from collections.abc import Iterable
+
+from compatmatrix.results.record import PASSING_OUTCOMES, CellResult, TestResult
 from compatmatrix.words import counted
 
 LIMITED = "limited"
@@ -18,10 +20,17 @@ def standing(cell: CellResult) -> str:
 
 
 def limit_text(cell: CellResult) -> str:
-    """Return how much of a limited cell works, as in "3 of 40"."""
+    """Return how much of a limited cell works, as in "3 of 40 pass"."""
+    # Nobody knows how many tests such a file has, so a share would flatter the cell.
+    files = files_stopped(cell.tests)
+    if files:
+        return f"{counted(files, 'file')} not loaded"
     passing = sum(test.outcome in PASSING_OUTCOMES for test in cell.tests)
-    stopped = [test for test in cell.tests if test.outcome == "known-bug"]
-    # A file that did not import is one result, however many tests it has.
-    files = sum(test.collection and not test.lacks_artifact for test in stopped)
-    share = f"{passing} of {passing + len(stopped) - files}"
-    return f"{share}, {counted(files, 'file')} not loaded" if files else share
+    stopped = sum(test.outcome == "known-bug" for test in cell.tests)
+    return f"{passing} of {passing + stopped} pass"
+
+
+def files_stopped(tests: Iterable[TestResult]) -> int:
+    """Return how many whole files of tests a known bug kept from loading."""
+    stopped = [test for test in tests if test.outcome == "known-bug"]
+    return sum(test.collection and not test.lacks_artifact for test in stopped)

@@ -8,7 +8,8 @@ from compatmatrix.results.causes import Cause, pieces, without_places
 
 _LONGEST = 999
 _CONTEXT = 30
-"""An excerpt has this many characters before the first difference, and after the last."""
+"""An excerpt keeps this many characters on each side of a difference."""
+_MOST_DIFFERENCES = 4
 
 
 class Piece(NamedTuple):
@@ -20,20 +21,27 @@ class Variant(NamedTuple):
     pieces: list[Piece]
     cells: list[str]
 
-    def excerpt(self) -> str:
-        """Return the part of the error that holds its differences."""
-        texts = [piece.text for piece in self.pieces]
-        differing = [position for position, piece in enumerate(self.pieces) if piece.differs]
-        if not differing:
-            return "".join(texts)
-        before = "".join(texts[: differing[0]])
-        middle = "".join(texts[differing[0] : differing[-1] + 1])
-        after = "".join(texts[differing[-1] + 1 :])
-        if len(before) > _CONTEXT:
-            before = f"...{before[-_CONTEXT:]}"
-        if len(after) > _CONTEXT:
-            after = f"{after[:_CONTEXT]}..."
-        return before + middle + after
+    def excerpt(self) -> list[Piece]:
+        """Return the first differences, each with only a little of the text around it."""
+        runs = [
+            Piece("".join(piece.text for piece in group), differs)
+            for differs, group in itertools.groupby(self.pieces, lambda piece: piece.differs)
+        ]
+        kept = runs[: 2 * _MOST_DIFFERENCES + 1]
+        excerpt = []
+        for position, (text, differs) in enumerate(kept):
+            head = 0 if position == 0 and not differs else _CONTEXT
+            tail = 0 if position == len(kept) - 1 and not differs else _CONTEXT
+            excerpt.append(Piece(_elided(text, head, tail), differs))
+        if len(kept) < len(runs):
+            excerpt.append(Piece(" ...", differs=False))
+        return excerpt
+
+
+def _elided(text: str, head: int, tail: int) -> str:
+    if len(text) <= head + tail + len("..."):
+        return text
+    return f"{text[:head]}...{text[len(text) - tail :]}"
 
 
 def variants(cause: Cause) -> list[Variant]:

@@ -10,7 +10,7 @@ from compatmatrix.config.models import Bug
 from compatmatrix.history.moves import is_python
 from compatmatrix.history.triage import Lead
 from compatmatrix.reports.standing import LIMITED, standing
-from compatmatrix.reports.text import clipped, command
+from compatmatrix.reports.text import command
 from compatmatrix.reports.variants import variants
 from compatmatrix.results.causes import Cause
 from compatmatrix.results.facts import facts_of
@@ -52,10 +52,10 @@ def tally(run: Run) -> str:
 
 
 def status_counts(run: Run) -> str:
-    """Return a text such as "3 passed, 1 failed; known bugs limit 2 that passed"."""
-    text = count_text(Counter(cell.status for cell in run.cells))
+    """Return a text such as "3 passed (2 limited), 1 failed"."""
     limited = sum(standing(cell) == LIMITED for cell in run.cells)
-    return f"{text}; known bugs limit {limited} that passed" if limited else text
+    words = {"passed": f"passed ({limited} {LIMITED})"} if limited else {}
+    return count_text(Counter(words.get(cell.status, cell.status) for cell in run.cells))
 
 
 def caveats(run: Run) -> list[str]:
@@ -105,10 +105,10 @@ def test_ids(cause: Cause) -> list[str]:
 
 def variant_texts(cause: Cause) -> list[str]:
     """Return where the errors of a cause differ, if they do, cut to a short list."""
-    texts = [
-        f"{clipped(variant.excerpt(), 200)} ({counted(len(variant.cells), 'cell')})"
-        for variant in variants(cause)
-    ]
+    texts = []
+    for variant in variants(cause):
+        excerpt = "".join(piece.text for piece in variant.excerpt())
+        texts.append(f"{excerpt} ({counted(len(variant.cells), 'cell')})")
     return shortened(texts, _VARIANTS_LISTED)
 
 

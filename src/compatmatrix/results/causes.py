@@ -11,7 +11,7 @@ from compatmatrix.results.pairs import lacks_only_artifacts, producers_of
 from compatmatrix.results.record import RED_OUTCOMES, CellResult, TestResult
 from compatmatrix.results.verdicts import Judge
 
-_PLACE = re.compile(r"(?:\b[A-Za-z]:|\.{3})?(?:[/\\][\w.+@~-]+){2,}|0x[0-9a-fA-F]+")
+_PLACE = re.compile(r"(?:\b[A-Za-z]:|\.{3})?(?:[/\\][\w.+@~-]+){2,}(?::\d+)?|0x[0-9a-fA-F]+")
 _VARYING = re.compile(rf"({_PLACE.pattern}|(?<![A-Za-z\d])\d+(?:\.\d+)*)")
 _ENVIRONMENT = re.compile(r"""(?<![^\s'"(\[=,])[^\s'"(\[=,]+?(?=[/\\]site-packages[/\\])""")
 _RAISED = re.compile(r"^[\w.]*(?:Error|Exception)\b: .+", re.MULTILINE)
@@ -71,7 +71,7 @@ def pieces(line: str) -> list[str]:
 
 
 def without_places(line: str) -> str:
-    """Return a line without its paths and addresses, which tell a reader nothing."""
+    """Return a line without its paths, line numbers and addresses, which say little."""
     return _PLACE.sub("*", line)
 
 

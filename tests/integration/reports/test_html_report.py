@@ -195,7 +195,7 @@ def test_each_word_of_a_search_may_match_elsewhere(show_map):
 def test_a_cell_whose_framework_does_not_import_never_looks_like_working(show_map):
     tab = show_map("#q=tvm")
     broken, working = tab.locator("#cells .card:visible .tile").all()
-    assert "limited 1 of 1, 1 file not loaded" in " ".join(broken.inner_text().split())
+    assert "limited 1 file not loaded" in " ".join(broken.inner_text().split())
     assert colour(broken) != colour(working)
     assert grid_of_tests(tab)[1]["abs-0"] == "⚑✓"
     assert "did not run" in tab.get_attribute("#tests .inherited", "title")
@@ -231,6 +231,14 @@ def test_the_values_that_the_shown_cells_share_are_always_shown(show, tmp_path):
     assert tab.locator(".tile").count() == 1
     shared = "m python 3.9 · lib 2.1 · dep 1.7.0.post1 · 1 of 336 cells"
     assert words(tab, ".controls h3") == [shared, shared]
+
+
+def test_the_columns_of_tests_are_headed_by_the_axes_in_which_they_differ(show, tmp_path):
+    tab = show(record(tmp_path, three_axes()), "#m.axis.lib=2.1")
+    assert words(tab, ".outer th[scope]") == ["python 3.9", "python 3.13"]
+    assert grid_of_tests(tab)[0] == [f"dep 1.{minor}.0.post1" for minor in range(12)] * 2
+    tab.select_option("#tests [aria-label=dep]", "1.0.0.post1")
+    assert grid_of_tests(tab)[0] == ["python 3.9", "python 3.13"]
 
 
 def test_every_column_can_be_reached_on_a_phone_and_on_paper(show_map, show, tmp_path):

@@ -20,9 +20,9 @@ STOPPED = result("test_b", "known-bug")
 @pytest.mark.parametrize(
     ("stopped", "in_terminal", "in_markdown"),
     [
-        ([STOPPED], "1 of 2", "in 1 of 2 tests"),
-        ([UNLOADED], "1 of 1, 1 file not loaded", "in 1 whole file"),
-        ([UNLOADED, STOPPED], "1 of 2, 1 file not loaded", "in 1 whole file and in 1 of 2 tests"),
+        ([STOPPED], "1 of 2 pass", "in 1 of 2 tests"),
+        ([UNLOADED], "1 file not loaded", "in 1 whole file"),
+        ([UNLOADED, STOPPED], "1 file not loaded", "in 1 whole file and in 1 of 2 tests"),
     ],
 )
 def test_no_view_says_that_a_limited_cell_works(stopped, in_terminal, in_markdown):
@@ -36,7 +36,7 @@ def test_no_view_says_that_a_limited_cell_works(stopped, in_terminal, in_markdow
     text = stream.getvalue()
     assert text.startswith("limited    m-lib1")
     assert f"\n  limited ({in_terminal})\n" in text
-    assert "1 passed; known bugs limit 1 that passed" in text
+    assert "1 passed (1 limited)" in text
     assert "\nm-lib1  limited\n" in text
     assert f"| ⚠️ known bug loops {in_markdown} |" in markdown(run)
 
@@ -48,5 +48,5 @@ def test_an_artifact_that_passed_is_not_taken_to_be_like_its_limited_pair():
     stream = io.StringIO()
     one = pair(producer("1", a="passed", b="passed"), "1", serve)
     print_run(Printer(stream), Run(run="r", cells=(one,)), None)
-    assert "limited (1 of 2)" in stream.getvalue()
+    assert "limited (1 of 2 pass)" in stream.getvalue()
     assert "the same for" not in stream.getvalue()

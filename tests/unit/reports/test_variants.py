@@ -32,7 +32,7 @@ def test_only_the_numbers_that_differ_are_marked():
 
 
 def test_paths_and_addresses_make_no_variant():
-    assert differences("OSError: /tmp/a1/x at 0x7f01", "OSError: /tmp/b2/x at 0x7f02") == []
+    assert differences("OSError: /tmp/a1/x.cc:17 at 0x7f01", "OSError: /tmp/b2/x.cc:19 at 0x7f02") == []
 
 
 def test_errors_that_differ_only_after_a_long_start_are_told_apart():
@@ -48,3 +48,10 @@ def test_the_terminal_and_the_summary_show_the_differences(tmp_path):
     for text in (stream.getvalue(), github.summary(run, store, 2**20).decode()):
         assert "...of the two runtimes differ by 0.001 (1 cell)" in text
         assert "...of the two runtimes differ by 250.0 (1 cell)" in text
+
+
+def test_an_excerpt_drops_what_lies_between_and_after_the_differences():
+    filler = "a" * 100
+    (cause,) = causes(failing(f"1 {filler} 3 {filler}", f"2 {filler} 4 {filler}"))
+    excerpt = "".join(piece.text for piece in variants(cause)[0].excerpt())
+    assert excerpt == f"1 {'a' * 29}...{'a' * 29} 3 {'a' * 29}..."

@@ -13,10 +13,11 @@ function slot(layout, selection, members) {
     if (found.length < cell.results.length) {
       // A tile's colour is the whole cell's, which may not be that of the tests searched for.
       const matching = `matching: ${countText(found.map((result) => result.word))}`;
-      return name ? `${name}; ${matching}` : matching;
+      return element("span", { class: "rest" }, name ? `${name}; ${matching}` : matching);
     }
+    if (name) return element("span", { class: "rest" }, name);
     const hasRoomForMessage = layout.columns.length < 4;
-    return name || (hasRoomForMessage ? cell.message : "");
+    return hasRoomForMessage ? element("span", { class: "rest message" }, cell.message) : null;
   }
 
   const tiles = members.map((cell) => cellTile(cell, detail(cell), layout.isCompact));

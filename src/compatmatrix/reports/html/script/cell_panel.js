@@ -101,7 +101,7 @@ function headSection(cell) {
   const verdict = element("span", { class: `verdict ${cell.status}` }, status);
   const parts = [panelTop(verdict), element("h2", {}, cell.id)];
   if (cell.limit) {
-    const text = `Known bugs stopped some of its tests. Passing: ${cell.limit}.`;
+    const text = `Known bugs stopped some of its tests: ${cell.limit}.`;
     parts.push(element("p", { class: "caveat known-bug" }, text));
   }
   // A message such as "3 passed, 1 failed" would repeat the heading of the tests.

@@ -39,11 +39,17 @@ function summarySquare(cell, rows) {
   return element("td", {}, element("span", attributes, isMixed ? `${percent}%` : signOf(worst)));
 }
 
+/** Returns the start and the end of a long error, since one of them usually names the fault. */
+function bothEnds(text) {
+  const half = isOnPhone() ? 25 : 50;
+  return text.length > 2 * half + 3 ? `${text.slice(0, half)} … ${text.slice(-half)}` : text;
+}
+
 function causeLine(results) {
   const [{ word, bug, gist }] = results;
   const count = counted(unique(results.map(({ cell }) => cell)).length, "cell");
   const start = element("b", {}, `${signOf(word)} ${count}: `);
-  if (!bug) return element("small", { class: "error-line", title: gist }, start, gist);
+  if (!bug) return element("small", { class: "error-line", title: gist }, start, bothEnds(gist));
   const { title, workaround } = bugOf(bug);
   return element("small", {}, start, title || bug, workaroundLine(workaround));
 }
@@ -97,18 +103,18 @@ function groupBody(card, group, columns) {
   return element("tbody", {}, lines);
 }
 
-function testsHead({ ownTitles, producerTitles }, columns, hasProducers) {
+function testsHead({ outer, inner }, columns) {
   const names = columns.map((cell) => {
-    const link = panelLink({ cell }, { title: cell.id }, nameOf(cell, ownTitles));
+    const link = panelLink({ cell }, { title: cell.id }, nameOf(cell, inner));
     return heading("col", link);
   });
   const rows = [element("tr", { class: "columns" }, element("th"), names, element("td"))];
-  if (hasProducers) {
-    const groups = Map.groupBy(columns, (cell) => nameOf(cell, producerTitles));
+  if (outer.length > 0) {
+    const groups = Map.groupBy(columns, (cell) => nameOf(cell, outer));
     const titles = [...groups].map(([name, members]) =>
-      element("th", { scope: "colgroup", colspan: members.length }, `from ${name}`),
+      element("th", { scope: "colgroup", colspan: members.length }, name),
     );
-    rows.unshift(element("tr", { class: "producers" }, element("th"), titles, element("td")));
+    rows.unshift(element("tr", { class: "outer" }, element("th"), titles, element("td")));
   }
   return element("thead", {}, rows);
 }
@@ -170,18 +176,18 @@ function testsView(card, selection) {
     card.showNothing(menus, chips);
     return;
   }
-  const shown = columnsFor(matrix, selection, rows);
+  const headings = columnHeadings(matrix, columnsFor(matrix, selection, rows));
+  const shown = headings.columns;
   // A few tests have room for many cells.
   const columnLimit = Math.max(COLUMNS_AT_A_TIME, Math.floor(TILES_AT_A_TIME / rows.length));
   const columns = card.firstOf("columns", shown, columnLimit, "cell");
   const rowLimit = rowsAtATime(columns.first.length);
   const allGroups = groupsToDraw(card, rows, grouping, rowLimit);
   const groups = card.firstOf("groups", allGroups, rowLimit, "row");
-  const hasProducers = shown.some((cell) => cell.producer !== shown[0].producer);
 
   function draw(someColumns) {
     const classes = shown.length > MOST_LEVEL_HEADINGS ? "test-grid upright" : "test-grid";
-    const head = testsHead(matrix, someColumns, hasProducers);
+    const head = testsHead(headings, someColumns);
     const bodies = groups.first.map((group) => groupBody(card, group, someColumns));
     return element("table", { class: classes }, head, bodies);
   }

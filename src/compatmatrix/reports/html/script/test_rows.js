@@ -1,5 +1,7 @@
 // Which tests and cells the grid of tests has, and how its rows are grouped.
 
+/** A heading over fewer columns than this would be too narrow to read. */
+const SHORTEST_RUN = 3;
 const NO_FAULT = "No failure or known bug";
 // For each way to group tests: the titles of the groups that a row is in.
 const GROUPINGS = new Map([
@@ -62,7 +64,7 @@ function matchingRows(results) {
 }
 
 /**
- * Returns the cells to show beside some tests, by producer.
+ * Returns the cells to show beside some tests.
  * A search for a test or an error keeps the cells that do not match, since they are where it works.
  */
 function columnsFor(matrix, selection, rows) {
@@ -70,10 +72,26 @@ function columnsFor(matrix, selection, rows) {
   const cellTerms = selection.terms.filter(namesMember);
   const isWanted = (cell) =>
     selection.found.has(cell) || cellTerms.every((term) => term.cells.has(cell));
-  const columns = matrix.members
+  return matrix.members
     .filter((cell) => selection.candidates.has(cell) && isWanted(cell))
     .filter((cell) => rows.some(({ test }) => resultAt(cell, test)));
-  return [...Map.groupBy(columns, (cell) => cell.producer).values()].flat();
+}
+
+/**
+ * Returns the axes that head each column (`inner`), those that head a run of columns (`outer`),
+ * and the cells in the order of those runs.
+ */
+function columnHeadings({ ownTitles, producerTitles }, shown) {
+  const differing = [...producerTitles, ...ownTitles].filter(
+    (title) => labelsOf(shown, title).length > 1,
+  );
+  const outer = differing.slice(0, -1);
+  const runs = [...Map.groupBy(shown, (cell) => nameOf(cell, outer)).values()];
+  const hasRoom = shown.length >= SHORTEST_RUN * runs.length;
+  if (outer.length > 0 && hasRoom) {
+    return { outer, inner: differing.slice(-1), columns: runs.flat() };
+  }
+  return { outer: [], inner: differing.length > 0 ? differing : ownTitles, columns: shown };
 }
 
 /** Returns the rows whose outcomes differ between cells. Those of one artifact may count as one. */

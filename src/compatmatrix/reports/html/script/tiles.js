@@ -58,6 +58,7 @@ function countText(words) {
   return counts.join(", ");
 }
 
+/** Returns a cell's tile. `detail` is an element for its right-hand side, or null. */
 function cellTile(cell, detail, isCompact) {
   const parts = [element("i", {}, signs[cell.status])];
   if (!isCompact) {
@@ -67,7 +68,7 @@ function cellTile(cell, detail, isCompact) {
     parts.push(element("i", { class: "mark", title }, isCompact ? signs[flag] : flag));
   }
   if (detail && !isCompact) {
-    parts.push(element("span", { class: "rest" }, detail));
+    parts.push(detail);
   }
   const lines = [cell.id, cell.status, cell.limit, ...Object.values(cell.flags)];
   const description = lines.filter(Boolean).join("\n");
