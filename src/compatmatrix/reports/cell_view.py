@@ -5,11 +5,11 @@ from pathlib import Path
 from compatmatrix.files import relative_path
 from compatmatrix.history.store import COVERAGE_DATA, REPORTS_FOLDER, RunStore
 from compatmatrix.history.triage import changes_since_passed
-from compatmatrix.reports.layout import field, folded
+from compatmatrix.reports.layout import field, field_lines, folded
 from compatmatrix.reports.measurements import measured
 from compatmatrix.reports.progress import in_brackets, notes, status_word
 from compatmatrix.reports.text import STYLES, Printer, Span, command
-from compatmatrix.reports.wording import failure_parts
+from compatmatrix.reports.wording import blame_text, failure_parts
 from compatmatrix.results.causes import short_headline
 from compatmatrix.results.pairs import lacks_only_artifacts, producer_versions
 from compatmatrix.results.record import RED_OUTCOMES, CellResult, Run, TestResult
@@ -111,6 +111,8 @@ def _test_row(cell: CellResult, test: TestResult) -> list[Span]:
 def _print_failure(out: Printer, test: TestResult) -> None:
     stage = f" at {test.stage}" if test.stage else ""
     out.line("\n", (test.id, "bold"), " ", (test.outcome + stage, STYLES[test.outcome]))
+    if test.blame:
+        field_lines(out, "blame", [blame_text(test.blame)])
     for part in failure_parts(test):
         out.block(part, 2)
     output = test.output.strip()

@@ -104,6 +104,9 @@ def _facts(lead: Lead) -> list[str]:
     variants = wording.variant_texts(cause)
     if variants:
         facts.append(f"Varies: {'; '.join(variants)}")
+    blames = wording.blame_texts(cause)
+    if blames:
+        facts.append(f"Blame: {_listed(blames)}")
     return facts + wording.leads(lead)
 
 

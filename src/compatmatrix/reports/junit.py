@@ -126,7 +126,11 @@ def _test_case(run: Run, cell: CellResult, test: TestResult) -> Element:
     if test.outcome in _PROBLEM_TAGS:
         stage = f"at {test.stage}: " if test.stage else ""
         message = stage + short_headline(test)
-        _add_problem(case, cell, test.outcome, message, wording.failure_text(test))
+        details = wording.failure_text(test)
+        if test.blame:
+            message = f"in {test.blame.operator}, {message}"
+            details = f"blame: {wording.blame_text(test.blame)}\n\n{details}"
+        _add_problem(case, cell, test.outcome, message, details)
     elif test.outcome == "known-bug":
         message = _bug_text(run, test.bug)
         _add_result(case, "skipped", "known-bug", message, wording.failure_text(test))

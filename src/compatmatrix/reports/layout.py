@@ -6,6 +6,7 @@ import textwrap
 from compatmatrix.reports.text import Printer, is_interactive, printable
 
 _LOG_WIDTH = 120
+_LABEL_WIDTH = 12
 _HANGING_INDENT = 4
 
 
@@ -16,7 +17,7 @@ def width_of(out: Printer) -> int:
 def field(out: Printer, label: str, items: list[str], style: str = "") -> None:
     """Print a label and a list, which is folded between its items and never inside one."""
     width = width_of(out)
-    margin = max(12, len(label) + 3)
+    margin = max(_LABEL_WIDTH, len(label) + 3)
     head = f"  {label}".ljust(margin)
     longest = max(map(len, items), default=0)
     fits_beside_label = margin + longest < width
@@ -32,6 +33,14 @@ def field(out: Printer, label: str, items: list[str], style: str = "") -> None:
             lines.append(item)
     line_break = ",\n" + " " * margin
     out.line((head, "dim"), (line_break.join(lines), style))
+
+
+def field_lines(out: Printer, label: str, lines: list[str]) -> None:
+    """Print a label and some texts, each on a line of its own. With no text, print nothing."""
+    head = f"  {label}".ljust(_LABEL_WIDTH)
+    for line in lines:
+        out.line((head, "dim"), folded(out, line, _LABEL_WIDTH))
+        head = " " * _LABEL_WIDTH
 
 
 def folded(out: Printer, text: str, indent: int = 0) -> str:

@@ -24,6 +24,8 @@ from compatmatrix.words import abbreviate, counted, shortened
 
 _MAX_ACROSS = 6
 _BUGS_LISTED = 10
+_OPERATORS_IN_ENTRY = 3
+_CELLS_LISTED = 3
 _MEASUREMENTS_IN_ENTRY = 3
 _MEASUREMENTS_LISTED = 100
 _MARKUP = re.compile(
@@ -67,7 +69,7 @@ def caveat_lines(run: Run) -> Iterator[str]:
 
 
 def support_lines(run: Run, columns: Sequence[Column] = ()) -> Iterator[str]:
-    """Yield the tables of each matrix, the known bugs and the measurements.
+    """Yield the tables of each matrix, the known bugs, the blame and the measurements.
 
     The text may be cut after any line.
     """
@@ -85,7 +87,23 @@ def support_lines(run: Run, columns: Sequence[Column] = ()) -> Iterator[str]:
         for bug_id in sorted(met):
             yield _bug_item(run, bug_id)
         yield ""
+    yield from _blame_lines(run)
     yield from _measurement_table(run)
+
+
+def _blame_lines(run: Run) -> Iterator[str]:
+    """Yield each part of a model that is blamed, with its reproducer and its cells."""
+    cells_by_blame: dict[str, dict[str, None]] = {}
+    for cell in run.cells:
+        for test in cell.tests:
+            if test.blame:
+                cells_by_blame.setdefault(wording.blame_text(test.blame), {})[cell.id] = None
+    if not cells_by_blame:
+        return
+    yield "**Blame**\n"
+    for blame, cell_ids in cells_by_blame.items():
+        yield f"- In {text(abbreviate(cell_ids, _CELLS_LISTED), 900)}: {text(blame, 900)}"
+    yield ""
 
 
 def _measurement_table(run: Run) -> Iterator[str]:
@@ -284,7 +302,7 @@ def _tests_result(run: Run, tests: Sequence[TestResult], cell_bug: str | None) -
     outcomes = [test.outcome for test in tests if test.outcome != "skipped"]
     red_count = sum(outcome in RED_OUTCOMES for outcome in outcomes)
     if red_count:
-        return f"❌ fails{_share(red_count, len(outcomes))}"
+        return f"❌ fails{_share(red_count, len(outcomes))}{_operators(tests)}"
     if "not-run" in outcomes:
         return _NOT_RUN
     bugs = wording.bugs_met(tests, cell_bug)
@@ -292,6 +310,12 @@ def _tests_result(run: Run, tests: Sequence[TestResult], cell_bug: str | None) -
         links = _bug_links(run, bugs)
         return f"⚠️ known bug {links}{_bug_share(tests, len(outcomes))}"
     return "✅ works" if PASSING_OUTCOMES.intersection(outcomes) else _NOT_RUN
+
+
+def _operators(tests: Sequence[TestResult]) -> str:
+    """Return " at Gelu, Resize" for the operators that are blamed, or nothing."""
+    names = dict.fromkeys(text(test.blame.operator) for test in tests if test.blame)
+    return f" at {abbreviate(names, _OPERATORS_IN_ENTRY)}" if names else ""
 
 
 def _bug_share(tests: Sequence[TestResult], total: int) -> str:

@@ -7,11 +7,12 @@ from compatmatrix.history.store import RunStore
 from compatmatrix.history.triage import Lead, triage
 from compatmatrix.reports.cell_view import print_changes
 from compatmatrix.reports.grid import print_grids
-from compatmatrix.reports.layout import field, folded, width_of
+from compatmatrix.reports.layout import field, field_lines, folded, width_of
 from compatmatrix.reports.measurements import spreads
 from compatmatrix.reports.text import STYLES, Printer, Span, command
 from compatmatrix.reports.wording import (
     SIDES,
+    blame_texts,
     bug_of,
     bugs_met,
     flaky_tests,
@@ -26,6 +27,7 @@ from compatmatrix.words import abbreviate, counted, shortened
 _CELLS_LISTED = 5
 _TESTS_LISTED = 3
 _PAIRS_LISTED = 2
+_BLAMES_LISTED = 3
 _CHANGES_LISTED = 12
 _MEASUREMENTS_LISTED = 8
 _MEASUREMENT_TITLES = ("name", "lowest", "median", "highest", "values", "test")
@@ -97,8 +99,8 @@ def _print_lead(out: Printer, run: Run, lead: Lead) -> None:
     out.line()
     out.line((folded(out, cause.headline[:1000]), "bold" if is_allowed else "bold red"))
     out.line("  ", ", ".join(facts), _age(lead))
-    for position, variant in enumerate(variant_texts(cause)):
-        field(out, "" if position else "varies", [variant])
+    field_lines(out, "varies", variant_texts(cause))
+    field_lines(out, "blame", shortened(blame_texts(cause), _BLAMES_LISTED))
     # The cell that the lines below speak of comes first.
     cells = sorted(cause.cells, key=lambda cell_id: cell_id != lead.cell)
     field(out, "cells", shortened(cells, _CELLS_LISTED))

@@ -15,7 +15,7 @@ from compatmatrix.reports.variants import variants
 from compatmatrix.results.causes import Cause
 from compatmatrix.results.facts import facts_of
 from compatmatrix.results.pairs import Side
-from compatmatrix.results.record import CellResult, Run, RunStatus, TestResult
+from compatmatrix.results.record import Blame, CellResult, Run, RunStatus, TestResult
 from compatmatrix.words import abbreviate, count_text, counted, shortened
 
 VERDICTS: dict[RunStatus, str] = {
@@ -110,6 +110,26 @@ def variant_texts(cause: Cause) -> list[str]:
         excerpt = "".join(piece.text for piece in variant.excerpt())
         texts.append(f"{excerpt} ({counted(len(variant.cells), 'cell')})")
     return shortened(texts, _VARIANTS_LISTED)
+
+
+def blamed_part(blame: Blame) -> str:
+    """Return what `check` blamed, as in "Gelu (node n3, from layer act)"."""
+    operators = " -> ".join(blame.operators) or blame.operator
+    places = [f"node {blame.node}"] if blame.node else []
+    if blame.layer:
+        places.append(f"from layer {blame.layer}")
+    return f"{operators} ({', '.join(places)})" if places else operators
+
+
+def blame_text(blame: Blame) -> str:
+    return f"{blamed_part(blame)}; reproducer {blame.reproducer}"
+
+
+def blame_texts(cause: Cause) -> list[str]:
+    """Return each part that is blamed for a cause, once, with one of its reproducers."""
+    blames = [test.blame for tests in cause.cells.values() for test in tests if test.blame]
+    by_part = {blamed_part(blame): blame for blame in blames}
+    return [blame_text(blame) for blame in by_part.values()]
 
 
 def clues(lead: Lead) -> list[str]:

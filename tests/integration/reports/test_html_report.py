@@ -11,6 +11,7 @@ from support.sample_runs import HOSTILE, cell, every_kind, hostile, large, recor
 
 from compatmatrix.reports.html import results
 from compatmatrix.reports.html.page import page
+from compatmatrix.results.record import Blame
 
 PHONE = {"width": 375, "height": 700}
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
@@ -219,7 +220,7 @@ def three_axes():
     return [
         cell(
             f"2.{lib}",
-            id=f"m-py{python}-lib2.{lib}-dep1.{dep}",
+            id=f"m-py{python}-lib2.{lib}-dep1.{dep}.0.post1",
             axes={"python": python, "lib": f"2.{lib}", "dep": f"1.{dep}.0.post1"},
         )
         for python, lib, dep in points
@@ -344,6 +345,18 @@ def test_selecting_text_leaves_the_panel_open(show, tmp_path):
     assert tab.is_visible("#panel")
     tab.mouse.click(20, 200)
     assert not tab.is_visible("#panel")
+
+
+def test_a_blamed_operator_is_shown_and_can_be_searched_for(show, tmp_path):
+    blamed = result("test_a", "failed", blame=Blame("Gelu", "n3", f"small/{HOSTILE}"))
+    cells = [cell("1", "failed", [blamed, result("test_b")]), cell("2")]
+    tab = show(record(tmp_path, cells), "#q=gelu", bypass_csp=True)
+    assert grid_of_tests(tab)[1] == {"test_a": "✕✓"}
+    assert "at Gelu (node n3)" in tab.inner_text(".test-row th")
+    assert "Gelu (node n3); reproducer small/" in tab.inner_text("#causes")
+    tab.click(".test-row .square.failed")
+    assert "blame: Gelu (node n3) reproducer: small/" in words(tab, "#panel .chosen")[0]
+    assert tab.evaluate("window.broken") is None
 
 
 def test_every_short_list_expands(show, tmp_path):

@@ -32,7 +32,10 @@ def test_only_the_numbers_that_differ_are_marked():
 
 
 def test_paths_and_addresses_make_no_variant():
-    assert differences("OSError: /tmp/a1/x.cc:17 at 0x7f01", "OSError: /tmp/b2/x.cc:19 at 0x7f02") == []
+    assert (
+        differences("OSError: /tmp/a1/x.cc:17 at 0x7f01", "OSError: /tmp/b2/x.cc:19 at 0x7f02")
+        == []
+    )
 
 
 def test_errors_that_differ_only_after_a_long_start_are_told_apart():

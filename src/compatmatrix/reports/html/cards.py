@@ -21,6 +21,7 @@ def _cause(run: Run, lead: Lead, allowed: set[str], bundle: str | None) -> dict[
     return {
         "headline": cause.headline,
         "variants": variants(cause),
+        "blames": wording.blame_texts(cause),
         "stage": cause.stage,
         "allowed": allowed.issuperset(cause.cells),
         "cells": list(cause.cells),

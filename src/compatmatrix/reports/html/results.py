@@ -94,6 +94,8 @@ def _add_notes(rows: list[_Row], strings: Strings) -> None:
             result.stage,
             " → ".join(result.stages),
             ", ".join(measured([result])),
+            wording.blamed_part(result.blame) if result.blame else "",
+            result.blame.reproducer if result.blame else "",
         ]
         if strings.size > full_size and any(notes):
             notes = [_LEFT_OUT, _LEFT_OUT, *[""] * (len(notes) - 2)]

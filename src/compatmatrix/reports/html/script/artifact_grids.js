@@ -11,7 +11,7 @@ function readPlace([position, ...numbers]) {
   for (let index = 0; index < rest.length; index += 2) {
     measured.push(rest.slice(index, index + 2));
   }
-  return { cell: cells[position], word, measured };
+  return { position, cell: cells[position], word, measured };
 }
 
 function readArtifacts(matrix) {
@@ -39,7 +39,8 @@ function placeSquare({ cell, word, measured }, artifact, measurement) {
 function drawArtifact(holder, room, matrix, artifact, rows, measurement) {
   const producerOf = ({ cell }) =>
     matrix.producerTitles.map((one) => labelOf(cell, one)).join(", ");
-  const producers = unique(artifact.places.map(producerOf));
+  const inPlanOrder = artifact.places.toSorted((one, other) => one.position - other.position);
+  const producers = unique(inPlanOrder.map(producerOf));
 
   function draw(columns) {
     const corner = element("th", {}, muted(matrix.producerTitles.join(", ")));

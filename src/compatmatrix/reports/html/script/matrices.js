@@ -61,7 +61,8 @@ function leadingAxes(members, axes) {
 
 function readMatrix(matrix) {
   const titles = [...matrix.ownTitles, ...matrix.producerTitles];
-  const members = matrix.members.map(([position, ...numbers]) => {
+  const inPlanOrder = matrix.members.toSorted(([one], [other]) => one - other);
+  const members = inPlanOrder.map(([position, ...numbers]) => {
     const cell = cells[position];
     const names = texts(numbers).map((label, index) => [titles[index], label]);
     cell.labels = new Map([...cell.axes, ...names]);

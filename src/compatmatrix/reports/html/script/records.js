@@ -37,8 +37,10 @@ function readResult(cell, row) {
     stage: text(6),
     stages: text(7),
     measured: text(8),
-    failure: text(9),
-    output: text(10),
+    blame: text(9),
+    reproducer: text(10),
+    failure: text(11),
+    output: text(12),
   };
 }
 

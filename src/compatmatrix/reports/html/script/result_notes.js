@@ -25,11 +25,13 @@ function note(content) {
 }
 
 /** Returns why a result is what it is. */
-function reasonNotes({ bug, stage, note: error }) {
+function reasonNotes({ bug, stage, note: error, blame, reproducer }) {
   const where = stage && `at ${stage}`;
   return [
     note(bug && ["known bug ", bugDescription(bug)]),
     note([where, error].filter(Boolean).join(": ")),
+    note(blame && ["blame: ", element("b", {}, blame)]),
+    note(reproducer && ["reproducer: ", element("code", {}, reproducer)]),
   ];
 }
 

@@ -69,8 +69,8 @@ function termOf(phrase) {
   const check = named.size > 0 ? hasWhole(phrase) : hasPart;
   const isIn = remembering((text) => check(searchable(text)));
   const isInBug = remembering((id) => isIn(bugText(id)));
-  const isInResult = ({ test, word, note, bug, stage }) =>
-    isIn(test.id) || isIn(note) || isInBug(bug) || isIn(stage) || word === phrase;
+  const isInResult = ({ test, word, note, bug, stage, blame }) =>
+    isIn(test.id) || isIn(note) || isInBug(bug) || isIn(stage) || isIn(blame) || word === phrase;
   const namesResults = cells.some((cell) => cell.results.some(isInResult));
   if (named.size === 0 && !namesResults) {
     // It may be a word that is still being typed.

@@ -46,9 +46,10 @@ function bothEnds(text) {
 }
 
 function causeLine(results) {
-  const [{ word, bug, gist }] = results;
+  const [{ word, bug, gist, blame }] = results;
   const count = counted(unique(results.map(({ cell }) => cell)).length, "cell");
-  const start = element("b", {}, `${signOf(word)} ${count}: `);
+  const where = blame ? ` at ${blame}` : "";
+  const start = element("b", {}, `${signOf(word)} ${count}${where}: `);
   if (!bug) return element("small", { class: "error-line", title: gist }, start, bothEnds(gist));
   const { title, workaround } = bugOf(bug);
   return element("small", {}, start, title || bug, workaroundLine(workaround));

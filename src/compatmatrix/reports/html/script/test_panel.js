@@ -30,7 +30,7 @@ function alikeResults(test, results) {
 function testPanel(test) {
   const results = resultsOf(test);
   const byWord = Map.groupBy(results, ({ word }) => word);
-  const reason = (result) => JSON.stringify([result.test?.id, result.bug, result.gist]);
+  const reason = (one) => JSON.stringify([one.test?.id, one.bug, one.gist, one.reproducer]);
   const parts = worstFirst(byWord.keys()).map((word) => {
     const own = byWord.get(word);
     const groups = [...Map.groupBy(own, reason).values()];

@@ -47,8 +47,10 @@ function isFault(result) {
 }
 
 /** Returns a result's known bug or its error. Errors that differ only in numbers are one. */
-function causeOf({ bug, gist }) {
-  return bug ? `${bug}: ${bugOf(bug).title}` : gist.replace(/(?<![A-Za-z\d])\d+(\.\d+)*/g, "N");
+function causeOf({ bug, gist, blame }) {
+  if (bug) return `${bug}: ${bugOf(bug).title}`;
+  const error = gist.replace(/(?<![A-Za-z\d])\d+(\.\d+)*/g, "N");
+  return blame ? `${blame}: ${error}` : error;
 }
 
 function causesOf(row) {
