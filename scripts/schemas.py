@@ -18,7 +18,10 @@ from compatmatrix.jobs.bugs_check import BugCheck
 from compatmatrix.jobs.bugs_list import BugList
 from compatmatrix.jobs.bugs_suggest import Drafts
 from compatmatrix.jobs.cache import CacheState
+from compatmatrix.jobs.coverage import Coverage
+from compatmatrix.jobs.env import LastingEnvironment
 from compatmatrix.jobs.error_document import ErrorDocument
+from compatmatrix.jobs.exec import Executed
 from compatmatrix.jobs.export import Exported
 from compatmatrix.jobs.export_github import GitHubExport
 from compatmatrix.jobs.init import Initialised
@@ -40,7 +43,10 @@ DOCUMENTS = {
     "bugs suggest": Drafts,
     "cache": CacheState,
     "check": Checked,
+    "coverage": Coverage,
     "diff": Diff,
+    "env": LastingEnvironment,
+    "exec": Executed,
     "export": Exported,
     "export github": GitHubExport,
     "init": Initialised,

@@ -11,6 +11,9 @@ from compatmatrix.check.answer import Checked
 from compatmatrix.diagnose.bisect.answer import Answer
 from compatmatrix.errors import CompatmatrixError
 from compatmatrix.history.diff import Diff
+from compatmatrix.jobs.coverage import Coverage
+from compatmatrix.jobs.env import LastingEnvironment
+from compatmatrix.jobs.exec import Executed
 from compatmatrix.jobs.lock import LockResult
 from compatmatrix.jobs.report import Report
 from compatmatrix.jobs.show import ShownRun
@@ -25,8 +28,11 @@ __all__ = [
     "CellResult",
     "Checked",
     "CompatmatrixError",
+    "Coverage",
     "Diff",
     "Event",
+    "Executed",
+    "LastingEnvironment",
     "LockResult",
     "Note",
     "Probed",

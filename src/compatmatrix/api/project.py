@@ -24,7 +24,10 @@ from compatmatrix.diagnose.bisect.answer import Answer
 from compatmatrix.history.diff import Diff
 from compatmatrix.jobs.bisect import BisectOptions, bisect
 from compatmatrix.jobs.check import check
+from compatmatrix.jobs.coverage import Coverage, CoverageOptions, coverage
 from compatmatrix.jobs.diff import diff_runs
+from compatmatrix.jobs.env import EnvOptions, LastingEnvironment, make_env
+from compatmatrix.jobs.exec import ExecOptions, Executed, exec_in_cell
 from compatmatrix.jobs.invocation import Invocation
 from compatmatrix.jobs.list import ListOptions, list_cells
 from compatmatrix.jobs.lock import LockOptions, LockResult, lock
@@ -229,6 +232,29 @@ class Project:
         return self._call(
             lambda invocation, observer: bisect(invocation, options, observer), on_event
         )
+
+    def coverage(
+        self,
+        *,
+        run: RunName | None = None,
+        fail_under: float | None = None,
+        xml: StrPath | None = None,
+    ) -> Coverage:
+        """Combine the coverage of a run's cells, by default the last run's, and write its data."""
+        options = checked(
+            CoverageOptions, run=_name_of(run), fail_under=fail_under, xml=as_path("xml", xml)
+        )
+        return self._call(lambda invocation, _: coverage(invocation, options))
+
+    def env(self, cell: str, *, path: StrPath | None = None) -> LastingEnvironment:
+        """Make a lasting environment of a cell, by default in `.venv` beside the matrix file."""
+        options = checked(EnvOptions, cell=cell, path=as_path("path", path))
+        return self._call(lambda invocation, observer: make_env(invocation, options, observer.note))
+
+    def exec(self, cell: str, command: Names) -> Executed:
+        """Run a program with its arguments in a cell, and return its exit code and output."""
+        options = checked(ExecOptions, cell=cell, command=as_tuple("command", command))
+        return self._call(lambda invocation, observer: exec_in_cell(invocation, options, observer))
 
     def report(
         self,

@@ -9,6 +9,8 @@ from compatmatrix.shared.test_ids import TestId
 
 
 def for_option(arguments: argparse.Namespace, option: str) -> str:
+    if hasattr(arguments, "command_words"):
+        return "\nthe command goes after --"
     if option.partition("=")[0] == "--python" and hasattr(arguments, "where"):
         return "\nchoose cells by their Python with --where, such as --where python==3.11"
     return "\noptions for pytest go after --" if hasattr(arguments, "pytest_args") else ""

@@ -30,9 +30,12 @@ COMMANDS = {
     "show": "show a recorded run, or one cell's failures, packages and log",
     "diff": "say what changed between two runs",
     "repro": "run one recorded cell again, exactly, in the foreground",
+    "env": "make a lasting environment of one cell, for an editor or debugger",
+    "exec": "run one command in one cell",
     "bisect": "find the release that broke a cell",
     "bugs": "hold the known bugs against results or an environment",
     "report": "write a recorded run as HTML, Markdown, JUnit or JSON",
+    "coverage": "combine the coverage of all the cells of a run",
     "merge": "join the bundles of shards into one run",
     "export": "put cells in another tool's terms",
     "cache": "show or free disk space",
@@ -87,7 +90,7 @@ def _without_collections() -> Iterator[None]:
 
 
 def _parse(words: list[str]) -> argparse.Namespace:
-    ours = words[: words.index("--")] if "--" in words else words
+    ours = _before_dashes(words)
     for_pytest = words[len(ours) + 1 :]
     name, rest = _find_command(ours)
     parser, subparsers = _parser(name)
@@ -108,11 +111,17 @@ def _parse(words: list[str]) -> argparse.Namespace:
         advice = suggestion(unknown[0], options, "options")
         hint = hints.for_option(arguments, unknown[0])
         raise UsageError(f"`{name}` does not take {unknown[0]!r}; {advice}{hint}")
-    if for_pytest:
+    if hasattr(arguments, "command_words"):
+        arguments.command_words = tuple(for_pytest)
+    elif for_pytest:
         if not hasattr(arguments, "pytest_args"):
             raise UsageError(f"`{name}` runs no tests, so it takes nothing after --")
         arguments.pytest_args = tuple(for_pytest)
     return arguments
+
+
+def _before_dashes(words: list[str]) -> list[str]:
+    return words[: words.index("--")] if "--" in words else words
 
 
 def _find_command(words: list[str]) -> tuple[str, list[str]]:
@@ -176,6 +185,6 @@ def _fail(message: str, code: ExitCode, words: list[str]) -> int:
 
     message = Redactor({})(message).encode(errors="backslashreplace").decode()
     Printer(sys.stderr).line(("error: ", "bold red"), message)
-    if "--json" in words:
+    if "--json" in _before_dashes(words):
         print_json(error_document(message, code))
     return code

@@ -60,7 +60,11 @@ def add_one_cell(parser: argparse.ArgumentParser, default: str) -> None:
     parser.set_defaults(pytest_args=())
 
 
-def _add_cells(parser: argparse.ArgumentParser, dest: str, nargs: str, summary: str) -> None:
+def add_required_cell(parser: argparse.ArgumentParser) -> None:
+    _add_cells(parser, "cell", None, "a cell's id or a unique part of it")
+
+
+def _add_cells(parser: argparse.ArgumentParser, dest: str, nargs: str | None, summary: str) -> None:
     action = parser.add_argument(dest, nargs=nargs, metavar="CELL", help=summary)
     vars(action)["completer"] = _recorded_cells  # Where argcomplete looks.
 

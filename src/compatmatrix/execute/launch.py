@@ -69,8 +69,9 @@ class Launch:
         self.cache = cache
         self.cancel = cancel
         self.shim = _shim(cache.path / "plugin")
-        if "coverage" in job.lock.pins:
-            # A bare `--cov` measures all code but that in the environment's own folders.
+        if "coverage" in job.lock.pins or environment.private:
+            # A bare `--cov` measures all code but that in the environment's own folders. And in a
+            # private environment, the user may edit whatever can be imported.
             self.shim = _shim(environment.python.parent / "compatmatrix-plugin")
         store = ArtifactStore(cache)
         artifacts = job.supply.artifacts if job.supply else ()

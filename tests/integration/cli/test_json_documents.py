@@ -21,8 +21,11 @@ def test_new():
 COMMANDS = [
     ("list", "list"),
     ("lock", "lock"),
-    ("results", "run --shard 1/1 --bundle one.zip"),
+    ("results", "run --shard 1/1 --bundle one.zip -- --cov"),
     ("results", "merge one.zip"),
+    ("coverage", "coverage"),
+    ("env", "env lib1"),
+    ("exec", "exec lib1 -- python -V"),
     ("results", "report"),
     ("report", "report -o report.html"),
     ("show", "show --log"),
@@ -48,13 +51,13 @@ def read(path):
 def test_each_document_fits_its_schema(project, index):
     index.add("lib", "1", "new = False")
     index.add("lib", "2", "new = True")
-    project.matrix('axes.lib = ["1", "2"]')
+    project.matrix('deps = ["pytest-cov"]\naxes.lib = ["1", "2"]')
     project.write("known-bugs.toml", BUG)
     project.write("freeze.txt", "lib==1\n")
     project.tests(TESTS)
     documents = {}
     for name, command in COMMANDS:
-        document = documents[command] = project.cli(*command.split(), "--json").json
+        document = documents[command] = project.cli("--json", *command.split()).json
         jsonschema.validate(document, read(SCHEMAS / f"{name}.schema.json"))
         if name in ("results", "show"):
             jsonschema.validate(document, read(RELEASED))

@@ -13,6 +13,7 @@ import psutil
 import pytest
 from support.index import write_wheel
 from support.project import wait_for
+from support.src_layout import write_src_layout
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="these tests send POSIX signals")
 
@@ -351,3 +352,15 @@ def test_a_worker_runs_commands_on_the_clients_files(project, cluster):
     result = project.run("--scheduler", cluster.address, code=1)
     assert result.outcomes == {"./check.sh": "failed", "python -V": "passed"}
     assert result.tests["./check.sh"]["output"] == "from the client"
+
+
+@pytest.mark.slow
+def test_the_coverage_of_workers_combines_in_the_checkout(project, cluster):
+    write_src_layout(project, "def a():\n    return 1\ndef b():\n    return 1\n")
+    axis = 'axes.mode = { values = ["a", "b"], env = "MODE" }'
+    project.matrix(f'project = "."\ndeps = ["pytest-cov"]\n{axis}')
+    project.tests("import os, mine\ndef test_it(): assert getattr(mine, os.environ['MODE'])()\n")
+    cluster.start().add_workers({}, {})
+    project.run("--scheduler", cluster.address, "--", "--cov=mine", "--cov=tests", code=0)
+    files = project.cli("coverage", "--json", "--fail-under", "100", code=0).json["files"]
+    assert [file["path"] for file in files] == ["src/mine/__init__.py", "tests/test_it.py"]
