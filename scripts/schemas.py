@@ -12,6 +12,7 @@ from compatmatrix.check.answer import Checked
 from compatmatrix.config.models import MatrixFile, RegistryFile
 from compatmatrix.config.shapes import REST
 from compatmatrix.diagnose.bisect.answer import Answer
+from compatmatrix.downstream.answer import Downstream
 from compatmatrix.history.diff import Diff
 from compatmatrix.jobs.bugs_audit import AuditResult
 from compatmatrix.jobs.bugs_check import BugCheck
@@ -45,6 +46,7 @@ DOCUMENTS = {
     "check": Checked,
     "coverage": Coverage,
     "diff": Diff,
+    "downstream": Downstream,
     "env": LastingEnvironment,
     "exec": Executed,
     "export": Exported,

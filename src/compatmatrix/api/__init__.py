@@ -9,6 +9,7 @@ from compatmatrix.api.events import CellFinished, CellProgress, Event, Note, Pro
 from compatmatrix.api.project import Project
 from compatmatrix.check.answer import Checked
 from compatmatrix.diagnose.bisect.answer import Answer
+from compatmatrix.downstream.answer import Downstream
 from compatmatrix.errors import CompatmatrixError
 from compatmatrix.history.diff import Diff
 from compatmatrix.jobs.coverage import Coverage
@@ -30,6 +31,7 @@ __all__ = [
     "CompatmatrixError",
     "Coverage",
     "Diff",
+    "Downstream",
     "Event",
     "Executed",
     "LastingEnvironment",

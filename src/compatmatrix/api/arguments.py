@@ -46,6 +46,11 @@ def as_text(name: str, path: StrPath | None) -> str | None:
     return os.fspath(path)
 
 
+def as_texts(name: str, paths: StrPath | Iterable[StrPath]) -> tuple[str | None, ...]:
+    items = paths if isinstance(paths, Iterable) and not isinstance(paths, str) else [paths]
+    return tuple(as_text(name, item) for item in items)
+
+
 def as_path(name: str, path: StrPath | None) -> Path | None:
     text = as_text(name, path)
     return None if text is None else Path(text)

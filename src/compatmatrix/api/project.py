@@ -1,7 +1,7 @@
 """`Project`, whose methods call the jobs that programs need."""
 
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, Self, TypeVar
 
@@ -11,6 +11,7 @@ from compatmatrix.api.arguments import (
     as_path,
     as_selection,
     as_text,
+    as_texts,
     as_tuple,
     at_least,
     checked,
@@ -21,11 +22,13 @@ from compatmatrix.check.answer import Checked
 from compatmatrix.check.request import DEFAULT_TIMEOUT, CheckOptions
 from compatmatrix.config.models import Strategy
 from compatmatrix.diagnose.bisect.answer import Answer
+from compatmatrix.downstream.answer import Downstream
 from compatmatrix.history.diff import Diff
 from compatmatrix.jobs.bisect import BisectOptions, bisect
 from compatmatrix.jobs.check import check
 from compatmatrix.jobs.coverage import Coverage, CoverageOptions, coverage
 from compatmatrix.jobs.diff import diff_runs
+from compatmatrix.jobs.downstream import DownstreamOptions, downstream
 from compatmatrix.jobs.env import EnvOptions, LastingEnvironment, make_env
 from compatmatrix.jobs.exec import ExecOptions, Executed, exec_in_cell
 from compatmatrix.jobs.invocation import Invocation
@@ -231,6 +234,30 @@ class Project:
         )
         return self._call(
             lambda invocation, observer: bisect(invocation, options, observer), on_event
+        )
+
+    def downstream(
+        self,
+        projects: StrPath | Iterable[StrPath],
+        *,
+        against: str | None = None,
+        python: str | None = None,
+        matrix: str | None = None,
+        on_event: OnEvent | None = None,
+    ) -> Downstream:
+        """Run each dependent's tests with your last release and with your working tree.
+
+        This runs other people's code. A broken dependent is a result, and raises nothing.
+        """
+        options = checked(
+            DownstreamOptions,
+            projects=as_texts("projects", projects),
+            against=against,
+            python=python,
+            matrix=matrix,
+        )
+        return self._call(
+            lambda invocation, observer: downstream(invocation, options, observer), on_event
         )
 
     def coverage(

@@ -33,6 +33,7 @@ COMMANDS = {
     "env": "make a lasting environment of one cell, for an editor or debugger",
     "exec": "run one command in one cell",
     "bisect": "find the release that broke a cell",
+    "downstream": "find the dependents that your working tree would break",
     "bugs": "hold the known bugs against results or an environment",
     "report": "write a recorded run as HTML, Markdown, JUnit or JSON",
     "coverage": "combine the coverage of all the cells of a run",

@@ -1,6 +1,6 @@
-"""Fetches a page of an index with uv's logins, certificates and proxies.
+"""Fetches the pages and files of an index with uv's logins, certificates and proxies.
 
-uv has no command that lists a package's releases, so this is the one request that it does not make.
+uv has no command that lists a package's releases, or that downloads an sdist.
 """
 
 import contextlib
@@ -24,6 +24,8 @@ from compatmatrix.once import Once
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _LOGIN_MAY_HELP = (401, 403, 404)
+_FOR_A_PAGE = {"Accept": ACCEPT_JSON_PREFERRED}
+_FOR_A_FILE = {"Accept-Encoding": "identity"}
 
 
 class IndexClient:
@@ -34,13 +36,22 @@ class IndexClient:
 
     def get(self, index: Index, page: str = "") -> requests.Response:
         """Return the answer for a page below the index's address. Its errors are OSErrors."""
-        if self._network.offline:
-            raise OSError("uv is set to work offline")
         parts = urlsplit(index.address)
         path = f"{parts.path.rstrip('/')}/{page}" if page else parts.path
         _login, _, host = parts.netloc.rpartition("@")
         address = urlunsplit(parts._replace(netloc=host, path=path))
+        return self._send_with_login(index, address, is_file=False)
 
+    def download(self, index: Index, address: str) -> requests.Response:
+        """Return the answer for a file that an index lists, with its body still to be read.
+
+        The index's login goes only to the index's own server.
+        """
+        if _server(address) == _server(index.address):
+            return self._send_with_login(index, address, is_file=True)
+        return self._send(address, None, is_file=True)
+
+    def _send_with_login(self, index: Index, address: str, is_file: bool) -> requests.Response:
         def stored() -> str | None:
             return self._once.get(index, lambda: logins.stored_authorization(index, self._uv))
 
@@ -49,13 +60,16 @@ class IndexClient:
             header = stored() or given
             if header is None:
                 raise OSError('it has authenticate = "always", and no login was found')
-            return self._send(address, header)
-        response = self._send(address, None)
+            return self._send(address, header, is_file)
+        response = self._send(address, None, is_file)
         if response.status_code in _LOGIN_MAY_HELP and stored():
-            return self._send(address, stored())
+            return self._send(address, stored(), is_file)
         return response
 
-    def _send(self, address: str, authorization: str | None) -> requests.Response:
+    def _send(self, address: str, authorization: str | None, is_file: bool) -> requests.Response:
+        if self._network.offline:
+            raise OSError("uv is set to work offline")
+
         def log_in(request: requests.PreparedRequest) -> requests.PreparedRequest:
             if authorization:
                 request.headers["Authorization"] = authorization
@@ -79,7 +93,8 @@ class IndexClient:
                 disable_warnings(InsecureRequestWarning)
             return session.get(
                 address,
-                headers={"Accept": ACCEPT_JSON_PREFERRED},
+                headers=_FOR_A_FILE if is_file else _FOR_A_PAGE,
+                stream=is_file,
                 auth=log_in,
                 verify=is_checked,
                 cert=self._uv.variables.get("SSL_CLIENT_CERT"),
@@ -88,11 +103,10 @@ class IndexClient:
             )
 
     def _is_insecure(self, address: str) -> bool:
-        parts = urlsplit(address)
-        port = parts.port or _DEFAULT_PORTS.get(parts.scheme)
+        scheme, name, port = _server(address)
         return any(
-            host.scheme in (None, parts.scheme)
-            and host.host in (None, parts.hostname)
+            host.scheme in (None, scheme)
+            and host.host in (None, name)
             and host.port in (None, port)
             for host in self._network.insecure_hosts
         )
@@ -120,6 +134,11 @@ class IndexClient:
             with contextlib.suppress(OSError):  # uv too passes over what is no certificate.
                 context.load_verify_locations(file)
         return context
+
+
+def _server(address: str) -> tuple[str, str | None, int | None]:
+    parts = urlsplit(address)
+    return parts.scheme, parts.hostname, parts.port or _DEFAULT_PORTS.get(parts.scheme)
 
 
 class _Trusting(HTTPAdapter):

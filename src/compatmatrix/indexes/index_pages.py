@@ -3,7 +3,7 @@
 import datetime
 import os
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qs, unquote, urldefrag, urlsplit
 
 import msgspec
 import pypi_simple
@@ -34,21 +34,35 @@ def files_of(dist: str, index: Index, client: IndexClient) -> list[File] | None:
             raise ForbiddenError("403 Forbidden")
     response.raise_for_status()
     if "json" not in response.headers.get("Content-Type", ""):
-        return _from_html(response.content, index)
-    listed = pypi_simple.ProjectPage.from_json_data(response.json()).packages
-    return [File(p.filename, p.upload_time, p.is_yanked, p.requires_python) for p in listed]
+        return _from_html(response.content, response.url, index)
+    page = pypi_simple.ProjectPage.from_json_data(response.json(), response.url)
+    return [
+        File(
+            name=listed.filename,
+            uploaded=listed.upload_time,
+            yanked=listed.is_yanked,
+            requires_python=listed.requires_python,
+            address=listed.url,
+            sha256=listed.digests.get("sha256", ""),
+            index=index,
+        )
+        for listed in page.packages
+    ]
 
 
 def _files_on_disk(dist: str, index: Index, path: Path) -> list[File] | None:
     if index.flat and path.is_dir():
-        return [File(name, flat=True) for name in os.listdir(path)]
+        return [
+            File(name, flat=True, address=(path / name).as_uri(), index=index)
+            for name in os.listdir(path)
+        ]
     if index.flat:
-        return _from_html(path.read_bytes(), index)
+        return _from_html(path.read_bytes(), path.as_uri(), index)
     page = path / dist / "index.html"
-    return _from_html(page.read_bytes(), index) if page.is_file() else None
+    return _from_html(page.read_bytes(), page.as_uri(), index) if page.is_file() else None
 
 
-def _from_html(html: bytes, index: Index) -> list[File]:
+def _from_html(html: bytes, page_address: str, index: Index) -> list[File]:
     return [
         File(
             name=unquote(urlsplit(link.url).path.rsplit("/", 1)[-1]),
@@ -56,8 +70,11 @@ def _from_html(html: bytes, index: Index) -> list[File]:
             yanked="data-yanked" in link.attrs,
             requires_python=link.get_str_attrib("data-requires-python"),
             flat=index.flat,
+            address=urldefrag(link.url).url,
+            sha256=parse_qs(urldefrag(link.url).fragment).get("sha256", [""])[0],
+            index=index,
         )
-        for link in pypi_simple.RepositoryPage.from_html(html).links
+        for link in pypi_simple.RepositoryPage.from_html(html, page_address).links
     ]
 
 

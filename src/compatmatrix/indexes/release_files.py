@@ -6,6 +6,7 @@ import msgspec
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import Version
 
+from compatmatrix.indexes.index_settings import Index
 from compatmatrix.indexes.wheel_tags import fits_python
 from compatmatrix.shared.pythons import parse_python
 
@@ -17,6 +18,10 @@ class File(msgspec.Struct, frozen=True):
     requires_python: str | None = None
     flat: bool = False
     """It comes from find-links, which has no dates and which a cut-off does not touch."""
+    address: str = ""
+    sha256: str = ""
+    index: Index | None = None
+    """The index that lists it, whose login a download may need."""
 
     def suits(self, python: str, platform: str | None = None) -> bool:
         """Say whether the file can be installed under that Python, by default on this machine."""

@@ -42,6 +42,8 @@ class OwnPackages(msgspec.Struct, frozen=True):
     """Packages with a source, which the cell gets only if someone else's package requires them."""
     direct: list[str] = []
     """What the local packages require from an index. To uv, a folder's requirements are direct."""
+    asked: list[str] = []
+    """The requirements of the cell and of its local packages that hold in this cell."""
 
     def requirements(self) -> list[str]:
         lines = [wheel.requirement() for wheel in self.wheels]
@@ -122,21 +124,29 @@ class OwnPackageSearch:
         for local in self._spec.locals:
             self._add_local(local)
         if not self._offered():
-            return OwnPackages(self._wheels, direct=self._direct())
+            asked = self._asked()
+            return OwnPackages(
+                self._wheels, direct=self._direct(asked), asked=list(map(str, asked))
+            )
         while needed := self._needed(also):
             for name, (project, source) in needed.items():
                 self._use(name, project, source)
-        unused = frozenset(self._available())
-        overrides = self._overrides()
+        asked = self._asked()
         return OwnPackages(
-            self._wheels, self._urls, self._indexes, overrides, unused, self._direct()
+            self._wheels,
+            self._urls,
+            self._indexes,
+            overrides=self._overrides(),
+            unused=frozenset(self._available()),
+            direct=self._direct(asked),
+            asked=list(map(str, asked)),
         )
 
-    def _direct(self) -> list[str]:
+    def _direct(self, asked: list["Requirement"]) -> list[str]:
         elsewhere = {*(wheel.name for wheel in self._wheels), *self._urls, *self._spec.excludes}
         return [
             f"{requirement.name}{requirement.specifier}"
-            for requirement in self._asked()
+            for requirement in asked
             if not requirement.url and normalise(requirement.name) not in elsewhere
         ]
 

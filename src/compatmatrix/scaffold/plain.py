@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from compatmatrix.config.requirements import Local, read_deps
 from compatmatrix.config.uv_sources import ProjectSources
 from compatmatrix.errors import NoVerdictError, UsageError
@@ -33,8 +35,22 @@ _MORE_AXES = """\
 """
 
 
-def draft_for_project(root: Path) -> Draft:
-    engine = Engine(root)
+class FoundMatrix(msgspec.Struct, frozen=True):
+    """A matrix without axes that runs a project's tests, and what it was made from."""
+
+    keys: dict[str, Any]
+    declared: dependencies.Declared
+    has_tests: bool
+    own_deps: list[str]
+    """The `deps` that stand for the project's own requirements."""
+    copied_groups: list[str]
+    notes: list[str]
+    not_carried: list[str]
+
+
+def find_matrix(engine: Engine) -> FoundMatrix:
+    """Find the tests of the project in the engine's folder, and what they need."""
+    root = engine.root
     pyproject = layout.read_pyproject(root)
     notes: list[str] = []
     declared, installs = _declared(engine, pyproject, notes)
@@ -56,26 +72,35 @@ def draft_for_project(root: Path) -> Draft:
         "pass-env": sorted(set(suite.pass_env)),
         "setup": suite.setup,
     }
+    return FoundMatrix(
+        matrix, declared, has_tests, own, packages.copied_groups, notes, suite.not_carried
+    )
 
+
+def draft_for_project(root: Path) -> Draft:
+    engine = Engine(root)
+    found = find_matrix(engine)
+    matrix = found.keys
+    declared = found.declared
     pythons = first_axes.admitted_pythons(engine, declared.requires_python)
-    direct = declared.requirements if installs else []
-    candidates = direct or read_deps(own, root).requirements
+    direct = declared.requirements if matrix["project"] else []
+    candidates = direct or read_deps(found.own_deps, root).requirements
     with_a_source = ProjectSources(root).entries
     candidates = [line for line in candidates if requirement_name(line) not in with_a_source]
     axes, left_out = first_axes.choose_axes(engine, matrix, pythons, candidates)
 
     comments = dict.fromkeys(axes, _PACKAGE_AXIS) | _COMMENTS
-    if copied := packages.copied_groups:
+    if copied := found.copied_groups:
         comments["deps"] += f"\nCopied from the dependency group {' and '.join(copied)}."
     if others := [python for python in pythons if python not in axes["python"]]:
         comments["python"] += f"\nThe project also admits {', '.join(others)}."
     summary = "; ".join(f"{name} {', '.join(values)}" for name, values in axes.items())
-    ending = _MORE_AXES + list_as_comment("Not carried over:", suite.not_carried)
+    ending = _MORE_AXES + list_as_comment("Not carried over:", found.not_carried)
     return Draft(
         matrix_text(matrix | {"axes": axes}, comments, ending),
-        notes=[f"Axes: {summary}", *notes, *left_out],
-        not_carried=suite.not_carried,
-        to_do=[] if has_tests else [NO_TESTS],
+        notes=[f"Axes: {summary}", *found.notes, *left_out],
+        not_carried=found.not_carried,
+        to_do=[] if found.has_tests else [NO_TESTS],
     )
 
 

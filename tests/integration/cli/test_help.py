@@ -8,6 +8,7 @@ import sys
 import sysconfig
 
 import pytest
+from support.backend import publish_sdist, write_source_tree
 from support.project import Project
 
 from compatmatrix.cli.main import COMMANDS, main
@@ -90,6 +91,16 @@ def test_every_command_and_subcommand_has_examples_of_itself(examples):
         assert all(line.startswith(f"compatmatrix {name}") for line in lines)
 
 
+def project_with_dependents(parent, env, index):
+    builds = index.folder / "builds"
+    files = {"test_it.py": "def test_it(): import markupsafe", "requirements.txt": "markupsafe"}
+    index.add("markupsafe", "2.0.1")
+    publish_sdist(index, builds, "jinja2", "2.11.3", files)
+    shutil.copytree(index.folder / "jinja2-2.11.3", parent / "plugin")
+    write_source_tree(parent / "markupsafe", builds, "markupsafe", "2.1")
+    return Project(parent / "markupsafe", env)
+
+
 @pytest.mark.slow
 def test_every_example_works_as_pasted(examples, project, index, bash, need_python, tmp_path):
     need_python("3.11")
@@ -128,6 +139,8 @@ def test_every_example_works_as_pasted(examples, project, index, bash, need_pyth
                 folder.tests()
                 folder.write("requirements.txt", "numpy\n")
                 folder.write("tox.ini", TOX)
+        if name == "downstream":
+            folder = project_with_dependents(tmp_path / f"new-{number}", project.env, index)
         done = bash(folder, line)
         may_be_red = name in ("merge", "run", "repro") or "audit" in line
         assert done.returncode in ((0, 1) if may_be_red else (0,)), (line, done.stdout, done.stderr)

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import jsonschema
+from support.backend import write_source_tree
 
 SCHEMAS = Path(__file__).parents[3] / "docs/schemas"
 RELEASED = Path(__file__).parents[2] / "fixtures/format-1/372f6ad-results.schema.json"
@@ -36,6 +37,7 @@ COMMANDS = [
     ("bugs-suggest", "bugs suggest"),
     ("bugs-audit", "bugs audit"),
     ("bugs-check", "bugs check freeze.txt"),
+    ("downstream", "downstream absent --config ../mine"),
     ("export", "export requirements lib1"),
     ("export-github", "export github"),
     ("cache", "cache prune --keep-runs 1"),
@@ -55,6 +57,7 @@ def test_each_document_fits_its_schema(project, index):
     project.write("known-bugs.toml", BUG)
     project.write("freeze.txt", "lib==1\n")
     project.tests(TESTS)
+    write_source_tree(project.root.parent / "mine", index.folder / "builds", name="lib")
     documents = {}
     for name, command in COMMANDS:
         document = documents[command] = project.cli("--json", *command.split()).json
