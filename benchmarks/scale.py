@@ -41,6 +41,19 @@ def listing(folder: Path, cells: int) -> tuple[float, float]:
     return statistics.median(run[0] for run in runs), runs[0][1]
 
 
+def pairing(folder: Path, pairs: int) -> tuple[float, float]:
+    """List 100 consumers, each paired with as many producers as it takes."""
+    producers = [f"1.0.{n}" for n in range(pairs // 100)]
+    consumers = [f"1.0.{n}" for n in range(100)]
+    rule = 'rules = [{ when = ["make.a>=1.0.5", "b<1.0.50"], env = { MODE = "x" } }]\n'
+    make = f"[matrix.make]\naxes.a = {producers}\n"
+    load = f'[matrix.load]\nconsumes = "make"\naxes.b = {consumers}\n{rule}'
+    (folder / "compatmatrix.toml").write_text(make + load)
+    runs = [measure(folder, "list") for _ in range(5)]
+    assert len(runs[0][2]) == pairs + len(producers)
+    return statistics.median(run[0] for run in runs), runs[0][1]
+
+
 def recording(folder: Path, results: int) -> tuple[float, float]:
     axis = f"axes.n = {{ values = {list('0123456789')}, env = 'N' }}"
     (folder / "compatmatrix.toml").write_text(f"[matrix.m]\n{axis}\n")
@@ -57,6 +70,7 @@ def main() -> None:
         os.environ["COMPATMATRIX_CACHE_DIR"] = cache
         for what, work, size in (
             ("cells listed", listing, 10_000),
+            ("pairs listed", pairing, 10_000),
             ("results recorded", recording, 100_000),
         ):
             small, large = work(Path(name), size // 10), work(Path(name), size)
