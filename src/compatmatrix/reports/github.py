@@ -9,7 +9,8 @@ from pathlib import Path
 from compatmatrix.history.store import RunStore
 from compatmatrix.history.triage import Lead, triage
 from compatmatrix.reports import wording
-from compatmatrix.reports.markdown import caveat_lines, support_lines, text
+from compatmatrix.reports.markdown import caveat_lines, support_lines
+from compatmatrix.reports.markdown_text import text
 from compatmatrix.reports.text import clipped, printable
 from compatmatrix.results.record import Run, TestResult
 from compatmatrix.shared.test_ids import TestId

@@ -1,53 +1,33 @@
 """The support table: which versions work together, in GitHub's Markdown."""
 
 import functools
-import re
 from collections.abc import Iterator, Sequence
 
 from compatmatrix.reports import measurements, wording
-from compatmatrix.reports.artifact_grids import Entry, alike_artifacts
+from compatmatrix.reports.artifact_grids import alike_artifacts
 from compatmatrix.reports.columns import Column
+from compatmatrix.reports.markdown_entries import (
+    artifact_result,
+    bug_link,
+    cell_result,
+    column_results,
+)
+from compatmatrix.reports.markdown_text import text
 from compatmatrix.reports.pair_grids import PairGrid, Texts, are_pairs, by_matrix, pair_grid
 from compatmatrix.reports.short_names import axes_text
-from compatmatrix.reports.standing import files_stopped
-from compatmatrix.reports.text import clipped
 from compatmatrix.results.pairs import all_axes
 from compatmatrix.results.record import (
-    PASSING_OUTCOMES,
-    RED_OUTCOMES,
     CellResult,
     Run,
-    TestResult,
 )
 from compatmatrix.shared.pythons import without_patch
-from compatmatrix.words import abbreviate, counted, shortened
+from compatmatrix.words import abbreviate
 
 _MAX_ACROSS = 6
-_BUGS_LISTED = 10
-_OPERATORS_IN_ENTRY = 3
 _CELLS_LISTED = 3
-_MEASUREMENTS_IN_ENTRY = 3
 _MEASUREMENTS_LISTED = 100
-_MARKUP = re.compile(
-    r"""
-    [\\`*\[\]|\#~$<>&]          # signs of Markdown, HTML, or a formula on GitHub
-    | (?<![^\W_])_ | _(?![^\W_])  # an underscore, unless it is inside a word
-    | :(?=//) | (?<=www)\.        # what makes a bare link
-    """,
-    re.VERBOSE,
-)
-_ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
-_NOT_RUN = "\N{HEAVY MINUS SIGN} not run"
-_NOT_MADE = "\N{HEAVY MINUS SIGN} not made"
-_CONFLICT = "🚫 versions conflict"
 
 Row = list[str]
-
-
-def text(value: str, limit: int = 300) -> str:
-    """Return text for the middle of a line, with nothing that Markdown or HTML would act on."""
-    line = " ".join(clipped(value, limit).split())
-    return _MARKUP.sub(lambda match: _ENTITIES.get(match[0], f"\\{match[0]}"), line)
 
 
 def markdown(run: Run, columns: Sequence[Column] = ()) -> str:
@@ -120,8 +100,8 @@ def _measurement_table(run: Run) -> Iterator[str]:
 def _pair_tables(run: Run, pairs: Sequence[CellResult]) -> Iterator[str]:
     """Yield the results of the pairs, then a table for each set of artifacts that fared alike."""
     grid = pair_grid(pairs, functools.partial(wording.versions, run))
-    overall = grid.filled(functools.partial(_cell_result, run))
-    groups = alike_artifacts(grid, functools.partial(_artifact_result, run))
+    overall = grid.filled(functools.partial(cell_result, run))
+    groups = alike_artifacts(grid, functools.partial(artifact_result, run))
     if grid.fixed:
         yield f"With {text(axes_text(grid.fixed), 900)}.\n"
     like_the_pairs = [_artifacts_title(one.artifacts) for one in groups if one.texts == overall]
@@ -153,31 +133,6 @@ def _pair_rows(grid: PairGrid, results: Texts) -> list[Row]:
     for name, row in zip(grid.consumers.members, results, strict=True):
         rows.append([*map(text, name.labels), *row])
     return rows
-
-
-def _artifact_result(run: Run, pair: CellResult, entry: Entry) -> str:
-    """Return what a pair made of one artifact, with the pair's notes and what it measured."""
-    bugs = wording.bugs_met(entry.tests)
-    if entry.is_missing:
-        reasons = {"known-bug": f"known bug {_bug_links(run, bugs)}", "skipped": "skipped"}
-        result = f"{_NOT_MADE}: {reasons.get(entry.outcome, 'the producer is red')}"
-    elif entry.outcome == "skipped":
-        result = "\N{HEAVY MINUS SIGN} skipped"
-    elif entry.outcome in ("error", "cancelled"):
-        result = f"{_NOT_RUN}: {entry.outcome}"
-    elif entry.outcome == "conflict":
-        result = _CONFLICT
-    else:
-        result = _tests_result(run, entry.tests, pair.bug)
-    notes = []
-    if pair.allowed and pair.is_red and entry.outcome not in PASSING_OUTCOMES:
-        notes.append("allowed")
-    if pair.forced:
-        notes.append("forced")
-    if entry.outcome in ("flaky", "stale"):
-        notes.append(entry.outcome)
-    notes += map(text, shortened(measurements.measured(entry.tests), _MEASUREMENTS_IN_ENTRY))
-    return f"{result} ({'; '.join(notes)})" if notes else result
 
 
 def _table(run: Run, cells: Sequence[CellResult], columns: Sequence[Column]) -> Iterator[str]:
@@ -223,9 +178,9 @@ def _version_rows(run: Run, cells: Sequence[CellResult]) -> list[Row]:
 def _result_rows(run: Run, cells: Sequence[CellResult], columns: Sequence[Column]) -> list[Row]:
     """Return the right of the table: a row of titles, then the results of each cell."""
     if not columns:
-        return [["Result"]] + [[_cell_result(run, cell)] for cell in cells]
+        return [["Result"]] + [[cell_result(run, cell)] for cell in cells]
     head = [text(column.name) for column in columns] + ["Notes"]
-    body = [_column_results(run, cell, columns) for cell in cells]
+    body = [column_results(run, cell, columns) for cell in cells]
     has_notes = any(row[-1] for row in body)
     if has_notes:
         return [head, *body]
@@ -257,92 +212,6 @@ def _other_axes(row: Row, axis: int) -> tuple[str, ...]:
     return (*row[:axis], *row[axis + 1 : -1])
 
 
-def _cell_result(run: Run, cell: CellResult) -> str:
-    if cell.status == "failed" and not _has_red(cell.tests):
-        result = "❌ fails"
-    else:
-        result = _result(run, cell, cell.tests)
-    notes = "; ".join(_notes(cell))
-    return f"{result} ({notes})" if notes else result
-
-
-def _column_results(run: Run, cell: CellResult, columns: Sequence[Column]) -> Row:
-    """Return a cell's result in each column, then its notes."""
-    tests_by_column = [column.tests(cell) for column in columns]
-    notes = _notes(cell)
-    if cell.status == "failed" and not any(map(_has_red, tests_by_column)):
-        notes.insert(0, "❌ fails outside these columns")
-    results = [_result(run, cell, tests) for tests in tests_by_column]
-    return [*results, "; ".join(notes)]
-
-
-def _has_red(tests: Sequence[TestResult]) -> bool:
-    return any(test.outcome in RED_OUTCOMES for test in tests)
-
-
-def _notes(cell: CellResult) -> list[str]:
-    flags = wording.flags(cell)
-    # Cached cells are only counted, so that a committed table does not change with the cache.
-    flags.pop("cached", None)
-    if "allowed" in flags:
-        flags["allowed"] = "allowed"
-    return [text(note) for note in flags.values()]
-
-
-def _result(run: Run, cell: CellResult, tests: Sequence[TestResult]) -> str:
-    """Return what the table says of these tests of a cell."""
-    if cell.status == "conflict":
-        return _CONFLICT
-    if cell.status in ("error", "cancelled") and not _has_red(tests):
-        return f"{_NOT_RUN}: {cell.status}"
-    return _tests_result(run, tests, cell.bug)
-
-
-def _tests_result(run: Run, tests: Sequence[TestResult], cell_bug: str | None) -> str:
-    outcomes = [test.outcome for test in tests if test.outcome != "skipped"]
-    red_count = sum(outcome in RED_OUTCOMES for outcome in outcomes)
-    if red_count:
-        return f"❌ fails{_share(red_count, len(outcomes))}{_operators(tests)}"
-    if "not-run" in outcomes:
-        return _NOT_RUN
-    bugs = wording.bugs_met(tests, cell_bug)
-    if bugs:
-        links = _bug_links(run, bugs)
-        return f"⚠️ known bug {links}{_bug_share(tests, len(outcomes))}"
-    return "✅ works" if PASSING_OUTCOMES.intersection(outcomes) else _NOT_RUN
-
-
-def _operators(tests: Sequence[TestResult]) -> str:
-    """Return " at Gelu, Resize" for the operators that are blamed, or nothing."""
-    names = dict.fromkeys(text(test.blame.operator) for test in tests if test.blame)
-    return f" at {abbreviate(names, _OPERATORS_IN_ENTRY)}" if names else ""
-
-
-def _bug_share(tests: Sequence[TestResult], total: int) -> str:
-    """Return how much of the tests known bugs stopped. A file is not counted as one test."""
-    stopped = sum(test.outcome == "known-bug" for test in tests)
-    files = files_stopped(tests)
-    if not files or stopped == total:
-        return _share(stopped, total)
-    in_tests = _share(stopped - files, total - files)
-    in_files = f" in {counted(files, 'whole file')}"
-    return f"{in_files} and{in_tests}" if in_tests else in_files
-
-
-def _share(count: int, total: int) -> str:
-    """Return " in 2 of 5 tests", or nothing where it is all of them or none."""
-    return f" in {count} of {counted(total, 'test')}" if 0 < count < total else ""
-
-
-def _bug_links(run: Run, bug_ids: Sequence[str]) -> str:
-    return abbreviate((_bug_link(run, bug_id) for bug_id in bug_ids), _BUGS_LISTED)
-
-
-def _bug_link(run: Run, bug_id: str) -> str:
-    url = wording.link(wording.bug_of(run, bug_id))
-    return f"[{text(bug_id)}]({url})" if url else text(bug_id)
-
-
 def _bug_item(run: Run, bug_id: str) -> str:
     bug = wording.bug_of(run, bug_id)
     parts = [bug.title.rstrip(".")]
@@ -353,4 +222,4 @@ def _bug_item(run: Run, bug_id: str) -> str:
     if not bug.url:
         parts.append("Not reported upstream")
     sentences = " ".join(f"{text(part, 900)}." for part in parts if part)
-    return f"- **{_bug_link(run, bug_id)}**: {sentences}"
+    return f"- **{bug_link(run, bug_id)}**: {sentences}"

@@ -9,9 +9,10 @@ from support.sample_map import BUGS, map_cells
 from support.sample_pairs import every_entry
 from support.sample_runs import HOSTILE, cell, every_kind, hostile, large, record, result
 
+from compatmatrix.history.store import unfinished
 from compatmatrix.reports.html import results
 from compatmatrix.reports.html.page import page
-from compatmatrix.results.record import Blame
+from compatmatrix.results.record import Blame, Planned
 
 PHONE = {"width": 375, "height": 700}
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
@@ -402,6 +403,15 @@ def test_a_cell_opens_with_all_that_is_known_of_it(show, tmp_path):
     tab.wait_for_url(lambda url: "#" not in url)
     tab.click("#causes .cell-link")
     assert tab.wait_for_selector("#panel[open] h2").inner_text() == "m-lib4.0"
+
+
+def test_runs_with_no_cell_no_axis_or_no_result_are_drawn(show, tmp_path):
+    bare = cell("1", id="m+x", axes={})
+    waiting = unfinished(Planned("serve-from-m+x", "serve", {}, bare.id))
+    assert show(record(tmp_path, [])).locator(".card").count() == 0
+    tab = show(record(tmp_path, [bare, waiting]), "#m+x")
+    assert words(tab, ".tile b") == ["passed", "cancelled"]
+    assert words(tab, "#panel h2") == ["m+x"]
 
 
 def test_light_and_dark(show, tmp_path):

@@ -8,7 +8,8 @@ from support.sample_runs import HOSTILE, cell, every_kind, hostile, record, resu
 
 from compatmatrix.errors import UsageError
 from compatmatrix.reports.columns import Column
-from compatmatrix.reports.markdown import markdown, text
+from compatmatrix.reports.markdown import markdown
+from compatmatrix.reports.markdown_text import text
 from compatmatrix.reports.text import printable
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])

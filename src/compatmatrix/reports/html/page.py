@@ -37,6 +37,7 @@ _SCRIPTS = (
     "cell_layout",
     "cell_grid",
     "test_rows",
+    "test_table",
     "test_grid",
     "artifact_grids",
     "lists",
