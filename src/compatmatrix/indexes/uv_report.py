@@ -1,6 +1,6 @@
 """Reads what `uv pip compile --show-settings` prints: uv's settings, from all files and variables.
 
-That text is no stable interface, which is one reason why pyproject.toml holds uv to one series.
+That text is no stable interface, which is one reason why pyproject.toml holds uv to one release.
 """
 
 import datetime
@@ -143,7 +143,7 @@ def _network(report: Node, written: Sequence[str]) -> Network:
         proxies["no_proxy"] = direct
     return Network(
         offline=network["connectivity"].word == "Offline",
-        system_certificates=network["system_certs"].word == "true",
+        system_certificates="System" in network["tls_ca_stores"].word,
         insecure_hosts=tuple(map(_insecure_host, network["allow_insecure_host"].children)),
         proxies=proxies,
         keyring=report["settings"]["keyring_provider"].word == "Subprocess",
