@@ -12,6 +12,7 @@ from compatmatrix.check.answer import Checked
 from compatmatrix.config.models import MatrixFile, RegistryFile
 from compatmatrix.config.shapes import REST
 from compatmatrix.diagnose.bisect.answer import Answer
+from compatmatrix.diagnose.bounds.answer import Bounds
 from compatmatrix.downstream.answer import Downstream
 from compatmatrix.history.diff import Diff
 from compatmatrix.jobs.bugs_audit import AuditResult
@@ -38,6 +39,7 @@ PLAIN = {str: "string", bool: "boolean", int: "integer", float: "number"}
 
 DOCUMENTS = {
     "bisect": Answer,
+    "bounds": Bounds,
     "bugs audit": AuditResult,
     "bugs check": BugCheck,
     "bugs list": BugList,

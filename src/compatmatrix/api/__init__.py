@@ -9,6 +9,7 @@ from compatmatrix.api.events import CellFinished, CellProgress, Event, Note, Pro
 from compatmatrix.api.project import Project
 from compatmatrix.check.answer import Checked
 from compatmatrix.diagnose.bisect.answer import Answer
+from compatmatrix.diagnose.bounds.answer import Bounds
 from compatmatrix.downstream.answer import Downstream
 from compatmatrix.errors import CompatmatrixError
 from compatmatrix.history.diff import Diff
@@ -23,6 +24,7 @@ from compatmatrix.results.record import Planned as Cell
 
 __all__ = [
     "Answer",
+    "Bounds",
     "Cell",
     "CellFinished",
     "CellProgress",

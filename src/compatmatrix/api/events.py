@@ -37,7 +37,7 @@ class CellFinished(msgspec.Struct, frozen=True):
 
 
 class Probed(msgspec.Struct, frozen=True):
-    """`bisect` has tried one set of versions."""
+    """`bisect` or `bounds` has tried one set of versions."""
 
     probe: Probe
 

@@ -22,9 +22,11 @@ from compatmatrix.check.answer import Checked
 from compatmatrix.check.request import DEFAULT_TIMEOUT, CheckOptions
 from compatmatrix.config.models import Strategy
 from compatmatrix.diagnose.bisect.answer import Answer
+from compatmatrix.diagnose.bounds.answer import Bounds
 from compatmatrix.downstream.answer import Downstream
 from compatmatrix.history.diff import Diff
 from compatmatrix.jobs.bisect import BisectOptions, bisect
+from compatmatrix.jobs.bounds import BoundsOptions, bounds
 from compatmatrix.jobs.check import check
 from compatmatrix.jobs.coverage import Coverage, CoverageOptions, coverage
 from compatmatrix.jobs.diff import diff_runs
@@ -282,6 +284,29 @@ class Project:
         """Run a program with its arguments in a cell, and return its exit code and output."""
         options = checked(ExecOptions, cell=cell, command=as_tuple("command", command))
         return self._call(lambda invocation, observer: exec_in_cell(invocation, options, observer))
+
+    def bounds(
+        self,
+        cells: Names | None = None,
+        *,
+        matrix: Names | None = None,
+        where: Names | None = None,
+        write: bool = False,
+        pytest_args: Names | None = None,
+        no_cache: bool = False,
+        on_event: OnEvent | None = None,
+    ) -> Bounds:
+        """Test the project's lower bounds. With `write`, put the true ones in pyproject.toml."""
+        options = checked(
+            BoundsOptions,
+            selection=as_selection(cells, matrix, where),
+            pytest_args=as_tuple("pytest_args", pytest_args),
+            write=write,
+            use_cache=not no_cache,
+        )
+        return self._call(
+            lambda invocation, observer: bounds(invocation, options, observer), on_event
+        )
 
     def report(
         self,

@@ -33,6 +33,7 @@ COMMANDS = {
     "env": "make a lasting environment of one cell, for an editor or debugger",
     "exec": "run one command in one cell",
     "bisect": "find the release that broke a cell",
+    "bounds": "test the project's lower bounds, and find the true ones",
     "downstream": "find the dependents that your working tree would break",
     "bugs": "hold the known bugs against results or an environment",
     "report": "write a recorded run as HTML, Markdown, JUnit or JSON",

@@ -139,6 +139,11 @@ def test_every_example_works_as_pasted(examples, project, index, bash, need_pyth
                 folder.tests()
                 folder.write("requirements.txt", "numpy\n")
                 folder.write("tox.ini", TOX)
+        if name == "bounds":
+            folder = Project(tmp_path / f"new-{number}", project.env)
+            write_source_tree(folder.root, tmp_path / "builds", requires=["numpy>=1.26"])
+            folder.matrix('project = "."')
+            folder.tests()
         if name == "downstream":
             folder = project_with_dependents(tmp_path / f"new-{number}", project.env, index)
         done = bash(folder, line)

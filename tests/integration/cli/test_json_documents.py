@@ -33,6 +33,7 @@ COMMANDS = [
     ("diff", "diff"),
     ("repro", "repro"),
     ("bisect", "bisect --package lib --good 1"),
+    ("bounds", "bounds --config mine"),
     ("bugs-list", "bugs list"),
     ("bugs-suggest", "bugs suggest"),
     ("bugs-audit", "bugs audit"),
@@ -57,6 +58,9 @@ def test_each_document_fits_its_schema(project, index):
     project.write("known-bugs.toml", BUG)
     project.write("freeze.txt", "lib==1\n")
     project.tests(TESTS)
+    write_source_tree(project.root / "mine", project.root.parent / "builds", requires=["lib>=2"])
+    project.write("mine/compatmatrix.toml", '[matrix.m]\ntests = ["tests"]\nproject = "."')
+    project.write("mine/tests/test_it.py", "def test_it(): pass")
     write_source_tree(project.root.parent / "mine", index.folder / "builds", name="lib")
     documents = {}
     for name, command in COMMANDS:
