@@ -105,9 +105,10 @@ def _parse(words: list[str]) -> argparse.Namespace:
         raise UsageError(f"{name!r} stands where the command should; see `compatmatrix --help`")
     arguments, unknown = parser.parse_known_args([name, *rest])
     # argparse stops filling a list of positionals at the first option after it.
-    if isinstance(getattr(arguments, "cells", None), list):
-        arguments.cells = [*arguments.cells, *(w for w in unknown if not w.startswith("-"))]
-        unknown = [word for word in unknown if word.startswith("-")]
+    for dest in ("cells", "projects"):
+        if isinstance(given := getattr(arguments, dest, None), list):
+            setattr(arguments, dest, given + [word for word in unknown if not word.startswith("-")])
+            unknown = [word for word in unknown if word.startswith("-")]
     if unknown:
         options = re.findall(r"(?<![\w-])--?[\w-]+", _usage(subparsers[name], rest))
         advice = suggestion(unknown[0], options, "options")

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import textwrap
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psutil
 import pytest
@@ -25,6 +26,7 @@ USES_OLD = """
 """
 PASSES = "import mine\ndef test_kept(): assert mine.kept\n"
 SECRET = "s3cr3t-of-the-user"
+LOGIN = "Basic " + base64.b64encode(f"me:{SECRET}".encode()).decode()
 
 
 @pytest.fixture
@@ -145,13 +147,12 @@ with open({str(seen)!r}, "a") as seen:
         "requirements-test.txt": "--index-url ${DEPLOY_TOKEN}\nhelper",
     }
     publish(index, dependent("app", files=files))
-    login = "Basic " + base64.b64encode(f"me:{SECRET}".encode()).decode()
-    index.fault = lambda request: request.headers["Authorization"] != login and request.reply(401)
+    index.fault = lambda request: request.headers["Authorization"] != LOGIN and request.reply(401)
     address = index.url.replace("//", "//me:${INDEX_LOGIN}@")
     project.matrix(f'index-url = "{address}"\npass-env = ["*"]')
     del project.env["UV_DEFAULT_INDEX"]
     variables = dict.fromkeys(["INDEX_LOGIN", "DEPLOY_TOKEN", "HARMLESS_NAME"], SECRET)
-    variables["HTTPS_PROXY"] = f"me:{SECRET}@127.0.0.1:{index.url.split(':')[2].split('/')[0]}"
+    variables["HTTPS_PROXY"] = f"me:{SECRET}@{urlsplit(index.url).netloc}"
 
     result = project.cli("downstream", "app", "--verbose", env=variables, code=0)
     assert "no regression in 1 passing test" in result.out
@@ -193,7 +194,7 @@ def test_the_api_leaves_a_folder_as_it_was(project, index, tree, dependent, monk
         (["app", "--against", "0.9"], "mine has no release 0.9; give --against one of 1.0"),
         (["app", "--against", ">=1"], "--against takes one version"),
         (["app", "--python", "2.7"], "--python: '2.7' is not a Python"),
-        (["app", "../absent"], "'../absent' does not exist"),
+        (["app", "--against", "1.0", "../absent"], "'../absent' does not exist"),
         (["app", "--config", ".."], "there is no pyproject.toml or setup.py in"),
     ],
 )
@@ -227,6 +228,75 @@ def test_a_git_address_with_a_revision_and_a_subdirectory(project, tree, depende
     assert no_revision["message"].startswith("git checkout failed")
     assert no_repository["message"].startswith("git clone failed")
     assert snapshot(folder.parent) == before
+
+
+@pytest.mark.slow
+def test_the_login_of_a_git_address_is_not_in_the_clone(
+    project, second_index, tree, dependent, need
+):
+    need(shutil.which("git"), "git")
+    tests = f"""
+    import pathlib
+    def test_it():
+        files = [path for path in pathlib.Path(".git").rglob("*") if path.is_file()]
+        assert files
+        assert not any({SECRET.encode()!r} in path.read_bytes() for path in files)
+    """
+    folder = dependent("app", tests)
+    commit(folder)
+    subprocess.run(["git", "update-ref", "refs/pull/1/head", "HEAD"], cwd=folder, check=True)
+    subprocess.run(["git", "update-server-info"], cwd=folder, check=True)
+
+    def serve(request):
+        if request.headers["Authorization"] != LOGIN:
+            request.send_response(401)
+            request.send_header("WWW-Authenticate", "Basic")
+            request.end_headers()
+            return True
+        path = folder / ".git" / request.path.removeprefix("/simple/").partition("?")[0]
+        return path.is_file() and request.reply(200, path.read_bytes())
+
+    second_index.fault = serve
+    address = second_index.url.replace("//", f"//me:{SECRET}@")
+    given = [f"{address}@refs/pull/1/head", f"{address}-absent"]
+    result = project.cli("downstream", *given, "--json", "--verbose", code=3)
+    assert [found["status"] for found in result.json["downstream"]] == ["passed", "not-tested"]
+    assert SECRET not in result.text
+
+
+@pytest.mark.slow
+def test_uv_s_cut_offs_hold_and_its_overrides_do_not(
+    uv_project, index, second_index, tree, dependent
+):
+    """`flat` is on a page of links that needs a login, and the folder's name is awkward."""
+    for name in ("held", "exempt"):
+        index.add(name, "1.0")
+        index.add(name, "2.0", uploaded="2022-01-01")
+    wheel = second_index.add("flat", "1.0")
+
+    def serve(request):
+        if request.headers["Authorization"] != LOGIN:
+            return request.reply(401)
+        page = f'<a href="files/{wheel.name}">{wheel.name}</a>'
+        return request.path == "/simple" and request.reply(200, page.encode(), "text/html")
+
+    second_index.fault = serve
+    links = second_index.url.replace("//", f"//me:{SECRET}@")
+    settings = f"""
+        exclude-newer = "2021-01-01T00:00:00Z"
+        exclude-newer-package = {{ exempt = false }}
+        override-dependencies = ["exempt==1.0"]
+        allow-insecure-host = ["127.0.0.1:1", "https://localhost"]
+        find-links = ["{links}"]
+    """
+    uv_project.write("uv.toml", settings)
+    tests = """
+    import held, exempt, flat
+    def test_it(): assert (held.__version__, exempt.__version__) == ("1.0", "2.0")
+    """
+    folder = dependent("app", tests, ["mine", "held", "exempt", "flat"])
+    folder = folder.rename(folder.with_name("mon café [1]"))
+    downstream(uv_project, folder, code=0)
 
 
 @pytest.mark.slow
@@ -320,8 +390,7 @@ def test_sources_of_both_projects(uv_project, index, second_index, tree, depende
     for name in ("private", "sibling", "neighbour"):
         index.add(name, "9.0", "raise ImportError('a public namesake')")
     second_index.add("private", "1.0")
-    login = "Basic " + base64.b64encode(f"me:{SECRET}".encode()).decode()
-    second_index.fault = lambda asked: asked.headers["Authorization"] != login and asked.reply(401)
+    second_index.fault = lambda asked: asked.headers["Authorization"] != LOGIN and asked.reply(401)
     write_source_tree(tmp_path / "sibling", tmp_path / "builds", "sibling")
     tree("import private, sibling\nkept = 1", requires=["private", "sibling"])
     with (uv_project.root / "pyproject.toml").open("a") as file:
