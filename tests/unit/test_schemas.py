@@ -41,11 +41,14 @@ def test_the_published_schemas_are_those_of_the_models():
 
 
 @pytest.mark.parametrize(
-    ("name", "stem"), [("matrix", "compatmatrix"), ("known-bugs", "known-bugs")]
+    ("name", "glob"), [("matrix", "compatmatrix.toml"), ("known-bugs", "known-bugs/*.toml")]
 )
-def test_the_shipped_files_are_valid(name, stem):
-    table = tomllib.loads((ROOT / f"matrix/{stem}.toml").read_text(encoding="utf-8"))
-    validator(name).validate(json.loads(json.dumps(table, default=str)))
+def test_the_shipped_files_are_valid(name, glob):
+    paths = list((ROOT / "matrix").glob(glob))
+    assert paths
+    for path in paths:
+        table = tomllib.loads(path.read_text(encoding="utf-8"))
+        validator(name).validate(json.loads(json.dumps(table, default=str)))
 
 
 def places(value):

@@ -30,10 +30,12 @@ def draft_ml() -> Draft:
     for name in names:
         paths += shipped.glob(f"{LOCKS_FOLDER}/{name}/*/*")
     files = {path.relative_to(shipped).as_posix(): path.read_bytes() for path in sorted(paths)}
-    files[DEFAULT_REGISTRY] = _registry(shipped / DEFAULT_REGISTRY, config, suites).encode()
+    files[DEFAULT_REGISTRY] = _registry(config, suites).encode()
     matrix_file = _keep_tables(
         read_text(config.path), lambda path: path[0] != "matrix" or path[1] in names
     )
+    # The copy has one registry file, in the default place.
+    matrix_file = re.sub(r"(?m)^known-bugs = \[[^\]]*\]\n", "", matrix_file)
     note = "The first run downloads TensorFlow, ONNX and TVM for each cell: several gigabytes."
     return Draft(matrix_file, files, [note])
 
@@ -50,7 +52,7 @@ def _files_of(suite: Path) -> list[Path]:
     return [suite, *suite.parent.glob("conftest.py")]
 
 
-def _registry(path: Path, config: Config, suites: tuple[str, ...]) -> str:
+def _registry(config: Config, suites: tuple[str, ...]) -> str:
     """Return the shipped known bugs that concern these suites."""
     stacks = []
     for matrix in _default_matrices(config):
@@ -65,8 +67,11 @@ def _registry(path: Path, config: Config, suites: tuple[str, ...]) -> str:
             return any(map(is_in_suites, bug.tests))
         return any(holds(bug.when, stack) for stack in stacks)
 
-    text = _keep_tables(read_text(path), lambda names: concerns_them(config.bugs[names[1]]))
-    document: Any = tomlkit.parse(text)
+    parts = [
+        _keep_tables(read_text(config.root / name), lambda key: concerns_them(config.bugs[key[1]]))
+        for name in config.registries
+    ]
+    document: Any = tomlkit.parse("\n".join(filter(None, parts)))
     for bug in document["bugs"].values():
         for pattern in list(bug.get("tests", ())):
             if not is_in_suites(pattern):
