@@ -36,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="only the tests that were red when their cell last ran",
     )
     add("--no-cache", action="store_true", help="run cells whose passing result is cached, too")
+    add("--cold", action="store_true", help="ignore `preload`: start every process afresh")
     add("--strict", action="store_true", help="fail a cell in which a known bug is stale")
     add("--fail-fast", action="store_true", help="stop at the first red cell")
     add(
@@ -65,6 +66,7 @@ def execute(arguments: argparse.Namespace) -> ExitCode:
         strict=arguments.strict,
         fail_fast=arguments.fail_fast,
         retries=arguments.retries,
+        cold=arguments.cold,
         shard=arguments.shard,
         durations=arguments.durations,
         scheduler=arguments.scheduler,

@@ -147,6 +147,13 @@ def variable_name(text: str) -> None:
         raise ValueError(f"{text!r} is not a variable name; write it like ONNX_OPSET")
 
 
+def module_name(text: str) -> None:
+    if not all(part.isidentifier() for part in text.split(".")):
+        raise ValueError(
+            f"{text!r} is not a module's name; write it as an import does, like sklearn"
+        )
+
+
 def variable_glob(text: str) -> None:
     if not re.fullmatch(r"[^=,$\s]+", text):
         raise ValueError(f'{text!r} is not a name or a glob; write them like ["HF_*", "TZ"]')

@@ -1,11 +1,12 @@
 """Runs one cell. Local runs, shards, clusters, `repro`, `bisect` and `bugs audit` all come here."""
 
 import contextlib
+import dataclasses
 import logging
+import shutil
 import threading
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -27,6 +28,8 @@ from compatmatrix.execute.report_files import (
 from compatmatrix.execute.result_cache.entries import CacheEntry, ResultCache
 from compatmatrix.execute.result_cache.reads import Watch
 from compatmatrix.execute.temp_folder import temp_folder
+from compatmatrix.execute.warm.confirming import PlainStartNeededError
+from compatmatrix.execute.warm.parents import Parents
 from compatmatrix.files import write_whole
 from compatmatrix.history.artifacts import ArtifactStore
 from compatmatrix.redaction import Redactor
@@ -38,7 +41,7 @@ from compatmatrix.words import abbreviate
 _log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class _Running:
     """A cell that has no cached result."""
 
@@ -49,6 +52,8 @@ class _Running:
     progress: Progress
     entry: CacheEntry | None
     started: float
+    doubt: PlainStartNeededError | None = None
+    """Why a warm start did not give the result."""
 
 
 class CellRunner:
@@ -61,7 +66,9 @@ class CellRunner:
         files: CellSources,
         cache: Cache,
         cancel: threading.Event,
+        parents: Parents,
     ) -> None:
+        self._parents = parents
         self._recipes = recipes
         self._environments = environments
         self._files = files
@@ -153,7 +160,10 @@ class CellRunner:
         folder.mkdir(parents=True, exist_ok=True)
         self._files.drop_stale_bytecode(job)
         cell = _Running(job, recipe, folder, log, progress, entry, time.monotonic())
-        result = self._in_environment(cell, private=False)
+        try:
+            result = self._in_environment(cell, private=False)
+        except PlainStartNeededError as doubt:
+            result = self._in_environment(_for_plain_starts(cell, doubt), private=False)
         if not probe and _casts_doubt(result):
             self._results.entry(job, recipe).forget()
         return result
@@ -208,6 +218,7 @@ class CellRunner:
                 folder=folder,
                 cache=self._cache,
                 cancel=self._cancel,
+                parents=self._parents,
             )
 
     def _record(
@@ -238,6 +249,14 @@ def result_without_running(job: CellJob, folder: Path) -> CellResult | None:
     return None
 
 
+def _for_plain_starts(cell: _Running, doubt: PlainStartNeededError) -> _Running:
+    """Return the cell without `preload`, and remove what its warm start left."""
+    shutil.rmtree(cell.folder)
+    cell.folder.mkdir()
+    cell.log.write(b"\nRunning again, with a plain start.\n")
+    return dataclasses.replace(cell, job=replace(cell.job, preload=()), doubt=doubt)
+
+
 def _set_up_and_test(cell: _Running, launch: Launch) -> CellResult:
     # Imported here, since a run in which every cell is cached needs none of this.
     from compatmatrix.execute.setup import run_setup
@@ -247,6 +266,8 @@ def _set_up_and_test(cell: _Running, launch: Launch) -> CellResult:
         cell.progress("setting up")
     run_setup(launch, cell.log)
     result = workload_of(cell.job)(launch, cell.log, cell.progress)
+    if cell.doubt and (warning := cell.doubt.warning(result)):
+        result = _warned(result, (launch.redact(warning),))
     return with_missing_artifacts(result, cell.job.supply) if cell.job.supply else result
 
 

@@ -1,5 +1,6 @@
 """The parts of the engine, put together for one project."""
 
+import contextlib
 import sysconfig
 import threading
 from collections.abc import Collection
@@ -11,6 +12,7 @@ from compatmatrix.builds.interpreters import Interpreters
 from compatmatrix.builds.scanner import Scanner
 from compatmatrix.builds.wheels import Builds
 from compatmatrix.cache import Cache, cache_folder
+from compatmatrix.execute.warm.parents import Parents
 from compatmatrix.indexes.access import Indexes
 from compatmatrix.locking.local_packages import LocalPackages
 from compatmatrix.locking.lock_folder import lock_folder
@@ -38,10 +40,12 @@ class Engine:
         upgrade: Upgrade | None = None,
         cancel: threading.Event | None = None,
         platform: str | None = None,
+        parents: Parents | None = None,
     ) -> None:
         """`outputs` are files that the job itself writes, and so are not sources.
 
         With another `platform` than this machine's, it can plan and lock, but not run a cell.
+        `parents` that are given outlast the engine.
         """
         sysconfig.get_config_vars()  # Its first call is not safe from several threads.
         locks = lock_folder(root)
@@ -56,12 +60,18 @@ class Engine:
         self.packages = LocalPackages(root, self.indexes, builds, self.platform)
         self.resolver = Resolver(self.indexes, self.interpreters, self.packages, self.platform)
         self.locks = Locks(locks, self.resolver, upgrade)
+        self._to_close = contextlib.ExitStack()
+        self._to_close.callback(self.cache.close)
+        self.parents = parents or self._to_close.enter_context(Parents())
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.cache.close()
+        self.close()
+
+    def close(self) -> None:
+        self._to_close.close()
 
     # These are imported when first used, which keeps `list` and `lock` fast.
 
@@ -83,4 +93,6 @@ class Engine:
         from compatmatrix.execute.cell import CellRunner
 
         environments = EnvironmentStore(self.root, self.cache)
-        return CellRunner(self.recipes, environments, self.cell_sources, self.cache, self.cancel)
+        return CellRunner(
+            self.recipes, environments, self.cell_sources, self.cache, self.cancel, self.parents
+        )

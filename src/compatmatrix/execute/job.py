@@ -55,6 +55,8 @@ class CellJob(msgspec.Struct, frozen=True, kw_only=True):
     """Also run what skip entries and skip decorators hide."""
     foreground: bool = False
     """pytest gets the user's terminal."""
+    preload: tuple[str, ...] = ()
+    """The modules to import once, in a parent that pytest is forked from. Empty for plain starts."""
     supply: Supply | None = None
     """What a pair gets from its producer. A pair cannot run until it has this."""
 
@@ -72,8 +74,7 @@ def make_job(config: Config, cell: Cell, lock: Lock) -> CellJob:
         cell=cell,
         lock=lock,
         env=env,
-        # It differs between cells, and is the same on every machine and in every run.
-        hash_seed=int(seed) if seed.isdigit() else zlib.crc32(cell.id.encode()),
+        hash_seed=int(seed) if seed.isdigit() else _hash_seed(cell),
         timeout=values.seconds(matrix.timeout),
         test_timeout=values.seconds(matrix.test_timeout),
         memory=values.size(matrix.memory) if matrix.memory else None,
@@ -83,6 +84,14 @@ def make_job(config: Config, cell: Cell, lock: Lock) -> CellJob:
         aliases=config.aliases,
         counted_if_read=_counted_if_read(config, cell),
     )
+
+
+def _hash_seed(cell: Cell) -> int:
+    """Return a seed that differs between cells, and is the same on every machine and in every run.
+
+    A fork cannot change it, so cells that may share a parent share a seed, with or without --cold.
+    """
+    return zlib.crc32((cell.lock_name if cell.preload else cell.id).encode())
 
 
 def _counted_if_read(config: Config, cell: Cell) -> tuple[str, ...]:

@@ -17,6 +17,7 @@ from compatmatrix.environments.recipe import Recipe
 from compatmatrix.environments.store import Environment
 from compatmatrix.execute.job import CellJob, producer_facts
 from compatmatrix.execute.under_test import UnderTest, modules_under_test
+from compatmatrix.execute.warm.parents import Parents
 from compatmatrix.files import digest
 from compatmatrix.history.artifacts import ArtifactStore
 from compatmatrix.redaction import Redactor
@@ -59,6 +60,7 @@ class Launch:
         folder: Path,
         cache: Cache,
         cancel: threading.Event,
+        parents: Parents,
     ) -> None:
         self.job = job
         self.recipe = recipe
@@ -81,12 +83,18 @@ class Launch:
         self.env = self._variables()
         self.plugins: list[str] = []
         """Further modules that pytest loads with `-p`."""
+        self.parents = parents
         self.redact = Redactor(inherited_variables() | job.env, recipe.uv.index.addresses)
+
+    @property
+    def ignores_variables(self) -> bool:
+        """Whether the cell's Python ignores PYTHONPATH and the like."""
+        return any(map(_IGNORES_PYTHONPATH.match, self.job.cell.python_args))
 
     def pytest(self, *options: str) -> list[str]:
         cell = self.job.cell
         start = ["-m", "pytest"]
-        if any(map(_IGNORES_PYTHONPATH.match, cell.python_args)):
+        if self.ignores_variables:
             start = ["-c", _START_WITH_PATH.format(shim=str(self.shim))]
         return [
             str(self.environment.python),
@@ -170,18 +178,22 @@ def plugin_files() -> list[Path]:
     return [_PACKAGE / "__init__.py", *sorted(modules)]
 
 
+def _shim_files() -> list[Path]:
+    return [*plugin_files(), *sorted((_PACKAGE / "warm").glob("*.py"))]
+
+
 @functools.cache
 def _plugin_digest() -> str:
-    return digest([file.read_bytes() for file in plugin_files()])
+    return digest([file.read_bytes() for file in _shim_files()])
 
 
 def _shim(parent: Path) -> Path:
-    """Return a folder for the cell's path, from which only `compatmatrix.testing` imports."""
+    """Return a folder for the cell's path, which has only our code that runs in cells."""
     folder = parent / _plugin_digest()
     if not folder.is_dir():
         folder.parent.mkdir(parents=True, exist_ok=True)
         partial = Path(tempfile.mkdtemp(dir=folder.parent, prefix="partial-"))
-        for file in plugin_files():
+        for file in _shim_files():
             copy = partial / file.relative_to(_PACKAGE.parent)
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(file, copy)

@@ -52,6 +52,8 @@ class Batch(msgspec.Struct, frozen=True, kw_only=True):
     strict: bool = False
     fail_fast: bool = False
     retries: int = 0
+    cold: bool = False
+    """`preload` is ignored."""
     audit: bool = False
     foreground: bool = False
     """pytest gets the user's terminal. There is then one cell."""
@@ -118,6 +120,11 @@ class _Runner:
             if cell.producer:
                 self._consumers.setdefault(cell.producer.id, []).append(cell)
         self._installing: set[str] = set()
+        self._unfinished: dict[str, set[str]] = {}
+        """The ids of the cells without a result, by the name of their lock."""
+        for cell in batch.cells:
+            self._unfinished.setdefault(cell.lock_name, set()).add(cell.id)
+        self._lock_names = {cell.id: cell.lock_name for cell in batch.cells}
         self._futures: list[Future[None]] = []
         self.results: dict[str, CellResult] = {}
         self.failed_fast = False
@@ -127,7 +134,7 @@ class _Runner:
         self._ranks = {cell.id: rank for rank, cell in enumerate(cells)}
         slots = max(1, min(self._pool.slots, len(cells)))
         share_memory = self._pool.is_local and slots > 1
-        self._queue = schedule.Queue(len(cells), costs, free_memory() if share_memory else None)
+        self._queue = schedule.Queue(len(cells), costs, self._budget() if share_memory else None)
         with ThreadPoolExecutor(_PREPARERS) as self._preparers:
             for cell in cells:
                 if cell.producer is None:
@@ -139,6 +146,12 @@ class _Runner:
                     self._futures += [workers.submit(self._work) for _ in range(slots)]
         for future in self._futures:
             future.result()
+
+    def _budget(self) -> Callable[[], int]:
+        """Return a function that gives the memory for cells, which warm parents take from."""
+        parents = self._engine.parents
+        whole = free_memory() + parents.memory()
+        return lambda: whole - parents.memory()
 
     def _in_background(self, step: Callable[[Cell], None], cell: Cell) -> None:
         self._futures.append(self._preparers.submit(step, cell))
@@ -210,6 +223,7 @@ class _Runner:
             retries=batch.retries,
             audit=batch.audit,
             foreground=batch.foreground,
+            preload=() if batch.cold or batch.foreground else cell.preload,
         )
         if producer:
             whole = supplied(whole, producer)
@@ -240,6 +254,10 @@ class _Runner:
         if result.not_cached:
             _log.debug("%s: the result is not kept in the cache: %s", result.id, result.not_cached)
         self._observer.finished(result)
+        lock_name = self._lock_names[result.id]
+        self._unfinished[lock_name].discard(result.id)
+        if not self._unfinished[lock_name]:
+            self._engine.parents.release(lock_name)
         if self._batch.fail_fast and result.is_red and not result.allowed:
             self.failed_fast = True
             self._engine.cancel.set()

@@ -4,7 +4,7 @@ import math
 import threading
 import time
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import msgspec
@@ -59,7 +59,10 @@ def starting_order(cells: Sequence[Cell], costs: Mapping[str, Cost]) -> list[Cel
 class Queue:
     """Jobs arrive as their environments become ready, and leave by rank."""
 
-    def __init__(self, expected: int, costs: Mapping[str, Cost], memory: int | None) -> None:
+    def __init__(
+        self, expected: int, costs: Mapping[str, Cost], memory: Callable[[], int] | None
+    ) -> None:
+        """`memory` gives the bytes that the running cells may take together."""
         self._expected = expected
         self._costs = costs
         self._memory = memory
@@ -97,7 +100,7 @@ class Queue:
     def _next(self) -> int | None:
         free = math.inf
         if self._running and self._memory is not None:
-            free = self._memory - sum(self._running.values())
+            free = self._memory() - sum(self._running.values())
         now = time.monotonic()
         second_choice = None
         for rank, job in sorted(self._ready.items()):

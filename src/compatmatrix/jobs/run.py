@@ -35,6 +35,7 @@ class RunOptions(msgspec.Struct, frozen=True, kw_only=True):
     strict: bool = False
     fail_fast: bool = False
     retries: int = 0
+    cold: bool = False
     shard: str | None = None
     durations: Path | None = None
     scheduler: str | None = None
@@ -88,6 +89,7 @@ def _choose_cells(config: Config, engine: Engine, options: RunOptions) -> tuple[
         strict=options.strict,
         fail_fast=options.fail_fast,
         retries=options.retries,
+        cold=options.cold,
         warnings=tuple(plan.warnings),
     )
     if red:

@@ -75,6 +75,7 @@ class Cell(msgspec.Struct, frozen=True):
     producer: "Cell | None" = None
     """The cell whose artifacts it consumes. A cell that has one is a pair."""
     commands: tuple[tuple[str, ...], ...] = ()
+    preload: tuple[str, ...] = ()
 
     @property
     def has_pytest(self) -> bool:

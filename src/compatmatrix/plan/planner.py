@@ -137,6 +137,7 @@ class Planner:
         commands = self.matrix.commands
         pytest_args = self.matrix.pytest_args
         python_args = self.matrix.python_args
+        preload = self.matrix.preload
         for change in changes:
             env.update(change.env)
             if change.tests:
@@ -145,6 +146,7 @@ class Planner:
             commands += change.commands
             pytest_args += change.pytest_args
             python_args += change.python_args
+            preload += change.preload
         for name, label in variables.items():
             env[self.variables[name]] = label
 
@@ -165,6 +167,7 @@ class Planner:
             python_args=python_args,
             producer=producer,
             commands=commands,
+            preload=preload,
         )
 
     def rules(self, facts: Mapping[str, str]) -> list[Rule]:

@@ -8,7 +8,7 @@ import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import IO, Self
+from typing import IO, Protocol, Self
 
 import psutil
 
@@ -20,11 +20,25 @@ POLL_SECONDS = 0.1
 _reaper_lock = threading.Lock()
 
 
+class Process(Protocol):
+    """What a tree needs of its first process. `subprocess.Popen` has it."""
+
+    pid: int
+    stdout: IO[bytes] | None
+
+    @property
+    def returncode(self) -> int: ...
+    def wait(self) -> int: ...
+
+
 class Tree:
     """This class starts a command, and feeds both of its output streams to `sink`.
 
     Leaving the `with` block ends the command and every process that it started.
     """
+
+    unseen_memory = 0
+    """Bytes that the first process uses, and that the system does not count as its own."""
 
     def __init__(
         self,
@@ -48,9 +62,7 @@ class Tree:
         self._waiter.start()
         self._reader.start()
 
-    def _spawn(
-        self, argv: Sequence[str], cwd: Path, env: Mapping[str, str]
-    ) -> subprocess.Popen[bytes]:
+    def _spawn(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> Process:
         return subprocess.Popen(
             argv,
             cwd=cwd,

@@ -122,6 +122,8 @@ class CellResult(msgspec.Struct, frozen=True, kw_only=True):
     stage: str = "test"
     """How far it got: resolve, install, setup or test."""
     cached: bool = False
+    warm: bool = False
+    """pytest was forked from a process that had imported the `preload` modules."""
     not_cached: str = ""
     """Why a green result was not kept for later runs."""
     message: str = ""

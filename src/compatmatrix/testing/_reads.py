@@ -74,13 +74,23 @@ class _OwnPath(str):
 
 class _Log:
     def __init__(self, path: str) -> None:
-        self._path = path
-        self._written: "Set[Tuple[str, ...]]" = set()
+        self._begin(path)
+
+    def move(self, path: str) -> None:
+        """Go on in a cell's log, as the child of a warm parent. With no path, log nothing more."""
+        self._path = ""
+        if path:
+            self._begin(path)
+            self.write("start")
+
+    def _begin(self, path: str) -> None:
         with open(path + ".private", "rb") as file:
             plugin, *folders = (folder + sep for folder in _text(file.read()).split("\0"))
         self._library = os.path.dirname(os.__file__) + sep
         self._installed = (sys.prefix + sep, plugin)
         self._private = (*folders, self._library, *self._installed)
+        self._written: "Set[Tuple[str, ...]]" = set()
+        self._path = path
 
     def write(self, kind: str, subject: str = "", state: str = "", author: str = "") -> None:
         record = (kind, subject, state, author)
@@ -101,7 +111,8 @@ class _Log:
     def guarded(self, note: "Callable[..., None]", *arguments: "Any") -> None:
         """Call `note`. Its failure must not reach the test, so it removes the log instead."""
         try:
-            note(*arguments)
+            if self._path:
+                note(*arguments)
         except Exception:
             try:
                 _Real.unlink(self._path)
@@ -250,6 +261,7 @@ class _Watcher:
             "socket.gethostbyname": self._looked_up,
             "socket.gethostbyaddr": self._looked_up,
             "compatmatrix.note": log.write,
+            "compatmatrix.forked": log.move,
         }
 
     def start(self) -> None:

@@ -24,7 +24,7 @@ def job(name, memory=None):
 
 
 def queue_of(jobs, unprepared=0, costs=None, memory=None):
-    queue = Queue(len(jobs) + unprepared, costs or {}, memory)
+    queue = Queue(len(jobs) + unprepared, costs or {}, memory and (lambda: memory))
     for rank, waiting in enumerate(jobs):
         queue.put(rank, waiting)
     return queue

@@ -170,7 +170,7 @@ class WorkerRun:
             if has_started:
                 ticket.ended.wait()
         self._transfers.close()
-        self._engine.cache.close()
+        self._engine.close()
         shutil.rmtree(self._folder, ignore_errors=True)
         self._claim.release()
 

@@ -18,6 +18,7 @@ from compatmatrix.execute.pytest_run.events import Orders, Task
 from compatmatrix.execute.pytest_run.session import Session
 from compatmatrix.execute.pytest_run.step import Step
 from compatmatrix.execute.starters import starter_of
+from compatmatrix.execute.warm.starts import WarmStarts
 from compatmatrix.processes.memory import default_cap, memory_by_process
 from compatmatrix.processes.tree import POLL_SECONDS, Tree
 from compatmatrix.results.record import Outcome
@@ -45,14 +46,14 @@ class Attempt:
         self.session = Session()
         self.peak_memory = 0
 
-    def run(self, task: Task, inspect: Inspect) -> Ending:
+    def run(self, task: Task, inspect: Inspect, warm: WarmStarts | None = None) -> Ending:
         self._captures.mkdir(parents=True)
         orders = self._orders(task)
         (self._folder / "orders").write_bytes(msgspec.json.encode(orders))
         env = self._launch.env | {ORDERS_VARIABLE: str(self._folder / "orders")}
         if task.use_checkout:
             env |= self._launch.checkout_variables()
-        start = starter_of(self._launch.job)
+        start = starter_of(self._launch.job, warm)
         with (
             open(orders.events, "w+b", buffering=0) as events,
             start(self._command(task), self._launch.root, env, self.output.feed) as tree,
@@ -108,9 +109,12 @@ class Attempt:
     def _watch(self, tree: Tree, events: IO[bytes], inspect: Inspect) -> bool:
         """Return whether the process ended by itself, and so need not be killed."""
         session = self.session
+        session.last_heard = time.monotonic()  # A warm start may have waited for its parent.
         while True:
             has_ended = tree.ended_within(POLL_SECONDS)
             usage = {} if has_ended else memory_by_process(tree.members.current(), self._cap)
+            if tree.process.pid in usage:
+                usage[tree.process.pid] += tree.unseen_memory
             # Looked at before the events are read, so that a step's last events are not missed.
             dead = [step for step in session.open.values() if not _is_alive(step.pid)]
             session.feed(events.read())

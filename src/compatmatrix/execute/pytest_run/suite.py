@@ -22,9 +22,16 @@ from compatmatrix.execute.pytest_run.produced import Produced
 from compatmatrix.execute.pytest_run.published import Publisher
 from compatmatrix.execute.pytest_run.session import Session
 from compatmatrix.execute.pytest_run.tally import Tally
+from compatmatrix.execute.warm.confirming import (
+    PlainStartNeededError,
+    fault_of,
+    not_preloaded,
+    to_confirm,
+)
+from compatmatrix.execute.warm.starts import WarmStarts
 from compatmatrix.history.artifacts import ArtifactStore
 from compatmatrix.redaction import HIDDEN
-from compatmatrix.results.record import PASSING_OUTCOMES, RED_OUTCOMES, CellResult
+from compatmatrix.results.record import PASSING_OUTCOMES, RED_OUTCOMES, CellResult, TestResult
 from compatmatrix.results.verdicts import Judge
 from compatmatrix.shared.pythons import is_instance
 
@@ -47,6 +54,7 @@ class _Suite:
         self._trouble: Trouble | None = None
         self._use_checkout = launch.under_test.tests_are_in_the_project
         self._measures_coverage = False
+        self._warm = WarmStarts(launch, launch.parents) if launch.job.preload else None
 
     def run(self) -> CellResult:
         # A recorded id with a secret taken out of it stands for every case of its function.
@@ -58,6 +66,8 @@ class _Suite:
         was_whole = not (tally.waiting() or tally.was_restarted)
         if was_red and not (tally.red() or was_whole or self._trouble):
             tally = self._whole_again(task, tally)
+        if self._warm:
+            self._settle_warm_starts(self._warm, task, tally)
         trouble = self._trouble or tally.complaint or tally.objection
         if trouble:
             trouble = trouble[0], self._launch.redact(trouble[1])
@@ -73,14 +83,7 @@ class _Suite:
             red = tuple(test.id for test in tally.red() if not test.collection)
             if not red or self._trouble:
                 return
-            retry = replace(
-                task,
-                earlier=tally.collected,
-                only=red,
-                ignore_maxfail=True,
-                append_coverage=self._measures_coverage,
-            )
-            again = self._to_the_end(retry)
+            again = self._to_the_end(self._task_for(red, task, tally))
             for test_id in red:
                 if test_id in again.tests and again.tests[test_id].outcome in PASSING_OUTCOMES:
                     tally.tests[test_id] = replace(tally.tests[test_id], outcome="flaky")
@@ -114,6 +117,8 @@ class _Suite:
                 return tally
             if tally.reported() == reported:  # Another process would die in the same place.
                 return tally
+            # Now, or a fork that makes every test hang would be waited for in each of them.
+            self._confirm([test for test in tally.red() if test.outcome != "failed"], task, tally)
             tally.was_restarted = True
             task = replace(
                 task,
@@ -123,6 +128,56 @@ class _Suite:
                 append_coverage=self._measures_coverage,
             )
 
+    def _settle_warm_starts(self, warm: WarmStarts, task: Task, tally: Tally) -> None:
+        self._confirm(tally.red(), task, tally)
+        trouble = self._trouble or tally.complaint or tally.objection
+        if warm.has_forked and trouble and trouble[0] != "cancelled":
+            raise PlainStartNeededError(red=tally.red())
+        self._cell = replace(self._cell, warm=warm.has_forked)
+        if warm.refusal:
+            self._warn(self._launch.redact(not_preloaded(warm.refusal)))
+
+    def _confirm(self, red: list[TestResult], task: Task, tally: Tally) -> None:
+        """Run tests that were red after a warm start again, plainly. They must end the same way."""
+        warm = self._warm
+        if warm is None or not warm.has_forked or self._trouble:
+            return
+        cell_id = self._cell.id
+        tests = to_confirm(cell_id, red, warm.confirmed)
+        if not tests:
+            return
+        if any(test.collection for test in tests.values()):  # Those cannot be run alone.
+            raise PlainStartNeededError(red=tally.red())
+        only = tuple(test.id for test in tests.values())
+        again = self._plainly(self._task_for(only, task, tally))
+        if self._trouble and self._trouble[0] == "cancelled":
+            return
+        if not tests.keys() <= {fault_of(cell_id, test) for test in again.red()}:
+            raise PlainStartNeededError(red=tally.red())
+        warm.confirmed.update(tests)
+
+    def _plainly(self, task: Task) -> Tally:
+        """Run a task with plain starts, in time that the cell's timeout does not count."""
+        self._log.write(b"\nConfirming what was red, with a plain start.\n")
+        warm = self._warm
+        time_left = self._deadline - time.monotonic()
+        self._warm = None
+        self._deadline = time.monotonic() + self._job.timeout
+        tally = self._to_the_end(task)
+        self._warm = warm
+        self._deadline = time.monotonic() + time_left
+        return tally
+
+    def _task_for(self, only: tuple[str, ...], task: Task, tally: Tally) -> Task:
+        """Return the task of running some of the tests again."""
+        return replace(
+            task,
+            earlier=task.earlier or tally.collected,
+            only=only,
+            ignore_maxfail=True,
+            append_coverage=self._measures_coverage,
+        )
+
     def _attempt(self, task: Task, tally: Tally) -> tuple[Ending, Session]:
         finished = len(tally.collected) - len(tally.waiting())
         self._progress("collecting")
@@ -130,7 +185,7 @@ class _Suite:
         kind = ForegroundAttempt if self._job.foreground else Attempt
         attempt = kind(self._launch, self._attempts, self._log, self._deadline)
         task = replace(task, use_checkout=self._use_checkout)
-        ending = attempt.run(task, lambda session: self._inspect(session, finished))
+        ending = attempt.run(task, lambda session: self._inspect(session, finished), self._warm)
         session = attempt.session
         if session.needs_checkout and not self._use_checkout:
             self._use_checkout = True

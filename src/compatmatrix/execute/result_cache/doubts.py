@@ -37,7 +37,7 @@ def _check_processes(watch: Watch, records: Sequence[Record]) -> None:
     programs = [record.subject for record in records if record.kind == "run"]
     for program, *_ in launch.job.cell.setup:
         programs.append(str(scripts / program) if (scripts / program).exists() else program)
-    programs = [program for program in programs if not _describes_the_machine(program)]
+    programs = [program for program in programs if not describes_the_machine(program)]
     for program in programs:
         if Path(os.path.normpath(program)).parent != scripts:
             raise DoubtError(f"it ran {program}, and what that reads cannot be seen")
@@ -46,7 +46,7 @@ def _check_processes(watch: Watch, records: Sequence[Record]) -> None:
         raise DoubtError(f"it ran {names or 'a program'} in a way that cannot be watched")
 
 
-def _describes_the_machine(program: str) -> bool:
+def describes_the_machine(program: str) -> bool:
     folder, name = os.path.split(program)
     return folder in _SYSTEM_FOLDERS and name in _MACHINE_PROGRAMS
 

@@ -278,6 +278,6 @@ def _hides_tests(job: CellJob, result: CellResult) -> bool:
 def _own_code() -> str:
     """The version alone would miss an edit to a checkout."""
     package = Path(compatmatrix.__file__).parent
-    parts = ("shared", "testing", "execute", "processes", "results")
+    parts = ("shared", "testing", "warm", "execute", "processes", "results")
     files = sorted(file for part in parts for file in (package / part).rglob("*.py"))
     return digest(compatmatrix.__version__, [file.read_bytes() for file in files])

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,17 +35,16 @@ class Watch:
         self._path = launch.temp / "reads"
         contents = launch.environment.contents
         self._own_modules = {n for w in launch.recipe.wheels for n in contents.modules(w.name)}
-        startup = _startup_folder(launch.shim.parent)
+        startup = startup_folder(launch)
         temp = Path(launch.env["COMPATMATRIX_CELL_TMP"])
-        folders = (launch.shim, startup, launch.environment.venv, launch.temp, temp, launch.folder)
+        folders = (*private_folders(launch), launch.temp, temp, launch.folder)
         self.private = (*map(str, folders), *launch.artifact_paths.values())
         """The folders that are the cell's own, or whose content is in the key."""
         job = launch.job
         self.arguments = _paths_in([*job.cell.pytest_args, *job.pytest_args], launch.root)
         named = self.arguments | _paths_in(list(job.env.values()), launch.root)
         self._named = [Record("name", path, stamp(path)) for path in named if os.path.isfile(path)]
-        self._path.touch()
-        self._path.with_suffix(".private").write_bytes(os.fsencode("\0".join(self.private)))
+        begin_log(self._path, self.private)
         launch.env["COMPATMATRIX_READS"] = str(self._path)
         launch.env["COMPATMATRIX_READS_SESSION"] = "1"
         launch.env["PYTHONPATH"] = f"{startup}{os.pathsep}{launch.env['PYTHONPATH']}"
@@ -53,17 +52,12 @@ class Watch:
 
     def records(self) -> list[Record] | None:
         """Return the records so far, oldest first, or None if a process could not write one."""
-        try:
-            fields = os.fsdecode(self._path.read_bytes()).split("\0")
-        except (FileNotFoundError, UnicodeDecodeError):
+        records = parse_log(self._path)
+        if records is None:
             return None
-        starts = range(0, len(fields) - 4, 4)
-        return [*self._named, *(self._record(*fields[n : n + 4]) for n in starts)]
-
-    def _record(self, kind: str, subject: str, state: str, author: str) -> Record:
-        if kind in _ABOUT_A_PATH:
-            subject = _normalised(subject)
-        return Record(kind, subject, state, "" if author in self._own_modules else author)
+        own = self._own_modules
+        logged = [r._replace(author="") if r.author in own else r for r in records]
+        return [*self._named, *logged]
 
     def new_settings(self) -> set[str]:
         """Return what installed packages have created in hidden folders of home or the project."""
@@ -106,6 +100,39 @@ class NewSettings:
             return path in self._paths
 
 
+def private_folders(launch: Launch) -> list[Path]:
+    """Return the folders of our plugin and of the environment, whose content is in the key."""
+    return [launch.shim, startup_folder(launch), launch.environment.venv]
+
+
+def begin_log(path: Path, private: Iterable[str | Path]) -> None:
+    """Make an empty log, which will hold nothing from the `private` folders."""
+    path.touch()
+    path.with_suffix(".private").write_bytes(b"\0".join(map(os.fsencode, private)))
+
+
+def parse_log(path: Path) -> list[Record] | None:
+    """Return a log's records, or None if a process could not write one."""
+    try:
+        fields = os.fsdecode(path.read_bytes()).split("\0")
+    except (FileNotFoundError, UnicodeDecodeError):
+        return None
+    return [_record(*fields[n : n + 4]) for n in range(0, len(fields) - 4, 4)]
+
+
+def add_to_log(path: Path, records: list[Record] | None) -> None:
+    """Add a warm parent's records to a cell's log, less the first, which is the parent's start."""
+    if records is None or not path.exists():
+        path.unlink(missing_ok=True)
+        return
+    with path.open("ab") as log:
+        log.writelines(os.fsencode("\0".join((*record, ""))) for record in records[1:])
+
+
+def _record(kind: str, subject: str, state: str, author: str) -> Record:
+    return Record(kind, _normalised(subject) if kind in _ABOUT_A_PATH else subject, state, author)
+
+
 def _normalised(path: str) -> str:
     """`link/..` is the parent of the link's target, which `normpath` does not know."""
     before, dots, after = path.rpartition(f"{os.sep}..{os.sep}")
@@ -122,14 +149,14 @@ def _paths_in(words: list[str], root: Path) -> set[str]:
     return {_normalised(path) for path in paths if os.path.exists(path)}
 
 
-def _startup_folder(parent: Path) -> Path:
+def startup_folder(launch: Launch) -> Path:
     """Return a folder for PYTHONPATH, from which each Python process starts the log."""
     package = Path(testing.__file__).parent
     files = {
         "reads.py": (package / "_reads.py").read_bytes(),
         "sitecustomize.py": (package / "_startup.py").read_bytes(),
     }
-    folder = parent / digest(files)
+    folder = launch.shim.parent / digest(files)
     for name, content in files.items():
         if not (folder / name).exists():
             write_whole(folder / name, content)

@@ -1,0 +1,1 @@
+"""Warm starts: forking pytest from a process that has imported the `preload` modules."""

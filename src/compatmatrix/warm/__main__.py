@@ -1,0 +1,79 @@
+"""A warm parent. It is started as `python -m compatmatrix.warm`, with a socket for its input."""
+
+import gc
+import json
+import os
+import runpy
+import socket
+import sys
+from typing import Any, Dict, List
+
+from . import child, fitness, forking
+from .effects import Effects
+from .hidden import Hidden
+from .importlib_bootstrap import Imports
+from .variables import mapped_files
+
+
+def main() -> None:
+    runner = _take_socket()
+    with open(sys.argv[1], encoding="utf-8") as file:
+        orders = json.load(file)
+    sys.argv = orders["argv"]
+    # `-m` put the project's folder first. A child gets it back, but we import nothing from it.
+    project = [] if getattr(sys.flags, "safe_path", False) else [sys.path.pop(0)]
+
+    effects = Effects(orders["folder"])
+    try:
+        hidden = _preload(orders, effects)
+    except fitness.UnfitError as error:
+        os.write(2, "\n{}\n".format(error).encode("utf-8", "replace"))
+        os._exit(1)  # At once, since a thread that an import started may never end.
+    report = {"read": sorted(effects.names_read), "read_all": effects.read_all}
+    runner.sendall(json.dumps(dict(report, libraries=hidden.libraries)).encode() + b"\n")
+
+    request, output = forking.serve(runner)  # It returns only in a child.
+    child.become_cell(request, output, hidden.module("numpy.random"))
+    sys.path[:0] = project
+    hidden.install(request)
+    runpy.run_module("pytest", run_name="__main__", alter_sys=True)
+
+
+def _take_socket() -> socket.socket:
+    """Move the runner's socket out of the way, and leave an empty input as any cell has."""
+    runner = socket.socket(socket.AF_UNIX, fileno=os.dup(0))
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    return runner
+
+
+def _preload(orders: Dict[str, Any], effects: Effects) -> Hidden:
+    """Import pytest and the modules, and raise UnfitError if a fork would not be safe."""
+    open_before = fitness.open_files()
+    gc.disable()  # Nearly all that an import makes stays alive.
+    imports = Imports(effects.collect)
+    with effects.recording(imports.current):
+        _import(["pytest"])
+        visible = set(sys.modules)
+        with imports.recording():
+            _import(orders["modules"])
+    gc.collect()
+    gc.enable()
+    fitness.check(orders["own_modules"], open_before)
+    hidden = Hidden(imports.graph(visible), effects, mapped_files())
+    if sys.version_info >= (3, 7):
+        gc.freeze()  # Or each child's collections would walk all of it, and so copy every page.
+    return hidden
+
+
+def _import(modules: List[str]) -> None:
+    for name in modules:
+        try:
+            __import__(name)
+        except BaseException as error:
+            words = str(error).strip().partition("\n")[0]
+            reason = "importing {} raised {}: {}".format(name, type(error).__name__, words)
+            raise fitness.UnfitError(reason) from None
+
+
+main()
