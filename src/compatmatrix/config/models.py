@@ -133,6 +133,7 @@ class Bug(Table, frozen=True, omit_defaults=True):
     stage: str | None = None
     action: Literal["expect", "skip"] = "expect"
     workaround: str | None = None
+    kind: Literal["unsupported", "error", "crash", "wrong"] | None = None
 
 
 class RegistryFile(Table, frozen=True):
