@@ -48,6 +48,8 @@ class Batch(msgspec.Struct, frozen=True, kw_only=True):
     pytest_args: tuple[str, ...] = ()
     select: Mapping[str, tuple[str, ...]] = {}
     """By cell id, the only tests to run."""
+    urgency: Mapping[str, int] = {}
+    """By cell id. Those with a higher number start first, and the default is 0."""
     locked: bool = False
     strict: bool = False
     fail_fast: bool = False
@@ -69,15 +71,20 @@ class Observer(Protocol):
 
 
 def run_cells(
-    config: Config, engine: Engine, batch: Batch, pool: Pool, observer: Observer
+    config: Config,
+    engine: Engine,
+    batch: Batch,
+    pool: Pool,
+    observer: Observer,
+    folder: RunFolder | None = None,
 ) -> tuple[Run, RunFolder]:
-    """Run the batch, and return its record and the folder that holds it."""
+    """Run the batch, and return its record and its folder: by default a new one in the history."""
     _check_tests_exist(config, batch.cells)
     if batch.locked:
         engine.locks.require(batch.cells)
     started = time.monotonic()
     store = RunStore(config.root)
-    folder = store.create()
+    folder = folder or store.create()
     cells = [planned(cell) for cell in batch.cells]
     run = _opening_record(config, engine, batch, folder)
     folder.write_header(run, cells)
@@ -131,6 +138,7 @@ class _Runner:
 
     def run(self, costs: Mapping[str, schedule.Cost]) -> None:
         cells = schedule.starting_order(self._batch.cells, costs)
+        cells.sort(key=lambda cell: -self._batch.urgency.get(cell.id, 0))
         self._ranks = {cell.id: rank for rank, cell in enumerate(cells)}
         slots = max(1, min(self._pool.slots, len(cells)))
         share_memory = self._pool.is_local and slots > 1
