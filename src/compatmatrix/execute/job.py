@@ -56,7 +56,7 @@ class CellJob(msgspec.Struct, frozen=True, kw_only=True):
     foreground: bool = False
     """pytest gets the user's terminal."""
     preload: tuple[str, ...] = ()
-    """The modules to import once, in a parent that pytest is forked from. Empty for plain starts."""
+    """The modules to import once, in a parent that pytest is forked from. Empty if cold."""
     supply: Supply | None = None
     """What a pair gets from its producer. A pair cannot run until it has this."""
 

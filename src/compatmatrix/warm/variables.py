@@ -1,6 +1,5 @@
 """Which variables could have mattered to an import. The runner and a forked child both ask."""
 
-import contextlib
 import mmap
 import os
 import re
@@ -46,13 +45,16 @@ class Libraries:
 
 def _holds(path: str, name: bytes) -> bool:
     """Return whether a file holds the name, other than as the start of a longer one."""
-    with contextlib.suppress(OSError, ValueError), open(path, "rb") as file:
-        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-            start = content.find(name)
-            while start >= 0 and content[start + len(name) : start + len(name) + 1] == b"_":
-                start = content.find(name, start + 1)
-            return start >= 0
-    return True
+    try:
+        with open(path, "rb") as file:
+            content = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+    except (OSError, ValueError):
+        return True
+    with content:
+        start = content.find(name)
+        while start >= 0 and content[start + len(name) : start + len(name) + 1] == b"_":
+            start = content.find(name, start + 1)
+    return start >= 0
 
 
 class Variables:

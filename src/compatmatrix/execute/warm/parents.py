@@ -23,7 +23,7 @@ class _Key(NamedTuple):
 
 
 def _key(launch: "Launch") -> _Key:
-    """The project's code is not in the key, as no parent has it. An import may read its metadata."""
+    """No parent has the project's code, so only its metadata is in the key."""
     contents = launch.environment.contents
     names = [wheel.name.replace("-", "_") for wheel in launch.recipe.wheels]
     files = [file for n in names for file in Path(contents.site).glob(f"{n}-*/entry_points.txt")]
