@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import socket
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
@@ -83,6 +84,9 @@ class _Forked:
             self._answers.close()
             self.stdout.close()
             raise ForkError from None
+
+    def terminate(self) -> None:
+        os.kill(self.pid, signal.SIGTERM)
 
     def wait(self) -> int:
         with self._answers:

@@ -33,11 +33,14 @@ class Effects:
     def recording(self, current_module: Callable[[], str]) -> Iterator[None]:
         """Record the effects of the imports in this block, and then undo them."""
         self._current = current_module
+        path = list(sys.path)
+        self._path = set(path)
         with self._recording_output(), self._recording_warnings(), self._recording_variables():
             yield
+        sys.path[:] = path
 
     def collect(self) -> None:
-        """Charge the current module with the output and the warning filters that are new."""
+        """Charge the current module with what is new in the output, filters and sys.path."""
         for stream_name, file in self._printed.items():
             getattr(sys, stream_name).flush()
             text = file.read()
@@ -45,6 +48,12 @@ class Effects:
                 self._add(self._print, stream_name, text.decode("utf-8", "replace"))
         for item in warnings.filters:
             self._filter_owners.setdefault(item, self._current())
+        for folder in sys.path:
+            if folder not in self._path:
+                self._add(self._add_to_path, folder, folder != sys.path[-1])
+        for folder in self._path.difference(sys.path):
+            self._add(self._remove_from_path, folder)
+        self._path = set(sys.path)
 
     def _add(self, replay: Callable[..., None], *arguments: Any, module: str = "") -> None:
         self._count += 1
@@ -149,6 +158,12 @@ class Effects:
     def _print(self, stream_name: str, text: str) -> None:
         with contextlib.suppress(AttributeError, OSError, ValueError):  # A test closed it.
             getattr(sys, stream_name).write(text)
+
+    def _add_to_path(self, folder: str, is_ahead: bool) -> None:
+        sys.path.insert(0 if is_ahead else len(sys.path), folder)
+
+    def _remove_from_path(self, folder: str) -> None:
+        sys.path[:] = [other for other in sys.path if other != folder]
 
     def _filter(self, item: Any) -> None:
         _warnings._add_filter(*item, append=False)

@@ -53,7 +53,7 @@ class Attempt:
         env = self._launch.env | {ORDERS_VARIABLE: str(self._folder / "orders")}
         if task.use_checkout:
             env |= self._launch.checkout_variables()
-        start = starter_of(self._launch.job, warm)
+        start = warm.start if warm else starter_of(self._launch.job)
         with (
             open(orders.events, "w+b", buffering=0) as events,
             start(self._command(task), self._launch.root, env, self.output.feed) as tree,

@@ -132,6 +132,7 @@ class _Suite:
         self._confirm(tally.red(), task, tally)
         trouble = self._trouble or tally.complaint or tally.objection
         if warm.has_forked and trouble and trouble[0] != "cancelled":
+            self._log.write(f"\nAfter a warm start: {trouble[1]}\n".encode(errors="replace"))
             raise PlainStartNeededError(red=tally.red())
         self._cell = replace(self._cell, warm=warm.has_forked)
         if warm.refusal:
