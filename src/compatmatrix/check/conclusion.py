@@ -1,6 +1,6 @@
 """What follows a check's run: blame, remedies, known bugs and second timings."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from msgspec.structs import asdict, replace
 
 from compatmatrix.check import investigation, verdicts
 from compatmatrix.check.answer import FAULTS, Checked, Release
+from compatmatrix.check.doubts import doubts
 from compatmatrix.check.investigation import Fault, Investigated
 from compatmatrix.check.known_bugs import matching_bug
 from compatmatrix.check.latency import with_slower_marked
@@ -19,9 +20,9 @@ from compatmatrix.config.models import Bug
 from compatmatrix.errors import NoVerdictError
 from compatmatrix.execute.engine import Engine
 from compatmatrix.execute.job import CellJob
+from compatmatrix.modelcheck.settings import Settings
 from compatmatrix.results.record import Run
 from compatmatrix.shipped_files import shipped_folder
-from compatmatrix.words import abbreviate
 
 
 class _About(msgspec.Struct, frozen=True):
@@ -37,20 +38,22 @@ class Conclusion:
         config: Config,
         engine: Engine,
         run: Run,
-        served_as: Mapping[str, str],
+        settings: Settings,
         doing: Callable[[str], object],
     ) -> None:
         self._config = config
         self._engine = engine
         self._run = run
-        self._served_as = served_as
+        self._settings = settings
+        self._served_as = settings.served_as
         self._doing = doing
         self._results = {cell.id: cell for cell in run.cells}
         self._producer, *consumers = run.cells
         store = engine.cell_runner.artifacts
         self._examples = {made.name: store.path(made) for made in self._producer.artifacts}
         self._releases = {
-            cell.id: verdicts.release_of(cell, self._producer, served_as) for cell in consumers
+            cell.id: verdicts.release_of(cell, self._producer, self._served_as)
+            for cell in consumers
         }
         self._investigated: list[Investigated] = []
         self._bugs: dict[str, Bug] = {}
@@ -70,12 +73,13 @@ class Conclusion:
             for path in folder.glob("model.*")
         }
         run = replace(self._run, cells=tuple(self._results.values()), bugs=self._bugs)
+        notes = doubts(releases, self._investigated, about.reference, self._settings)
         return Checked(
             **asdict(run),
             model=model,
             reference=about.reference,
             releases=verdicts.with_other_releases(releases),
-            notes=[*about.notes, *self._doubts(about, bool(converted)), *self._notes],
+            notes=[*about.notes, *notes, *self._notes],
             converted=converted,
         )
 
@@ -157,28 +161,3 @@ class Conclusion:
         request = {"runtime": release.runtime, "example": str(example)}
         with launched(self._engine, self._jobs[release.cell]) as launch:
             return run_tool(launch, "latency", request, float, launch.job.timeout)[0]
-
-    def _doubts(self, about: _About, is_converted: bool) -> list[str]:
-        """Return the notes on what may be at fault in place of a runtime, or was not finished."""
-        notes = []
-        if any(found.agrees_with_onnx for found in self._investigated):
-            culprit = "the conversion" if is_converted else "--expected"
-            notes.append(
-                "the wrong numbers are those that ONNX's own reference gives for the graph, "
-                f"so the fault is in {culprit} and not in the runtime"
-            )
-        elif _all_disagree(list(self._releases.values())):
-            notes.append(
-                f"every release that ran disagrees with {about.reference}, which may itself be "
-                "wrong; --expected would settle it"
-            )
-        late = [self._releases[x.cell] for x in self._investigated if x.ran_out_of_time]
-        if late:
-            names = abbreviate([f"{r.runtime} {r.version}" for r in late], limit=3)
-            notes.append(f"time ran out before every remedy had been tried on {names}")
-        return notes
-
-
-def _all_disagree(releases: list[Release]) -> bool:
-    ran = [release for release in releases if release.verdict in ("works", "wrong")]
-    return len(ran) > 1 and all(r.verdict == "wrong" and not r.remedies for r in ran)

@@ -35,8 +35,10 @@ class Investigated(msgspec.Struct, frozen=True):
     blame: Blame | None = None
     is_whole_file: bool = False
     """Even a trivial model with the same IR version and opsets fails so."""
-    agrees_with_onnx: bool = False
-    """Its numbers are not the reference's, but are what ONNX says that the graph gives."""
+    did_not_recur: bool = False
+    """The first trial, which has every node, did not fail as the cell did."""
+    agrees_with: str = ""
+    """What gave the same numbers as the release in that trial."""
     ran_out_of_time: bool = False
 
 
@@ -95,6 +97,7 @@ def _described(fault: Fault, launch: Launch) -> Mapping[str, object]:
         "cell": release.cell,
         "runtime": release.runtime,
         "python": str(launch.environment.python),
+        "seen_on": f"Python {fault.result.python}, {fault.job.lock.platform}",
         "requirements": [package.requirement() for package in spec.axis_packages] + asked_for,
         "symptom": {"kind": release.verdict, "error": test.message if test else ""},
         "patience": patience,

@@ -69,7 +69,7 @@ def check(
                 run, record = run_cells(config, engine, Batch(cells=plan.cells), pool, watcher)
             if message := verdicts.bad_input(run.cells[0]):
                 raise UsageError(f"{options.model}: {message}")
-            conclusion = Conclusion(config, engine, run, settings.served_as, observer.doing)
+            conclusion = Conclusion(config, engine, run, settings, observer.doing)
             checked = conclusion.reach(str(options.model), _reproducers())
             checked = replace(checked, duration=round(time.monotonic() - started, 3))
             _record_again(checked, record)

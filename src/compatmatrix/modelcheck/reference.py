@@ -7,7 +7,7 @@ import numpy as np
 
 from .arrays import as_array
 from .comparison import Rules, is_flat
-from .errors import BadInputError, described
+from .errors import BadInputError, NoReferenceError, shortened
 from .example import Example
 from .generated_inputs import candidates
 from .given_arrays import check_shapes, read_given
@@ -16,7 +16,6 @@ from .source import Arrays, Source
 
 _SEARCH_SECONDS = 30
 """After this long, no further candidate for the inputs is tried."""
-_LONGEST_ERROR = 500
 
 
 def make_example(source: Source, settings: Settings) -> Example:
@@ -49,9 +48,10 @@ def _for_given_inputs(source: Source, inputs: Arrays) -> Arrays:
     except BadInputError:
         raise
     except Exception as error:
-        raise BadInputError(
+        raise _refusal(
+            error,
             "the reference cannot run the model on --inputs, so no release was tried; "
-            "correct them, or give --expected too. It said: {}".format(_shortened(error))
+            "correct them, or give --expected too",
         ) from None
 
 
@@ -66,7 +66,7 @@ def _generated(source: Source, settings: Settings) -> Tuple[Arrays, Arrays]:
         except BadInputError:
             raise
         except Exception as error:
-            errors.append(_shortened(error))
+            errors.append(error.with_traceback(None))  # Its frames hold the loaded model.
         else:
             if all(map(_has_numbers, outputs.values())):
                 return inputs, outputs
@@ -74,9 +74,10 @@ def _generated(source: Source, settings: Settings) -> Tuple[Arrays, Arrays]:
         if time.monotonic() > deadline:
             break
     if second_best is None:
-        raise BadInputError(
+        raise _refusal(
+            errors[0],
             "the reference rejects the generated inputs, which is no fault of any release; "
-            "give real ones with --inputs. It said: {}".format(errors[0])
+            "give real ones with --inputs",
         )
     return second_best
 
@@ -85,8 +86,13 @@ def _has_numbers(output: np.ndarray) -> bool:
     return bool(output.size and (output.dtype.kind != "f" or np.isfinite(output).all()))
 
 
-def _shortened(error: Exception) -> str:
-    return " ".join(described(error).split())[:_LONGEST_ERROR]
+def _refusal(error: Exception, blaming_the_inputs: str) -> BadInputError:
+    if isinstance(error, NoReferenceError):
+        return BadInputError(
+            "no reference can run the model, so no release was tried: {}. If the model is sound, "
+            "give --inputs and --expected".format(error)
+        )
+    return BadInputError("{}. It said: {}".format(blaming_the_inputs, shortened(error)))
 
 
 def _free_axes(source: Source, random: List[str], expected: Arrays) -> Dict[str, List[int]]:

@@ -55,7 +55,10 @@ def blame(tmp_path, monkeypatch):
         described = {"runtime": "onnxruntime", "python": sys.executable, "patience": patience}
         found = {}
         with trials_class(
-            described | {"requirements": []}, symptom, 2**32, time.monotonic() + 200
+            described | {"requirements": [], "seen_on": "Python 3"},
+            symptom,
+            2**32,
+            time.monotonic() + 200,
         ) as trials:
             investigation.blame(trials, found)
         return found
@@ -121,4 +124,6 @@ def test_when_time_runs_out_the_smallest_so_far_is_given(blame):
 
 
 def test_numbers_that_onnx_agrees_with_are_not_the_runtimes_fault(blame):
-    assert blame(Symptom("wrong"), "pass") == {"agrees_with_onnx": True}
+    found = blame(Symptom("wrong"), "pass")
+    assert found.keys() == {"did_not_recur", "agrees_with"}
+    assert found["agrees_with"].startswith("ONNX's reference evaluator")

@@ -4,8 +4,11 @@ import io
 
 import pytest
 from msgspec.structs import replace
+from support.onnx_models import settings_for
 
 from compatmatrix.check.answer import Checked, Release
+from compatmatrix.check.doubts import doubts
+from compatmatrix.check.investigation import Investigated
 from compatmatrix.check.known_bugs import matching_bug
 from compatmatrix.check.latency import with_slower_marked
 from compatmatrix.check.verdicts import release_of, with_other_releases
@@ -91,6 +94,20 @@ def test_slower_only_if_every_run_alone_agrees():
     assert slower({"1.0": [10, 10, 10], "1.1": [20, 19, 11]}) == {}
     assert slower({"1.0": [10], "1.1": [10]}) == {}
     assert slower({}, first=(0.01, 0.5)) == {}
+
+
+@pytest.mark.parametrize(
+    ("options", "note"),
+    [
+        ({"format": "keras"}, "points to the conversion and not to the runtime"),
+        ({"expected": "y.npz"}, "points to --expected and not to the runtime"),
+        ({}, "no operator is blamed in onnxruntime 1.1, since the fault did not show again"),
+    ],
+)
+def test_a_fault_that_does_not_recur_is_put_down_only_to_what_the_check_has(options, note):
+    found = Investigated("1.1", did_not_recur=True, agrees_with="the evaluator")
+    (only,) = doubts([release("1.1", "wrong")], [found], "Keras", settings_for("m", **options))
+    assert note in only
 
 
 def test_the_first_screen():

@@ -69,6 +69,13 @@ def test_inputs_that_the_reference_rejects_are_no_fault_of_a_release(tmp_path):
         example_of(path, shapes={"z": [77]})
 
 
+def test_a_model_that_no_reference_loads_is_not_put_down_to_the_inputs(tmp_path):
+    model = scaling()
+    model.graph.node[0].input[1] = "absent"
+    with pytest.raises(BadInputError, match=r"^no reference can run the model.*absent.*--expected"):
+        example_of(saved(model, tmp_path / "m.onnx"))
+
+
 def test_only_outputs_that_depend_on_random_numbers_are_let_off(tmp_path):
     nodes = [
         helper.make_node("RandomNormalLike", ["x"], ["noise"]),

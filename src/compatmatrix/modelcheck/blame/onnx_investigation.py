@@ -55,7 +55,9 @@ class OnnxInvestigation:
         if known is None:
             self._trace()
             if not self._shows(trials, list(range(len(self._graph.nodes)))):
-                found["agrees_with_onnx"] = trials.symptom.kind == "wrong" and self._is_complete()
+                found["did_not_recur"] = True
+                if trials.symptom.kind == "wrong" and self._is_complete():
+                    found["agrees_with"] = self._workshop.reference
                 return
             known = self._reduce(trials)
             self._known.append(known)

@@ -47,7 +47,7 @@ print("It works here.")
 _README = """\
 # {operators} in {runtime}
 
-{what}
+{what} This was seen on {seen_on}.
 
 ```console
 pip install {requirements}
@@ -124,6 +124,7 @@ def _readme(reproducer: Reproducer, trials: Trials) -> str:
         operators=", ".join(reproducer.operators[-3:]),
         runtime=trials.runtime,
         what=_WHAT_HAPPENS[trials.symptom.kind].format(seconds=trials.patience),
+        seen_on=trials.seen_on,
         requirements=" ".join(map(shlex.quote, trials.requirements)),
         nodes="1 node" if count == 1 else "{} nodes".format(count),
         weights=weights,

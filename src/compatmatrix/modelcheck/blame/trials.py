@@ -27,6 +27,7 @@ class Trials:
     def __init__(self, fault: Dict[str, Any], symptom: Symptom, memory: int, deadline: float):
         self.runtime: str = fault["runtime"]
         self.requirements = fault["requirements"]
+        self.seen_on: str = fault["seen_on"]
         self.symptom = symptom
         self.patience: float = fault["patience"]
         """The seconds after which a run counts as hung."""

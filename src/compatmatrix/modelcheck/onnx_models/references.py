@@ -9,6 +9,7 @@ from typing import Any, Iterator, List, Optional
 import numpy as np
 import onnx
 
+from ..errors import NoReferenceError, shortened
 from ..runtimes import onnxruntime
 from ..source import Arrays
 
@@ -31,15 +32,24 @@ class Reference:
         self.name = ""
 
     def run(self, inputs: Arrays) -> List[Any]:
+        failure = "it is too slow"
         if not self._is_too_slow:
             try:
                 with _time_limit(_EVALUATOR_SECONDS):
                     return self._evaluate(inputs)
             except _TooSlow:
                 self._is_too_slow = True
-            except Exception:
-                pass  # It lacks many operators. If the inputs are at fault, onnxruntime says so.
-        outputs = onnxruntime.load(str(self._path), inputs, optimise=False)()
+            except Exception as error:
+                # It lacks many operators. If the inputs are at fault, onnxruntime says so.
+                failure = shortened(error)
+        try:
+            run = onnxruntime.load(str(self._path), inputs, optimise=False)
+        except Exception as error:
+            raise NoReferenceError(
+                "onnxruntime does not load it ({}), and ONNX's reference evaluator does not run "
+                "it ({})".format(shortened(error), failure)
+            ) from None
+        outputs = run()
         version = sys.modules["onnxruntime"].__version__
         self.name = "onnxruntime {} without optimisations".format(version)
         return outputs
