@@ -7,6 +7,7 @@ from graph import Graph
 from steps import FOR_ALL, FOR_FLOATS, FOR_NUMBERS, STEPS
 
 from compatmatrix.modelcheck.comparison import compare
+from compatmatrix.testing import produce
 
 SHAPE = (1, 4, 6, 6)
 
@@ -86,6 +87,7 @@ def build(chain, values):
 
 @pytest.mark.parametrize("name", chain_names())
 def test_chain(name):
+    produce(f"{name}.onnx")  # Consumers then have a case for it, even if it is skipped.
     chain, kind = name.split(".")
     values = awkward_values()[kind]
     model, expected = build(chain, values)

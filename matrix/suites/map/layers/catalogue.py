@@ -162,7 +162,9 @@ add("GroupNormalization-instance", IMAGE, -1)
 add("RMSNormalization", SERIES)
 add("UnitNormalization", SERIES)
 add("UnitNormalization-axis", SERIES, axis=1)
-add_model("SpectralNormalization", VECTOR, lambda x: layers.SpectralNormalization(layers.Dense(3))(x))
+add_model(
+    "SpectralNormalization", VECTOR, lambda x: layers.SpectralNormalization(layers.Dense(3))(x)
+)
 
 # Reshaping
 
@@ -289,7 +291,9 @@ add("Hashing", TOKENS, 4)
 add("HashedCrossing", [Input((1,), "tokens"), Input((1,), "tokens")], 4)
 add("MelSpectrogram", Input((256,)), 64, 32, num_mel_bins=8)
 add("STFTSpectrogram", Input((256, 1)), frame_length=32, frame_step=16, fft_length=32)
-add_model("Pipeline", PHOTO, lambda x: layers.Pipeline([layers.CenterCrop(4, 4), layers.Rescaling(2)])(x))
+add_model(
+    "Pipeline", PHOTO, lambda x: layers.Pipeline([layers.CenterCrop(4, 4), layers.Rescaling(2)])(x)
+)
 
 # Layers that act only in training. Their exported graph should do nothing, or just crop.
 

@@ -1,6 +1,7 @@
 """From a Keras model to an artifact, by each of three converters."""
 
 import hashlib
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import keras
@@ -12,7 +13,7 @@ from tensorflow.python.framework.convert_to_constants import convert_variables_t
 from tf2onnx import convert
 
 from compatmatrix.modelcheck.arrays import as_array
-from compatmatrix.testing import measure, stage
+from compatmatrix.testing import measure, produce, stage
 
 ROUTES = ["tf2onnx", "export", "tflite"]
 
@@ -51,13 +52,14 @@ def produce_by(route, name, sample, folder):
     out the same, they are served only once.
     """
     if route == "tflite":
-        with stage("convert"):
+        artifact = f"{name}.tflite"
+        with _converting(artifact):
             model_bytes = _to_tflite(sample)
         inputs = dict(zip([x.name for x in sample.signature], sample.inputs))
-        operators = _tflite_operators(model_bytes)
-        produce_case(f"{name}.tflite", model_bytes, operators, inputs, sample.expected)
+        produce_case(artifact, model_bytes, _tflite_operators(model_bytes), inputs, sample.expected)
         return
-    with stage("convert"):
+    artifact = f"{name}.{route}.onnx"
+    with _converting(artifact):
         model = _to_onnx(route, sample, folder)
     fingerprint = _fingerprint(model)
     if route == "tf2onnx":
@@ -66,8 +68,18 @@ def produce_by(route, name, sample, folder):
         measure("same_as_tf2onnx", 1)
         return
     inputs = dict(zip([x.name for x in model.graph.input], sample.inputs))
-    model_bytes = model.SerializeToString()
-    produce_case(f"{name}.{route}.onnx", model_bytes, operators_of(model), inputs, sample.expected)
+    produce_case(artifact, model.SerializeToString(), operators_of(model), inputs, sample.expected)
+
+
+@contextmanager
+def _converting(artifact):
+    """Name the artifact even if it cannot be made, so that its consumers know what they lack."""
+    try:
+        with stage("convert"):
+            yield
+    except Exception:
+        produce(artifact)
+        raise
 
 
 def _to_onnx(route, sample, folder):

@@ -9,6 +9,7 @@ from onnx import TensorProto, numpy_helper
 from onnx.backend.test.loader import load_model_tests
 
 from compatmatrix.modelcheck.arrays import as_array
+from compatmatrix.testing import produce
 
 NODE_TESTS = {test.name[len("test_") :]: test for test in load_model_tests(kind="node")}
 RULES = FLOAT32._replace(rtol=1e-3, atol=1e-5)
@@ -31,6 +32,7 @@ RANDOM = (
 
 @pytest.mark.parametrize("name", sorted(NODE_TESTS))
 def test_node(name):
+    produce(f"{name}.onnx")  # Consumers then have a case for it, even if it is skipped.
     folder = Path(NODE_TESTS[name].model_dir)
     model = onnx.load(str(folder / "model.onnx"))
     for value in [*model.graph.input, *model.graph.output]:
