@@ -63,8 +63,8 @@ ACTIVATIONS = """
     celu elu exponential gelu glu hard_shrink hard_sigmoid hard_silu hard_tanh leaky_relu linear
     log_sigmoid log_softmax mish relu relu6 selu sigmoid silu soft_shrink softmax softplus softsign
     sparse_plus sparse_sigmoid sparsemax squareplus tanh tanh_shrink
-""".split()
-for activation in ACTIVATIONS:
+"""
+for activation in ACTIVATIONS.split():
     add(f"Activation-{activation}", SERIES, activation)
 add("Activation-threshold", SERIES, lambda x: activations.threshold(x, 0.5, -1.0))
 add("Activation-gelu-approximate", SERIES, lambda x: activations.gelu(x, approximate=True))
@@ -302,16 +302,18 @@ for noise in ("Dropout", "AlphaDropout", "GaussianDropout", "GaussianNoise"):
 for rank, data in BY_RANK.items():
     add(f"SpatialDropout{rank}", data, 0.5)
 add("ActivityRegularization", VECTOR, l2=0.1)
-for augmentation in """
+AUGMENTATIONS = """
     AugMix CutMix MixUp Mosaic RandAugment RandomColorJitter RandomElasticTransform
     RandomErasing RandomFlip RandomGaussianBlur RandomGrayscale RandomInvert RandomPerspective
     RandomShear
-""".split():
+"""
+for augmentation in AUGMENTATIONS.split():
     add(augmentation, PHOTO)
-for augmentation in """
+AUGMENTATIONS_WITH_A_FACTOR = """
     RandomBrightness RandomColorDegeneration RandomContrast RandomHue RandomRotation
     RandomSaturation RandomSharpness RandomZoom
-""".split():
+"""
+for augmentation in AUGMENTATIONS_WITH_A_FACTOR.split():
     add(augmentation, PHOTO, 0.3)
 add("RandomCrop", PHOTO, 4, 5)
 add("RandomPosterization", PHOTO, 4)
