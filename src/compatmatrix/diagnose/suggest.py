@@ -10,6 +10,7 @@ from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 import msgspec
 
 from compatmatrix.config.models import Bug
+from compatmatrix.diagnose.case_globs import globs_for_cases
 from compatmatrix.diagnose.error_patterns import Sighting, error_pattern, shape_of
 from compatmatrix.diagnose.error_tokens import is_assertion, without_varying
 from compatmatrix.diagnose.evidence import got_past, separate_cells, stopped_at, unexplained
@@ -30,6 +31,7 @@ from compatmatrix.shared.test_ids import TestId
 
 _TITLE = 100
 _ID_WORDS = 5
+_CASES_LISTED = 5
 
 
 class Suggestion(msgspec.Struct, frozen=True):
@@ -258,7 +260,10 @@ class _Suggester:
         return self._under.get(glob, [])
 
     def _shorter(self, globs: list[str]) -> Iterator[str]:
-        """Yield the globs, with a function in place of its cases if they are all that it has."""
+        """Yield the globs, with a function in place of its cases if they are all that it has.
+
+        Otherwise a long list of cases is shortened, by globs that match no other known case.
+        """
         by_function: dict[str, list[str]] = {}
         for glob in globs:
             by_function.setdefault(str(TestId.parse(glob).function), []).append(glob)
@@ -266,8 +271,11 @@ class _Suggester:
             results = self._matching(function)
             cells = (self._cells[number] for number, _ in results)
             saw_all = any(not (cell.partial or had_gaps(cell)) for cell in cells)
-            if len(cases) > 1 and saw_all and {test.id for _, test in results} == set(cases):
+            others = {test.id for _, test in results} - set(cases)
+            if len(cases) > 1 and saw_all and not others:
                 yield function
+            elif len(cases) > _CASES_LISTED and saw_all:
+                yield from globs_for_cases(cases, others)
             else:
                 yield from cases
 
