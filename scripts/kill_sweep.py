@@ -82,6 +82,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=50)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--warm", action="store_true", help="fork the cells from warm parents")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="kill-sweep-") as name:
         folder = Path(name)
@@ -89,7 +90,7 @@ def main():
         index = Index(folder, folder)
         env = {n: v for n, v in os.environ.items() if not n.startswith(("UV_", "PIP_", "GITHUB_"))}
         env |= {"UV_DEFAULT_INDEX": index.url, "UV_NO_CONFIG": "1", "NO_PROXY": "127.0.0.1"}
-        kills = TimedKills(folder / "work", index, env)
+        kills = TimedKills(folder / "work", index, env, ["lib"] if arguments.warm else [])
         return 0 if sweep(kills, arguments.kills, arguments.seed) else 1
 
 

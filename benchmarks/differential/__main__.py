@@ -19,6 +19,8 @@ from with_compatmatrix import Cell, init_and_run
 from with_plain_pytest import install_and_test
 
 _LINES_SHOWN = 20
+# Most of the projects have no dependencies, so `--warm` preloads these too.
+_STANDARD_MODULES = ("asyncio", "decimal", "multiprocessing", "unittest.mock")
 
 
 class Verdict(enum.IntEnum):
@@ -43,7 +45,7 @@ def main() -> int:
         print(f"{name} {project.version} ({project.kind})", flush=True)
         folder = Path(tempfile.mkdtemp(prefix=f"differential-{name}-"))
         try:
-            verdict = _compare(name, project, folder, arguments.last_cell)
+            verdict = _compare(name, project, folder, arguments)
         except StepError as error:
             print(f"  not compared: {error}")
             verdict = Verdict.DIFFERS
@@ -65,15 +67,19 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--last-cell", action="store_true", help="run only the newest cell of each project"
     )
+    parser.add_argument("--warm", action="store_true", help="add `preload` to each matrix")
     return parser
 
 
-def _compare(name: str, project: Project, folder: Path, last_cell_only: bool) -> Verdict:
+def _compare(name: str, project: Project, folder: Path, arguments: argparse.Namespace) -> Verdict:
     """Print how each of the project's cells compares, and return the worst verdict."""
     sdist = sdists.fetch(name, project.version, folder)
     our_root = sdists.unpack(sdist, folder / "compatmatrix")
     verdicts = []
-    for cell in init_and_run(our_root, folder / "compatmatrix.log", last_cell_only):
+    preload = (*_STANDARD_MODULES, *project.preload) if arguments.warm else ()
+    for cell in init_and_run(our_root, folder / "compatmatrix.log", arguments.last_cell, preload):
+        if preload:
+            print(f"  {cell.id}: {'warm' if cell.warm else 'not warm'}", *cell.warnings, sep="; ")
         plain_root = sdists.unpack(sdist, folder / cell.id)
         plain = install_and_test(project, plain_root, cell, folder / f"{cell.id}.log")
         verdicts.append(_compare_cell(cell, plain, project, folder))

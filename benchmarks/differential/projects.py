@@ -22,6 +22,8 @@ class Project(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The command that runs the tests."""
     timed: tuple[str, ...] = ()
     """The ids of tests that assert on the clock, and so go either way. They are not compared."""
+    preload: tuple[str, ...] = ()
+    """The dependencies that `--warm` preloads."""
 
 
 def read_projects(path: Path) -> dict[str, Project]:

@@ -2,10 +2,12 @@
 
 import json
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import tomlkit
 from commands import call
 from outcomes import Outcomes
 
@@ -23,11 +25,15 @@ class Cell:
     hash_seed: int
     outcomes: Outcomes | None
     """None if its environment could not be made."""
+    warm: bool
+    warnings: list[str]
 
 
-def init_and_run(root: Path, log: Path, last_cell_only: bool) -> list[Cell]:
+def init_and_run(root: Path, log: Path, last_cell_only: bool, preload: Sequence[str]) -> list[Cell]:
     """Adopt the project as a new user would, and return the cells that ran."""
     call([*_COMPATMATRIX, "init"], root, log)
+    if preload:
+        _add_preload(root / "compatmatrix.toml", preload)
     selection = []
     if last_cell_only:
         listed = call([*_COMPATMATRIX, "list", "--json"], root, log)
@@ -35,6 +41,13 @@ def init_and_run(root: Path, log: Path, last_cell_only: bool) -> list[Cell]:
     command = [*_COMPATMATRIX, "run", "--no-cache", "--json", *selection]
     done = call(command, root, log, accepted=(0, 1, 3))
     return [_cell(result) for result in json.loads(done.stdout)["cells"]]
+
+
+def _add_preload(path: Path, modules: Sequence[str]) -> None:
+    document: Any = tomlkit.parse(path.read_bytes())
+    for matrix in document["matrix"].values():
+        matrix["preload"] = list(modules)
+    path.write_text(tomlkit.dumps(document), encoding="utf-8")
 
 
 def _cell(result: dict[str, Any]) -> Cell:
@@ -53,4 +66,6 @@ def _cell(result: dict[str, Any]) -> Cell:
         pins=[f"{name}=={installed[name]}" for name in axes if name in installed],
         hash_seed=result["hash_seed"],
         outcomes=outcomes,
+        warm=result["warm"],
+        warnings=result["warnings"],
     )

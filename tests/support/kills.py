@@ -40,7 +40,8 @@ def test_leaves_a_daemon():
 def test_version(): assert lib.__version__ != "2.0"
 """
 
-    def __init__(self, folder, index, env):
+    def __init__(self, folder, index, env, preload=()):
+        self.preload = list(preload)
         self.folder = folder.resolve()
         self.index = index
         index._server.handle_error = lambda *_: None  # A killed client drops its connection.
@@ -60,7 +61,7 @@ def test_version(): assert lib.__version__ != "2.0"
     def start(self, hold=None):
         shutil.rmtree(self.folder, ignore_errors=True)
         self.project = Project(self.folder / "project", self.env)
-        self.project.matrix('axes.lib = { range = ">=1" }')
+        self.project.matrix(f'preload = {self.preload}\naxes.lib = {{ range = ">=1" }}')
         self.project.tests(self.tests)
         self.project.tests(CONFTEST, "conftest.py")
         if hold:
