@@ -1,10 +1,10 @@
 """The HTML report in a real browser."""
 
 import itertools
-import shutil
 
 import pytest
 from msgspec.structs import replace
+from support.browsing import PHONE, colour, outside, search, settle, words
 from support.sample_map import BUGS, map_cells
 from support.sample_pairs import every_entry
 from support.sample_runs import HOSTILE, cell, every_kind, hostile, large, record, result
@@ -14,55 +14,15 @@ from compatmatrix.reports.html import results
 from compatmatrix.reports.html.page import page
 from compatmatrix.results.record import Blame, Planned
 
-PHONE = {"width": 375, "height": 700}
-FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import sync_playwright
-
-    if not (path := shutil.which("chromium")):
-        yield None
-        return
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=FLAGS)
-
 
 @pytest.fixture
-def show(browser, need, tmp_path):
-    """Opens a run's report. It may log no error, and load nothing but itself."""
-    need(browser, "chromium")
-    faults, path = [], tmp_path / "report.html"
-
+def show(open_page, tmp_path):
     def opened(recorded, fragment="", **options):
+        path = tmp_path / "report.html"
         path.write_text(page(*recorded), encoding="utf-8")
-        tab = browser.new_page(offline=True, **options)
-        tab.set_default_timeout(10_000)
-        tab.on("pageerror", faults.append)
-        tab.on("console", lambda message: faults.append(message.text))
-        tab.on("request", lambda r: r.url.startswith(path.as_uri()) or faults.append(r.url))
-        tab.goto(path.as_uri() + fragment)
-        settle(tab)
-        return tab
+        return open_page(path, fragment, **options)
 
-    yield opened
-    for context in browser.contexts:
-        context.close()
-    assert not faults
-
-
-def words(tab, selector):
-    return [" ".join(text.split()) for text in tab.locator(selector).all_inner_texts()]
-
-
-def search(tab, query):
-    tab.fill("#search", query)
-    settle(tab)
-
-
-def settle(tab):
-    tab.wait_for_selector("main[aria-busy=false]")
+    return opened
 
 
 def grid_of_tests(tab):
@@ -75,21 +35,6 @@ def grid_of_tests(tab):
         ])"""
     )
     return words(card, "th[scope=col]"), dict(rows)
-
-
-def outside(tab, selector, width):
-    """Return the text of each element that does not lie within the first `width` pixels."""
-    return tab.locator(selector).evaluate_all(
-        """(all, width) => all.filter((one) => {
-            const box = one.getBoundingClientRect();
-            return box.left < 0 || box.right > width;
-        }).map((one) => one.textContent)""",
-        width,
-    )
-
-
-def colour(locator):
-    return locator.first.evaluate("(one) => getComputedStyle(one).backgroundColor")
 
 
 @pytest.fixture
@@ -208,6 +153,9 @@ def test_a_cell_whose_framework_does_not_import_never_looks_like_working(show_ma
     tab.keyboard.press("Escape")
     tab.click("[data-status=passed]")
     assert words(tab, "#cells .card:visible tbody th") == ["tvm 0.2"]
+    tab.click("text=Reset")
+    search(tab, "softmax-0")
+    assert "The runtime does not import Workaround: pin its FFI" in words(tab, "#tests .group")[0]
 
 
 def test_a_run_that_passed_only_through_known_bugs_says_so(show, tmp_path):
@@ -273,7 +221,21 @@ def test_every_column_can_be_reached_on_a_phone_and_on_paper(show_map, show, tmp
     assert tab.locator("#tests .card").first.locator("table").count() == 1
 
 
-def test_failures_that_differ_only_in_their_numbers_show_the_difference(show_map):
+def test_paper_has_the_columns_that_the_screen_keeps_behind_a_button(show_map):
+    tab = show_map(models=24, releases=70)
+    assert len(grid_of_tests(tab)[0]) == 60
+    tab.evaluate("dispatchEvent(new Event('beforeprint'))")
+    assert len(grid_of_tests(tab)[0]) == 72
+
+
+def test_failures_that_differ_only_in_their_numbers_show_the_difference(show_map, show, tmp_path):
+    errors = {str(size): f"ValueError: {size} is over 60" for size in (70, 80)}
+    cells = [cell(n, "failed", [result("test_a", "failed", error)]) for n, error in errors.items()]
+    tab = show(record(tmp_path, cells))
+    assert words(tab, ".test-row small") == ["✕ 2 cells, 2 variants: ValueError: 70 is over 60"]
+    tab.click(".test-row th a")
+    assert words(tab, "#panel .note") == list(errors.values())
+
     tab = show_map()
     assert tab.locator(".cause").count() == 1
     assert words(tab, ".variant mark") == ["0.05", "0.15"]

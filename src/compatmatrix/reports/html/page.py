@@ -4,22 +4,20 @@ The verdict, causes and known bugs are plain HTML. The script draws the grids an
 from data, which is far smaller than their markup would be.
 """
 
-import base64
-import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterable
-from importlib import resources
 
 import jinja2
 from markupsafe import Markup
 
 from compatmatrix.history.store import RunFolder, RunStore
 from compatmatrix.reports import measurements, wording
+from compatmatrix.reports.html.assets import embedded_json, policy_hash, source
 from compatmatrix.reports.html.cards import bug_cards, cause_cards
 from compatmatrix.reports.html.data import page_data
 from compatmatrix.reports.html.results import positions_of_tests
 from compatmatrix.reports.standing import LIMITED, standing
-from compatmatrix.reports.text import clipped, json_line
+from compatmatrix.reports.text import clipped
 from compatmatrix.results.record import Run
 from compatmatrix.words import counted
 
@@ -45,6 +43,7 @@ _SCRIPTS = (
     "cell_panel",
     "test_panel",
     "panel",
+    "buttons",
     "main",
 )
 _STYLES = ("base", "header", "grids", "test_grid", "lists", "panel", "narrow", "print")
@@ -87,13 +86,13 @@ def page(run: Run, folder: RunFolder, store: RunStore, bundle: str | None = None
         {cell.id: position for position, cell in enumerate(run.cells)}
     )
     environment.filters["test_positions"] = _positions_in(positions_of_tests(run))
-    style = "\n".join(_source("style", f"{name}.css") for name in _STYLES)
-    script = "\n".join(['"use strict";', *(_source("script", f"{name}.js") for name in _SCRIPTS)])
+    style = "\n".join(source("style", f"{name}.css") for name in _STYLES)
+    script = "\n".join(['"use strict";', *(source("script", f"{name}.js") for name in _SCRIPTS)])
     causes = cause_cards(run, store, bundle)
     shown_causes = causes[:_MOST_CAUSES]
     data = page_data(run, folder, store, bundle) | {"signs": _STATUS_SIGNS | _FLAG_SIGNS}
     spreads = measurements.spreads(run.cells, _MEASUREMENTS_LISTED)
-    html = environment.from_string(_source("report.html")).render(
+    html = environment.from_string(source("report.html")).render(
         run=run,
         verdict=wording.VERDICTS[run.status],
         caveats=wording.caveats(run),
@@ -110,10 +109,9 @@ def page(run: Run, folder: RunFolder, store: RunStore, bundle: str | None = None
         measurement_count=len(spreads),
         style=Markup(style),
         script=Markup(script),
-        style_hash=_hash(style),
-        script_hash=_hash(script),
-        # With no "<" left, nothing in the data can end its element.
-        data=Markup(json_line(data).decode().replace("<", r"\u003c")),
+        style_hash=policy_hash(style),
+        script_hash=policy_hash(script),
+        data=embedded_json(data),
     )
     # GitHub Actions obeys "##[name]" anywhere in a line of a log.
     return html.replace("##[", "#&#35;[")
@@ -129,12 +127,3 @@ def _as_one_line(value: object) -> object:
 def _positions_in(positions: dict[str, int]) -> Callable[[Iterable[str]], Markup]:
     """Return a filter that turns ids into their positions in the script's data."""
     return lambda ids: Markup(" ".join(str(positions[one]) for one in ids))
-
-
-def _source(*path: str) -> str:
-    return resources.files(__package__).joinpath(*path).read_text(encoding="utf-8")
-
-
-def _hash(source: str) -> str:
-    """Return the digest by which the page's content security policy allows a script or style."""
-    return base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()

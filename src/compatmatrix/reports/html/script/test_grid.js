@@ -25,14 +25,15 @@ function wordChips(card, results) {
 }
 
 /** Returns the groups to draw. They start open if there is room, unless each is one artifact. */
-function groupsToDraw(card, allRows, grouping, limit) {
+function groupsToDraw(card, allRows, grouping, limit, isSearchedFor) {
   const groups = groupRows(allRows, grouping);
   const rowCount = sum([...groups.values()].map((rows) => rows.length));
   const isArtifact = grouping === "artifact";
   const isOpenAtFirst = !isArtifact && (groups.size === 1 || rowCount <= limit);
   return [...groups].map(([title, rows]) => {
     const isFlipped = address.has(card.key(isOpenAtFirst ? "shut" : "open"), title);
-    return { title, rows, limit, isArtifact, isOpenAtFirst, isOpen: isOpenAtFirst !== isFlipped };
+    const isOpen = isOpenAtFirst !== isFlipped;
+    return { title, rows, limit, isArtifact, isSearchedFor, isOpenAtFirst, isOpen };
   });
 }
 
@@ -65,9 +66,11 @@ function testsView(card, selection) {
   const shown = headings.columns;
   // A few tests have room for many cells.
   const columnLimit = Math.max(COLUMNS_AT_A_TIME, Math.floor(TILES_AT_A_TIME / rows.length));
-  const columns = card.firstOf("columns", shown, columnLimit, "cell");
-  const rowLimit = rowsAtATime(columns.first.length);
-  const allGroups = groupsToDraw(card, rows, grouping, rowLimit);
+  const onScreen = card.firstOf("columns", shown, columnLimit, "cell");
+  // Paper has no button for the other columns.
+  const columns = isOnPaper() ? { first: shown } : onScreen;
+  const rowLimit = rowsAtATime(onScreen.first.length);
+  const allGroups = groupsToDraw(card, rows, grouping, rowLimit, selection.isAboutTests);
   const groups = card.firstOf("groups", allGroups, rowLimit, "row");
 
   function draw(someColumns) {

@@ -46,7 +46,10 @@ function causeLine(results) {
   const [{ word, bug, gist, blame }] = results;
   const count = counted(unique(results.map(({ cell }) => cell)).length, "cell");
   const where = blame ? ` at ${blame}` : "";
-  const start = element("b", {}, `${signOf(word)} ${count}${where}: `);
+  // Only the first error is given, so it must not pass for that of all these cells.
+  const variants = bug ? 1 : unique(results.map((result) => result.gist)).length;
+  const among = variants > 1 ? `, ${variants} variants` : "";
+  const start = element("b", {}, `${signOf(word)} ${count}${where}${among}: `);
   if (!bug) return element("small", { class: "error-line", title: gist }, start, bothEnds(gist));
   const { title, workaround } = bugOf(bug);
   return element("small", {}, start, title || bug, workaroundLine(workaround));
@@ -58,9 +61,20 @@ function causeLines(results, columns) {
   return firstFew([...Map.groupBy(faults, causeOf).values()], CAUSES_IN_ROW, causeLine);
 }
 
-function testRow(title, { test, found }, columns) {
-  const name = panelLink({ test }, { title: test.id }, nameWithin(title, test));
-  const content = element("div", {}, name, causeLines(found, columns));
+/**
+ * Returns the results to explain under a row's name. A search for a test hides the row of a file
+ * that did not import, so the test then says why it did not run.
+ */
+function toExplain({ test, found }, group, columns) {
+  if (!group.isSearchedFor) return found;
+  const results = columns.map((cell) => resultAt(cell, test));
+  return [...found, ...results.filter((result) => result?.test && result.test !== test)];
+}
+
+function testRow(group, row, columns) {
+  const { test } = row;
+  const name = panelLink({ test }, { title: test.id }, nameWithin(group.title, test));
+  const content = element("div", {}, name, causeLines(toExplain(row, group, columns), columns));
   const head = element("th", { scope: "row" }, content);
   const squares = columns.map((cell) => resultSquare(cell, test));
   return element("tr", { class: "test-row" }, head, squares, element("td"));
@@ -77,7 +91,8 @@ function groupBody(card, group, columns) {
   const attributes = { "aria-expanded": isOpen, "data-control": `group ${title}` };
   const count = group.isArtifact ? null : [" ", muted(grouped(rows.length))];
   const opener = button([title, count], flip, attributes);
-  const found = group.isArtifact && !isOpen ? rows.flatMap((row) => row.found) : [];
+  const explained = group.isArtifact && !isOpen ? rows : [];
+  const found = explained.flatMap((row) => toExplain(row, group, columns));
   const causes = causeLines(found, columns);
   const head = element("th", { scope: "rowgroup" }, element("div", {}, opener, causes));
   const squares = columns.map((cell) => summarySquare(cell, rows));
@@ -85,7 +100,7 @@ function groupBody(card, group, columns) {
   const lines = [element("tr", { class: classes }, head, squares, element("td"))];
   if (isOpen) {
     const { first, more } = card.firstOf(`group ${title}`, rows, group.limit, "test");
-    lines.push(first.map((row) => testRow(title, row, columns)));
+    lines.push(first.map((row) => testRow(group, row, columns)));
     lines.push(more && wideRow(more(), columns));
   }
   return element("tbody", {}, lines);
