@@ -1,87 +1,88 @@
-"""Rewrite the generated part of docs/compatibility.md from the last audit of the survey.
+"""Write docs/map.html, and the generated part of docs/map.md, from recorded runs of the map.
 
-    compatmatrix bugs audit -m survey --locked
-    python matrix/publish_map.py RUN
-
-`compatmatrix report` makes the table. This file names its columns, and makes it narrow enough to
-read: a known bug becomes its number in the list below the table.
+It prints, as Markdown, what has broken and what has been fixed since the page that it replaces.
 """
 
-import json
-import re
-import subprocess
+import argparse
 import sys
-from collections import defaultdict
 from pathlib import Path
 
-from packaging.version import Version
+from map_page.assembly import assemble
+from map_page.findings import read_findings
+from map_page.news import news
+from map_page.page import page, read_page
+from map_page.summary import summary
+
+from compatmatrix.cache import Cache, cache_folder
+from compatmatrix.errors import CompatmatrixError, UsageError
+from compatmatrix.history.artifacts import ArtifactStore
+from compatmatrix.history.bundled_artifacts import brought_folder
+from compatmatrix.jobs.invocation import Invocation
+from compatmatrix.words import abbreviate
 
 HERE = Path(__file__).parent
-PAGE = HERE.parent / "docs" / "compatibility.md"
 MARK = "<!-- Written by matrix/publish_map.py from here on. -->\n"
 
-VERSIONS = ["tf", "api", "numpy", "tf2onnx", "onnx", "ort", "tvm"]
-SIMPLE = ["dense", "conv", "pooling", "batchnorm", "embedding"]
+
+def publish(names, project, docs):
+    """Write both files into the folder `docs`, and return the news."""
+    invocation = Invocation(str(project))
+    config = invocation.config()
+    loaded = [load(invocation, name) for name in names]
+    runs = [run for run, _ in loaded]
+    findings = read_findings(runs, config)
+    by_digest = {digest: found for _, some in loaded for digest, found in some.items()}
+    operators = operators_by_place(findings, by_digest)
+    scripts = {path.stem: read(path) for path in config.root.glob("reproducers/*.py")}
+    the_map = assemble(findings, config.bugs, operators, scripts, runs[-1])
+
+    html, markdown = docs / "map.html", docs / "map.md"
+    report = news(read_page(html), the_map) if html.exists() else "There is no earlier map.\n"
+    prose = read(markdown).partition(MARK)[0]
+    html.write_text(f"{page(the_map)}\n", encoding="utf-8", newline="\n")
+    markdown.write_text(f"{prose}{MARK}\n{summary(the_map)}", encoding="utf-8", newline="\n")
+    return report
 
 
-def through_onnx(*kinds):
-    return [f"*[{kind}-{source}]" for kind in kinds for source in ("functional", "tf_function")]
+def load(invocation, name):
+    """Return a run, and by digest the operators of those of its models that are still at hand."""
+    store = ArtifactStore(Cache(cache_folder(), invocation.cancel))
+    operators = {}
+    with invocation.open_run(name, with_artifacts=True) as (folder, _):
+        run = folder.load()
+        for artifact in (artifact for cell in run.cells for artifact in cell.artifacts):
+            for files in (brought_folder(folder, artifact), store.path(artifact)):
+                if (files / "operators.txt").is_file():
+                    listed = read(files / "operators.txt")
+                    operators[artifact.digest] = listed.replace(",", " ").split()
+    return run, operators
 
 
-COLUMNS = {
-    "ONNX: feed-forward": through_onnx(*SIMPLE, "attention"),
-    "ONNX: LSTM": through_onnx("lstm"),
-    "ONNX: GRU": through_onnx("gru"),
-    "ONNX: Sequential": ["*-sequential]"],
-    "TFLite: feed-forward": ["*test_tflite.py::*"],
-    "TVM by ONNX: simple": [f"*[onnx-{kind}]" for kind in SIMPLE],
-    "TVM by ONNX: attention": ["*[onnx-attention]"],
-    "TVM by ONNX: LSTM, GRU": ["*[onnx-lstm]", "*[onnx-gru]"],
-    "TVM by TFLite: feed-forward": ["*[tflite-*]"],
-    "Save and load": ["*test_keras_saving.py::*"],
-}
+def operators_by_place(findings, by_digest):
+    gone = [one.name for one in findings.artifacts.values() if one.digest not in by_digest]
+    if gone:
+        raise UsageError(
+            f"these models are no longer in the cache: {abbreviate(gone, limit=3)}; "
+            "make them again with `compatmatrix run -m models --locked`, and name that run last"
+        )
+    return {place: by_digest[artifact.digest] for place, artifact in findings.artifacts.items()}
 
 
-def compatmatrix(*words):
-    command = [sys.executable, "-m", "compatmatrix", *words, "-m", "survey"]
-    return subprocess.check_output(command, cwd=HERE, encoding="utf-8")
+def read(path):
+    return path.read_text(encoding="utf-8")
 
 
-def support_table(run):
-    columns = [f"--column={name}={glob}" for name, globs in COLUMNS.items() for glob in globs]
-    lines = compatmatrix("report", "--format=markdown", f"--run={run}", *columns).splitlines()
-    names, _, *body = [line[2:-2].split(" | ") for line in lines if line.startswith("|")]
-    rows = [dict(zip(names, row, strict=True)) for row in body]
-    rows.sort(key=lambda row: (Version(row["tf"]), row["api"], Version(row["tvm"])))
-    bugs = [line[2:] for line in lines if line.startswith("- **")]
-    numbers = {re.search(r"[\w-]+", bug)[0]: str(n) for n, bug in enumerate(bugs, 1)}
-
-    def short(entry):
-        met = [numbers[word] for word in re.findall(r"[\w-]+", entry) if word in numbers]
-        return "&nbsp;".join([entry.split()[0], *met])
-
-    shown = [*VERSIONS, *COLUMNS]
-    table = [shown, ["---"] * len(shown)]
-    table += [[*(row[n] for n in VERSIONS), *(short(row[n]) for n in COLUMNS)] for row in rows]
-    return [
-        *(f"| {' | '.join(row)} |" for row in table),
-        f"\n{lines[-1]}\n\n## Known bugs\n",
-        *(f"{n}. {bug}" for n, bug in enumerate(bugs, 1)),
-    ]
-
-
-def impossible_pairs():
-    clashes = defaultdict(list)
-    for pair in json.loads(compatmatrix("list", "--json"))["coverage"]["survey"]["impossible"]:
-        first, second = (f"{name} {value}" for name, value in pair.items())
-        clashes[first].append(second)
-    yield "| This | Cannot be installed with |\n| --- | --- |"
-    yield from (f"| {first} | {', '.join(others)} |" for first, others in clashes.items())
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "runs", nargs="+", metavar="RUN", help="a run's id or a bundle; the oldest first"
+    )
+    try:
+        print(publish(parser.parse_args().runs, HERE, HERE.parent / "docs"), end="")
+    except CompatmatrixError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(error.exit_code)
 
 
 if __name__ == "__main__":
-    (run,) = sys.argv[1:]
-    parts = ["\n## The map\n", *support_table(run), "\n## Pairs that cannot exist\n"]
-    prose = PAGE.read_text(encoding="utf-8").partition(MARK)[0]
-    generated = "\n".join([*parts, *impossible_pairs()])
-    PAGE.write_text(f"{prose}{MARK}{generated}\n", encoding="utf-8", newline="\n")
+    main()
