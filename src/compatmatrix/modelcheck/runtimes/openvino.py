@@ -7,7 +7,11 @@ OLDEST = "2024.0"
 PYTHON = "auto"
 READS: Tuple[str, ...] = ("onnx", "tflite")
 WITHOUT_OPTIMISATIONS = ""
-BOILERPLATE = r"(?m)^(\w+: )?(Exception from|Check '.*' failed at) \S+:\d+:\s*"
+BOILERPLATE = (
+    r"(?m)^(\w+: )?(Exception from|Check '.*' failed at) \S+:\d+:\s*"
+    r"|^(FrontEnd API failed with|Model wasn't fully converted|Summary:|While validating).*\s*"
+    r"|^-- | with a message"
+)
 
 
 def requirements(release: Tuple[int, ...], model_format: str) -> List[str]:

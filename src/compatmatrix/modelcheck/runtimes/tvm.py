@@ -7,7 +7,7 @@ OLDEST = "0.25"
 PYTHON = "auto"
 READS: Tuple[str, ...] = ("onnx", "tflite")
 WITHOUT_OPTIMISATIONS = ""
-BOILERPLATE = r"(?s)^\w+: Traceback .*\n(?=\w+Error: )"
+BOILERPLATE = r"\n# Metadata omitted\. .* to show it\."
 
 
 def requirements(release: Tuple[int, ...], model_format: str) -> List[str]:
