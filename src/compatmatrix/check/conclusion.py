@@ -23,6 +23,7 @@ from compatmatrix.execute.job import CellJob
 from compatmatrix.modelcheck.settings import Settings
 from compatmatrix.results.record import Run
 from compatmatrix.shipped_files import shipped_folder
+from compatmatrix.words import abbreviate
 
 
 class _About(msgspec.Struct, frozen=True):
@@ -150,10 +151,14 @@ class Conclusion:
 
     def _with_slower_marked(self, releases: list[Release]) -> list[Release]:
         try:
-            return with_slower_marked(releases, self._time_alone)
+            marked, left_out = with_slower_marked(releases, self._time_alone)
         except NoVerdictError as error:
             self._notes.append(f"a release that had worked failed when it was timed again: {error}")
             return releases
+        if left_out:
+            names = abbreviate([f"{r.runtime} {r.version}" for r in left_out], limit=3)
+            self._notes.append(f"{names} seemed slow, but time ran out before a second timing")
+        return marked
 
     def _time_alone(self, release: Release) -> float:
         self._doing(f"timing {release.runtime} {release.version} alone")

@@ -4,7 +4,8 @@ A cell's timing is short, and other cells run beside it. So it only raises a sus
 of one release at a time must then bear out.
 """
 
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -15,23 +16,41 @@ _SLOWER = 1.3
 _LEAST_GAP_MS = 1.0
 """A smaller gap may be the cost of a call from Python, and not of the model."""
 _ROUNDS = 3
+_AT_ONCE = 3
+"""So many suspects share each timing of the fastest."""
+_SECONDS = 60
+"""Each timing loads the model again. After this long, no further suspects are taken up."""
 
 Timer = Callable[[Release], float]
 
 
-def with_slower_marked(releases: Sequence[Release], time_alone: Timer) -> list[Release]:
+def with_slower_marked(
+    releases: Sequence[Release], time_alone: Timer
+) -> tuple[list[Release], list[Release]]:
+    """Return the releases, and the suspects among them for which there was no time."""
+    deadline = time.monotonic() + _SECONDS
     timed = {release.cell: release for release in releases}
+    left_out = []
+    for fastest, suspects in _suspicions(releases):
+        if time.monotonic() > deadline:
+            left_out += suspects
+        else:
+            timed |= {release.cell: release for release in _compared(fastest, suspects, time_alone)}
+    return list(timed.values()), left_out
+
+
+def _suspicions(releases: Sequence[Release]) -> Iterator[tuple[Release, list[Release]]]:
+    """Yield the fastest release of a runtime with a few that seem slower, the slowest first."""
     for runtime in dict.fromkeys(release.runtime for release in releases):
         working = [r for r in releases if r.runtime == runtime and r.latency_ms is not None]
-        if working:
-            timed |= {release.cell: release for release in _compared(working, time_alone)}
-    return list(timed.values())
+        working.sort(key=_latency, reverse=True)
+        suspects = [r for r in working if _is_slower(_latency(r), _latency(working[-1]), _SUSPECT)]
+        for start in range(0, len(suspects), _AT_ONCE):
+            yield working[-1], suspects[start : start + _AT_ONCE]
 
 
-def _compared(working: Sequence[Release], time_alone: Timer) -> list[Release]:
+def _compared(fastest: Release, suspects: list[Release], time_alone: Timer) -> list[Release]:
     """Return the releases that were timed again, with their new figures."""
-    fastest = min(working, key=_latency)
-    suspects = [r for r in working if _is_slower(_latency(r), _latency(fastest), _SUSPECT)]
     timed_again: dict[str, Release] = {}
     for _ in range(_ROUNDS):
         if not suspects:

@@ -18,6 +18,12 @@ REFERENCE = "reference"
 CHECK = "check"
 MATRIX_FILE = "compatmatrix.toml"
 _HEADER = f"# Written by `compatmatrix check`. {FILE_NAME} names the model and its inputs.\n"
+_PYTEST_INI = """\
+[pytest]
+# These tests need none of this, and a cell is so short that loading it shows.
+addopts = --assert=plain -p no:unraisableexception -p no:threadexception -p no:unittest
+    -p no:doctest -p no:pastebin
+"""
 _SUITE = Path(modelcheck.__file__).parent
 _TENSORFLOW = {
     # tensorflow-cpu is much the smaller download, but has no Arm wheels.
@@ -40,7 +46,7 @@ def write_suite(folder: Path, settings: Settings) -> None:
     relative = {name: _from(folder, path) for name, path in _files(settings).items()}
     fields = settings._asdict() | relative
     _write_if_changed(folder / FILE_NAME, json.dumps(fields, indent=2).encode() + b"\n")
-    _write_if_changed(folder / "pytest.ini", b"[pytest]\n")
+    _write_if_changed(folder / "pytest.ini", _PYTEST_INI.encode())
     for path in _SUITE.rglob("*.py"):
         _write_if_changed(folder / path.relative_to(_SUITE.parent), path.read_bytes())
 

@@ -3,7 +3,7 @@
 import contextlib
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -15,14 +15,15 @@ from compatmatrix.check import matrix_folder, verdicts
 from compatmatrix.check.answer import Checked
 from compatmatrix.check.conclusion import Conclusion
 from compatmatrix.check.loader import loader_cell, parse_loaders
+from compatmatrix.check.recent_releases import ByRuntime, recent_releases
 from compatmatrix.check.request import CheckOptions, settings_of
-from compatmatrix.check.targets import releases_of
+from compatmatrix.check.targets import Target, releases_of
 from compatmatrix.check.tools import job_with, launched, run_tool
 from compatmatrix.errors import UsageError
 from compatmatrix.execute.engine import Engine
 from compatmatrix.execute.pools import LocalPool
 from compatmatrix.execute.runner import Batch, Observer, run_cells
-from compatmatrix.files import write_whole
+from compatmatrix.files import digest, write_whole
 from compatmatrix.history.store import STATE_FOLDER, RunFolder
 from compatmatrix.jobs.invocation import Invocation
 from compatmatrix.jobs.run_files import RunFiles, stored_artifacts
@@ -58,7 +59,7 @@ def check(
         with Engine(folder, outputs, cancel=cancel) as engine:
             matrix_folder.write_suite(folder, settings)
             producer = _producer(engine, options, settings, observer)
-            releases = releases_of(targets, engine.resolver.releases(()))
+            releases = _releases(engine, targets)
             matrix_folder.write_matrix(folder, settings, producer, releases, options.timeout)
             config = invocation.config()
             plan = make_plan(config, engine.resolver, engine.locks, Selection())
@@ -92,6 +93,12 @@ def _own_folder(save: Path | None, cancel: threading.Event) -> Iterator[Path]:
 
 def _reproducers() -> Path:
     return Path(STATE_FOLDER, "reproducers").resolve()
+
+
+def _releases(engine: Engine, targets: Sequence[Target]) -> ByRuntime:
+    file = engine.root / STATE_FOLDER / "releases.json"
+    question = digest(targets, engine.indexes.uv(()).index)
+    return recent_releases(file, question, lambda: releases_of(targets, engine.resolver.releases()))
 
 
 def _producer(

@@ -58,6 +58,38 @@ def test_a_red_cells_verdict(test, verdict, reason):
     assert (found.verdict, found.reason) == (verdict, reason)
 
 
+OF_OPENVINO = """\
+RuntimeError: Exception from src/core.cpp:84:
+Check 'false' failed at src/unconverted_ops_report.cpp:150:
+FrontEnd API failed with OpConversionFailure:
+Model wasn't fully converted."""
+NO_RULE = "\nSummary:\n-- No conversion rule found for operations: Det-17"
+BAD_MODE = """ Failed operations detailed log:
+-- Resize-17 with a message:
+Check '(false)' failed at src/op/resize.cpp:88:
+While validating ONNX node '<Node(Resize): y>':
+this mode is not supported
+
+Summary:
+-- Conversion is failed for: Resize-17"""
+OF_TVM = """\
+ValueError: the RHS metadata[0]
+# Metadata omitted. Use show_meta=True in script() method to show it. has shape R.shape([5, 5])"""
+
+
+@pytest.mark.parametrize(
+    ("runtime", "message", "reason"),
+    [
+        ("openvino", OF_OPENVINO + NO_RULE, "No conversion rule found for operations: Det-17"),
+        ("openvino", OF_OPENVINO + BAD_MODE, "Resize-17: this mode is not supported"),
+        ("tvm", OF_TVM, "ValueError: the RHS metadata[0] has shape R.shape([5, 5])"),
+    ],
+)
+def test_the_reason_is_the_line_that_names_the_cause(runtime, message, reason):
+    failed = replace(cell(red("load", message)), axes={runtime: "1.0"})
+    assert release_of(failed, PRODUCER, {runtime: "onnx"}).reason == reason
+
+
 @pytest.mark.parametrize(
     ("stage", "verdict"), [("convert", "not-converted"), ("load", "not-tested")]
 )
@@ -85,7 +117,7 @@ def test_a_range_claims_no_release_that_was_not_checked():
 def slower(alone, first=(10, 30, 11)):
     releases = [release(f"1.{n}", latency_ms=time) for n, time in enumerate(first)]
     timings = {version: iter(times) for version, times in alone.items()}
-    marked = with_slower_marked(releases, lambda timed: next(timings[timed.version]))
+    marked, _ = with_slower_marked(releases, lambda timed: next(timings[timed.version]))
     return {found.version: found.slower_than for found in marked if found.slower_than}
 
 
@@ -94,6 +126,20 @@ def test_slower_only_if_every_run_alone_agrees():
     assert slower({"1.0": [10, 10, 10], "1.1": [20, 19, 11]}) == {}
     assert slower({"1.0": [10], "1.1": [10]}) == {}
     assert slower({}, first=(0.01, 0.5)) == {}
+
+
+def test_second_timings_start_with_the_slowest_and_end_when_time_is_up(monkeypatch):
+    taken = []
+    monkeypatch.setattr("time.monotonic", lambda: 10 * len(taken))
+
+    def time_alone(timed):
+        taken.append(timed)
+        return timed.latency_ms
+
+    releases = [release(f"1.{n}", latency_ms=10 + 10 * n) for n in range(6)]
+    marked, left_out = with_slower_marked(releases, time_alone)
+    assert [found.version for found in marked if found.slower_than] == ["1.3", "1.4", "1.5"]
+    assert [found.version for found in left_out] == ["1.2", "1.1"]
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from packaging.version import Version
 
 from compatmatrix import modelcheck
 from compatmatrix.check.matrix_folder import check_free
+from compatmatrix.check.recent_releases import recent_releases
 from compatmatrix.check.request import CheckOptions, parse_shapes, settings_of
 from compatmatrix.check.targets import parse_targets, releases_of
 from compatmatrix.errors import UsageError
@@ -82,6 +83,22 @@ def chosen(*on):
 
     found = releases_of(parse_targets(on, "onnx"), SimpleNamespace(available=available))
     return list(map(str, found["onnxruntime"]))
+
+
+def test_a_list_of_releases_is_reused_only_for_the_same_question_and_not_for_long(monkeypatch):
+    minors = iter(range(9))
+
+    def minor_for(question, now):
+        monkeypatch.setattr("time.time", lambda: now)
+        found = recent_releases(
+            Path("kept"), question, lambda: {"a": [Version(f"1.{next(minors)}")]}
+        )
+        return found["a"][0].minor
+
+    asked = [("this", 0), ("this", 599), ("this", 600), ("that", 601), ("that", 5)]
+    assert [minor_for(question, now) for question, now in asked] == [0, 0, 1, 2, 3]
+    Path("kept").write_text("{")
+    assert minor_for("that", 6) == 4
 
 
 def test_which_releases_a_target_means():
