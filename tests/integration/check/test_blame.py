@@ -41,6 +41,8 @@ WRONG = "outputs = [output + 1 for output in outputs]"
 @pytest.fixture
 def blame(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "faulty"))
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # Each worker imports numpy.
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
     for name in ("faulty", "scratch", "model"):
         (tmp_path / name).mkdir()
 
@@ -66,6 +68,16 @@ def blame(tmp_path, monkeypatch):
     return blame
 
 
+def trials_up_to(count):
+    class FewTrials(Trials):
+        def run(self, case, optimise=True):
+            if self.count == count:
+                raise OutOfTimeError
+            return super().run(case, optimise)
+
+    return FewTrials
+
+
 def reproduce(found):
     script = Path(found["blame"]["reproducer"]).with_name("reproduce.py")
     return subprocess.run([sys.executable, script], capture_output=True, text=True)
@@ -75,13 +87,19 @@ def reproduce(found):
     ("symptom", "fault", "patience"),
     [
         (Symptom("failed", "ValueError: no kernel"), "raise ValueError('no kernel')", 60),
-        (Symptom("crashed"), "os._exit(9)", 60),
+        # These two start a new worker after each trial that shows the fault.
+        pytest.param(Symptom("crashed"), "os._exit(9)", 60, marks=pytest.mark.slow),
         pytest.param(Symptom("hung"), "time.sleep(600)", 5, marks=pytest.mark.slow),
     ],
 )
 def test_both_nodes_of_a_fault_are_kept(blame, symptom, fault, patience):
     found = blame(symptom, fault, patience=patience)["blame"]
     assert (found["operators"], found["node"]) == (["Pad", "MaxPool"], "pool")
+
+
+def test_a_crash_is_told_from_a_pass_and_the_next_trial_gets_a_new_worker(blame):
+    found = blame(Symptom("crashed"), "os._exit(9)", trials_class=trials_up_to(3))["blame"]
+    assert "MaxPool" in found["operators"]
 
 
 def test_a_reproducer_stands_alone_and_passes_where_the_fault_is_not(blame, monkeypatch):
@@ -108,13 +126,7 @@ def test_a_reproducer_says_when_it_needs_the_users_weights(blame):
 
 
 def test_when_time_runs_out_the_smallest_so_far_is_given(blame):
-    class ThreeTrials(Trials):
-        def run(self, case, optimise=True):
-            if self.count == 3:
-                raise OutOfTimeError
-            return super().run(case, optimise)
-
-    found = blame(Symptom("wrong"), WRONG, trials_class=ThreeTrials)
+    found = blame(Symptom("wrong"), WRONG, trials_class=trials_up_to(3))
     assert not found["blame"]["is_smallest"]
     assert 2 < len(found["blame"]["operators"]) <= 14
     assert found["blame"]["holds_data"]

@@ -18,6 +18,7 @@ from compatmatrix.cli.check import EXAMPLES
 
 SCHEMA = Path(__file__).parents[3] / "docs/schemas/check.schema.json"
 AROUND_THE_FUSION = ["--on", "onnxruntime>=1.19,<1.21"]
+EXTERNAL = {"save_as_external_data": True, "location": "w.bin", "size_threshold": 0}
 UV = Path(sys.executable).with_name("uv")
 
 
@@ -50,30 +51,40 @@ def test_a_silent_fault_of_two_fused_nodes_among_500(online_project):
     assert model.read_bytes() == before
     assert (project.root / "r.html").is_file()
 
-    script = Path(blame["reproducer"]).with_name("reproduce.py")
-    plain = [UV, "run", "--isolated", "--no-project", "--with", "onnxruntime==1.20.1", script]
-    assert "Mismatched elements" in subprocess.run(plain, capture_output=True, text=True).stderr
-
     shown = project.cli("show", "--json", code=0).json
     assert shown["cells"][2]["tests"][0]["blame"] == blame
-    assert project.cli("repro", "--json", code=1).json["reproduced"]
 
 
-def test_a_file_that_is_too_new_gets_a_remedy_and_can_be_kept_as_a_matrix(online_project):
+@pytest.mark.slow
+def test_a_fault_shows_again_in_its_reproducer_in_repro_and_in_bisect(online_project):
     project = online_project
-    external = {"save_as_external_data": True, "location": "w.bin", "size_threshold": 0}
-    saved(scaling(ir_version=11), project.root / "m.onnx", **external)
-    on = ["--on", "onnxruntime==1.20.1"]
-    (release,) = project.cli("check", "m.onnx", *on, "--json", code=1).json["releases"]
-    assert (release["verdict"], release["bug"], release["blame"]) == (
-        "refused",
-        "onnxruntime-ir11",
-        None,
-    )
-    assert release["remedies"] == [{"kind": "ir-version", "text": "ir_version = 8"}]
+    saved(hidden_pad_and_pool(14, 3), project.root / "m.onnx")
+    _, bad = project.cli("check", "m.onnx", *AROUND_THE_FUSION, "--json", code=1).json["releases"]
+    script = Path(bad["blame"]["reproducer"]).with_name("reproduce.py")
+    plain = [UV, "run", "--isolated", "--no-project", "--with", "onnxruntime==1.20.1", script]
+    assert "Mismatched elements" in subprocess.run(plain, capture_output=True, text=True).stderr
+    assert project.cli("repro", "--json", code=1).json["reproduced"]
+    found = project.cli("bisect", bad["cell"], "--package", "onnxruntime", code=0)
+    assert re.search(r"onnxruntime 1\.20\.\d broke it", found.out)
 
-    (project.root / "w.bin").unlink()
-    saved(scaling(), project.root / "m.onnx", **external)
+
+def test_a_file_that_is_too_new_gets_a_remedy_through_the_api(online_project, monkeypatch):
+    monkeypatch.chdir(online_project.root)
+    monkeypatch.setenv("COMPATMATRIX_CACHE_DIR", online_project.env["COMPATMATRIX_CACHE_DIR"])
+    saved(scaling(ir_version=11), "m.onnx", **EXTERNAL)
+    with pytest.raises(CompatmatrixError, match=r"^m\.onnx: --shape: 'x' has the shape") as error:
+        Project.check("m.onnx", on="onnxruntime==1.20.1", shape={"x": [2, 5]})
+    assert error.value.exit_code == 2
+    (release,) = Project.check("m.onnx", on="onnxruntime==1.20.1", shape={"x": [2, 4]}).releases
+    assert (release.verdict, release.bug, release.blame) == ("refused", "onnxruntime-ir11", None)
+    assert [(r.kind, r.text) for r in release.remedies] == [("ir-version", "ir_version = 8")]
+
+
+@pytest.mark.slow
+def test_a_check_can_be_kept_as_a_matrix(online_project):
+    project = online_project
+    saved(scaling(), project.root / "m.onnx", **EXTERNAL)
+    on = ["--on", "onnxruntime==1.20.1"]
     np.savez(project.root / "x.npz", x=np.ones((1, 4)))
     np.savez(project.root / "y.npz", y=[[1, 2, 3, 4]])
     given = ["--inputs", "x.npz", "--expected", "y.npz"]
@@ -82,17 +93,6 @@ def test_a_file_that_is_too_new_gets_a_remedy_and_can_be_kept_as_a_matrix(online
     project.run("--locked", "--config", "kept", cwd=moved, code=0)
     (moved / "w.bin").write_bytes(np.float32([1, 2, 3, 5]).tobytes())
     project.run("--locked", "--config", "kept", cwd=moved, code=1)
-
-
-def test_bad_input_from_the_api(online_project, monkeypatch):
-    monkeypatch.chdir(online_project.root)
-    monkeypatch.setenv("COMPATMATRIX_CACHE_DIR", online_project.env["COMPATMATRIX_CACHE_DIR"])
-    saved(scaling(), "m.onnx")
-    with pytest.raises(CompatmatrixError, match=r"^m\.onnx: --shape: 'x' has the shape") as error:
-        Project.check("m.onnx", on="onnxruntime==1.20.1", shape={"x": [2, 5]})
-    assert error.value.exit_code == 2
-    checked = Project.check("m.onnx", on="onnxruntime==1.20.1", shape={"x": [2, 4]})
-    assert [release.verdict for release in checked.releases] == ["works"]
 
 
 def test_the_host_imports_no_framework():
