@@ -88,6 +88,8 @@ def pytest_configure(config: Any) -> None:
         option.usepdb = option.trace = False
     if _orders["ignore_maxfail"]:
         option.maxfail = 0
+    if _orders["keep_junit"]:
+        option.xmlpath = None
     if option.basetemp and not hasattr(config, "workerinput"):
         # pytest empties this folder, and other cells are running too.
         os.makedirs(str(option.basetemp), exist_ok=True)

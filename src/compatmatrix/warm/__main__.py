@@ -20,11 +20,12 @@ def main() -> None:
     with open(sys.argv[1], encoding="utf-8") as file:
         orders = json.load(file)
     sys.argv = orders["argv"]
-    # `-m` put the project's folder first. A child gets it back, but we import nothing from it.
-    project = [] if getattr(sys.flags, "safe_path", False) else [sys.path.pop(0)]
-
     effects = Effects(orders["folder"])
     try:
+        gc.disable()  # Nearly all that an import makes stays alive.
+        _import(["pytest"])
+        # `-m` put the project's folder first. A child gets it back, but we preload nothing from it.
+        project = [] if getattr(sys.flags, "safe_path", False) else [sys.path.pop(0)]
         hidden = _preload(orders, effects)
     except fitness.UnfitError as error:
         os.write(2, "\n{}\n".format(error).encode("utf-8", "replace"))
@@ -48,15 +49,12 @@ def _take_socket() -> socket.socket:
 
 
 def _preload(orders: Dict[str, Any], effects: Effects) -> Hidden:
-    """Import pytest and the modules, and raise UnfitError if a fork would not be safe."""
+    """Import the modules, and raise UnfitError if a fork would not be safe."""
     open_before = fitness.open_files()
-    gc.disable()  # Nearly all that an import makes stays alive.
+    visible = set(sys.modules)
     imports = Imports(effects.collect)
-    with effects.recording(imports.current):
-        _import(["pytest"])
-        visible = set(sys.modules)
-        with imports.recording():
-            _import(orders["modules"])
+    with effects.recording(imports.current), imports.recording():
+        _import(orders["modules"])
     gc.collect()
     gc.enable()
     fitness.check(orders["own_modules"], open_before)

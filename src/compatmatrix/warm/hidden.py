@@ -48,7 +48,6 @@ class Hidden:
     def install(self, request: Dict[str, Any]) -> None:
         self._request = request
         self._variables = Variables()
-        self._effects.replay([""], self._variables)  # Those of importing pytest.
         sys.meta_path.insert(0, self)
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:

@@ -72,6 +72,13 @@ def test_crashes_and_retries_cost_no_import_but_the_confirming_one(project, heav
     assert heavy.imports == 3  # The parent, one of the crashes, and the failure.
 
 
+def test_confirming_a_failure_keeps_the_whole_junit_file(project, heavy):
+    heavy.write()
+    project.tests("def test_ok(): pass\ndef test_fail(): assert False")
+    project.run("--", "--junitxml=junit.xml", code=1)
+    assert 'tests="2"' in (project.root / "junit.xml").read_text()
+
+
 def test_what_the_parent_read_counts_for_the_cache(project, heavy, tmp_path):
     setting = tmp_path / "setting.txt"
     setting.write_text("good")

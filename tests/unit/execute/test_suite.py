@@ -65,7 +65,7 @@ def play(tmp_path, monkeypatch, tasks):
             lines, self._code = script.pop(0)
             self.session = session_of(lines)
 
-        def run(self, task, inspect):
+        def run(self, task, inspect, warm):
             tasks.append(task)
             if reason := inspect(self.session):
                 return Ending(trouble=("error", reason))

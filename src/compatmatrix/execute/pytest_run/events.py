@@ -19,6 +19,8 @@ class Task(msgspec.Struct, frozen=True, kw_only=True):
     use_checkout: bool = False
     """The project is imported from the checkout, and not from the environment."""
     ignore_maxfail: bool = False
+    keep_junit: bool = False
+    """The JUnit file of the process before must not be written over."""
     append_coverage: bool = False
 
 

@@ -150,7 +150,7 @@ class _Suite:
         if any(test.collection for test in tests.values()):  # Those cannot be run alone.
             raise PlainStartNeededError(red=tally.red())
         only = tuple(test.id for test in tests.values())
-        again = self._plainly(self._task_for(only, task, tally))
+        again = self._plainly(replace(self._task_for(only, task, tally), keep_junit=True))
         if self._trouble and self._trouble[0] == "cancelled":
             return
         if not tests.keys() <= {fault_of(cell_id, test) for test in again.red()}:

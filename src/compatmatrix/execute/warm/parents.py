@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from compatmatrix.processes.memory import free_memory
+from compatmatrix.warm.variables import TEMPORARY
 
 if TYPE_CHECKING:
     from compatmatrix.execute.launch import Launch
@@ -20,6 +21,8 @@ class _Key(NamedTuple):
     environment: tuple[object, ...]
     modules: tuple[str, ...]
     python_args: tuple[str, ...]
+    folders: tuple[str | None, ...]
+    """The temporary and cache folders that the matrix itself names."""
 
 
 def _key(launch: "Launch") -> _Key:
@@ -28,7 +31,8 @@ def _key(launch: "Launch") -> _Key:
     names = [wheel.name.replace("-", "_") for wheel in launch.recipe.wheels]
     files = [file for n in names for file in Path(contents.site).glob(f"{n}-*/entry_points.txt")]
     environment = (launch.root, contents.site, *contents.entries, *map(Path.read_bytes, files))
-    return _Key(environment, launch.job.preload, launch.job.cell.python_args)
+    job = launch.job
+    return _Key(environment, job.preload, job.cell.python_args, tuple(map(job.env.get, TEMPORARY)))
 
 
 class Parents:
