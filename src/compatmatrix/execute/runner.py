@@ -142,7 +142,11 @@ class _Runner:
         self._ranks = {cell.id: rank for rank, cell in enumerate(cells)}
         slots = max(1, min(self._pool.slots, len(cells)))
         share_memory = self._pool.is_local and slots > 1
-        self._queue = schedule.Queue(len(cells), costs, self._budget() if share_memory else None)
+        budget = self._budget() if share_memory else None
+        urgent = [
+            self._ranks[c.id] for c in cells if self._batch.urgency.get(c.id) and not c.producer
+        ]
+        self._queue = schedule.Queue(len(cells), costs, budget, urgent)
         with ThreadPoolExecutor(_PREPARERS) as self._preparers:
             for cell in cells:
                 if cell.producer is None:

@@ -4,7 +4,7 @@ import math
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 
 import msgspec
@@ -60,9 +60,18 @@ class Queue:
     """Jobs arrive as their environments become ready, and leave by rank."""
 
     def __init__(
-        self, expected: int, costs: Mapping[str, Cost], memory: Callable[[], int] | None
+        self,
+        expected: int,
+        costs: Mapping[str, Cost],
+        memory: Callable[[], int] | None,
+        urgent: Collection[int] = (),
     ) -> None:
-        """`memory` gives the bytes that the running cells may take together."""
+        """`memory` gives the bytes that the running cells may take together.
+
+        At first, no job overtakes one of the `urgent` ranks only by being ready a moment sooner.
+        """
+        self._awaited = set(urgent)
+        self._awaited_until = time.monotonic() + _PATIENCE
         self._expected = expected
         self._costs = costs
         self._memory = memory
@@ -75,6 +84,7 @@ class Queue:
         """None for a cell that turned out to need no run."""
         with self._changed:
             self._expected -= 1
+            self._awaited.discard(rank)
             if job is not None:
                 self._ready[rank] = job
             self._changed.notify_all()
@@ -104,6 +114,8 @@ class Queue:
         now = time.monotonic()
         second_choice = None
         for rank, job in sorted(self._ready.items()):
+            if self._awaited and rank > min(self._awaited) and now < self._awaited_until:
+                break
             if self._need(job) <= free:
                 age = now - self._first_started.get(job.cell.lock_name, -math.inf)
                 if age > _HEAD_START:
