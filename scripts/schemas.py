@@ -32,6 +32,7 @@ from compatmatrix.jobs.lock import LockResult
 from compatmatrix.jobs.report import Report
 from compatmatrix.jobs.repro import Repro
 from compatmatrix.jobs.show import ShownRun
+from compatmatrix.jobs.watch.interface import Watched
 from compatmatrix.results.record import Run
 
 FOLDER = Path(__file__).parent.parent / "docs" / "schemas"
@@ -59,6 +60,7 @@ DOCUMENTS = {
     "report": Report,
     "repro": Repro,
     "show": ShownRun,
+    "watch": Watched,
 }
 """What each command prints with --json. `run` and `merge` print a run."""
 

@@ -5,7 +5,15 @@ Start from `Project.load`. The other names here are the types of its results, ev
 
 import logging
 
-from compatmatrix.api.events import CellFinished, CellProgress, Event, Note, Probed
+from compatmatrix.api.events import (
+    CellFinished,
+    CellProgress,
+    Edited,
+    Event,
+    Note,
+    Probed,
+    RunFinished,
+)
 from compatmatrix.api.project import Project
 from compatmatrix.check.answer import Checked
 from compatmatrix.diagnose.bisect.answer import Answer
@@ -19,6 +27,7 @@ from compatmatrix.jobs.exec import Executed
 from compatmatrix.jobs.lock import LockResult
 from compatmatrix.jobs.report import Report
 from compatmatrix.jobs.show import ShownRun
+from compatmatrix.jobs.watch.interface import Watched
 from compatmatrix.results.record import CellResult, Run, TestResult
 from compatmatrix.results.record import Planned as Cell
 
@@ -34,6 +43,7 @@ __all__ = [
     "Coverage",
     "Diff",
     "Downstream",
+    "Edited",
     "Event",
     "Executed",
     "LastingEnvironment",
@@ -43,8 +53,10 @@ __all__ = [
     "Project",
     "Report",
     "Run",
+    "RunFinished",
     "ShownRun",
     "TestResult",
+    "Watched",
 ]
 
 # Without a handler, Python prints warnings to standard error.

@@ -1,13 +1,14 @@
 """What `on_event` is told while a job runs. Each event prints as one readable line."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Self
 
 import msgspec
 
 from compatmatrix.diagnose.bisect.answer import Probe
-from compatmatrix.results.record import CellResult
+from compatmatrix.results.record import CellResult, Planned, Run
+from compatmatrix.words import abbreviate, counted
 
 
 class Note(msgspec.Struct, frozen=True):
@@ -46,7 +47,25 @@ class Probed(msgspec.Struct, frozen=True):
         return f"{self.probe.verdict}: {', '.join(pins) or 'the lock as it is'}"
 
 
-Event = Note | CellProgress | CellFinished | Probed
+class Edited(msgspec.Struct, frozen=True):
+    """`watch` has seen an edit. Every result so far is outdated, and another run follows."""
+
+    paths: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"edited {abbreviate(self.paths, limit=3)}"
+
+
+class RunFinished(msgspec.Struct, frozen=True):
+    """`watch` has recorded a run of the files as they are."""
+
+    run: Run
+
+    def __str__(self) -> str:
+        return f"{self.run.status}: run {self.run.run}"
+
+
+Event = Note | CellProgress | CellFinished | Probed | Edited | RunFinished
 
 
 class EventObserver:
@@ -75,3 +94,18 @@ class EventObserver:
 
     def repeated(self, probe: Probe) -> None:
         self._send(Probed(probe))
+
+    def edited(self, paths: Sequence[str]) -> None:
+        self._send(Edited(tuple(paths)))
+
+    def started(self, cells: Sequence[Planned]) -> None:
+        self.note(f"running {counted(len(cells), 'cell')}")
+
+    def failed_early(self, result: CellResult) -> None:
+        self._send(CellFinished(result))
+
+    def ended(self, run: Run) -> None:
+        self._send(RunFinished(run))
+
+    def broken(self, message: str) -> None:
+        self.note(f"error: {message}")

@@ -24,6 +24,7 @@ from compatmatrix.config.models import Strategy
 from compatmatrix.diagnose.bisect.answer import Answer
 from compatmatrix.diagnose.bounds.answer import Bounds
 from compatmatrix.downstream.answer import Downstream
+from compatmatrix.errors import UsageError
 from compatmatrix.history.diff import Diff
 from compatmatrix.jobs.bisect import BisectOptions, bisect
 from compatmatrix.jobs.bounds import BoundsOptions, bounds
@@ -40,6 +41,8 @@ from compatmatrix.jobs.report import Report, ReportOptions, report
 from compatmatrix.jobs.run import RunOptions, run
 from compatmatrix.jobs.run_files import RunFiles
 from compatmatrix.jobs.show import ShownRun, show
+from compatmatrix.jobs.watch.interface import Watched, WatchOptions
+from compatmatrix.jobs.watch.loop import watch
 from compatmatrix.results.record import Planned, Run
 
 T = TypeVar("T")
@@ -126,6 +129,7 @@ class Project:
         strict: bool = False,
         fail_fast: bool = False,
         retries: int = 0,
+        cold: bool = False,
         shard: str | None = None,
         durations: StrPath | None = None,
         scheduler: str | None = None,
@@ -145,6 +149,7 @@ class Project:
             strict=strict,
             fail_fast=fail_fast,
             retries=retries,
+            cold=cold,
             shard=shard,
             durations=as_path("durations", durations),
             scheduler=scheduler,
@@ -153,6 +158,34 @@ class Project:
         at_least("jobs", jobs, 1)
         at_least("retries", retries, 0)
         return self._call(lambda invocation, observer: run(invocation, options, observer), on_event)
+
+    def watch(
+        self,
+        cells: Names | None = None,
+        *,
+        matrix: Names | None = None,
+        where: Names | None = None,
+        strategy: Strategy | None = None,
+        pytest_args: Names | None = None,
+        jobs: int | None = None,
+        cold: bool = False,
+        stop: threading.Event | None = None,
+        on_event: OnEvent | None = None,
+    ) -> Watched:
+        """Run the tests, and again after each edit, until `on_event` or a thread sets `stop`."""
+        options = checked(
+            WatchOptions,
+            selection=as_selection(cells, matrix, where),
+            strategy=strategy,
+            pytest_args=as_tuple("pytest_args", pytest_args),
+            jobs=jobs,
+            cold=cold,
+        )
+        at_least("jobs", jobs, 1)
+        if not isinstance(stop, threading.Event | None):
+            raise UsageError(f"stop takes a threading.Event, not {stop!r}")
+        invocation = Invocation(str(self.path), stop or threading.Event())
+        return call_job(lambda seen: watch(invocation, options, seen), invocation.cancel, on_event)
 
     @staticmethod
     def check(

@@ -15,8 +15,12 @@ class Scanner:
         self.not_sources = [*written, *sources.remembered_reports(root)]
         if uv_cache := os.environ.get("UV_CACHE_DIR"):
             self.not_sources.append(Path(uv_cache))
+        self.scans: dict[tuple[Path, ...], sources.Sources] = {}
+        """What has been found so far, by the places that were asked for."""
         self._once = Once()
 
     def scan(self, *places: Path) -> sources.Sources:
         """Return the files in these places, as they were when first asked for."""
-        return self._once.get(places, lambda: sources.scan(places, self.not_sources))
+        found = self._once.get(places, lambda: sources.scan(places, self.not_sources))
+        self.scans[places] = found
+        return found

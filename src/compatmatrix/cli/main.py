@@ -26,6 +26,7 @@ COMMANDS = {
     "list": "show the cells",
     "lock": "resolve each environment into locks/, and say what changed",
     "run": "run the tests in every cell",
+    "watch": "run the tests again after each edit",
     "check": "find where a model file works, and which operator breaks it",
     "show": "show a recorded run, or one cell's failures, packages and log",
     "diff": "say what changed between two runs",

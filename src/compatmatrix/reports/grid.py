@@ -1,6 +1,6 @@
 """The cells of a run as a grid in the terminal."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from compatmatrix.reports.layout import folded, width_of
 from compatmatrix.reports.pair_grids import are_pairs, by_matrix
@@ -13,9 +13,12 @@ _MAX_COLUMNS = 6
 _NO_LABEL = "-"
 
 _Rows = list[list[Span]]
+_Entry = Callable[[CellResult], Span]
 
 
-def print_grids(out: Printer, cells: Sequence[CellResult]) -> None:
+def print_grids(
+    out: Printer, cells: Sequence[CellResult], entry: _Entry = status_with_notes
+) -> None:
     """Print a grid for each matrix. Axes that have one label go in its heading."""
     for matrix, members in by_matrix(cells).items():
         if are_pairs(members):
@@ -27,7 +30,7 @@ def print_grids(out: Printer, cells: Sequence[CellResult]) -> None:
         subtitle = folded(out, ", ".join(fixed), len(matrix) + 2)
         out.line()
         out.line((matrix, "bold"), (f"  {subtitle}" if subtitle else "", "dim"))
-        out.table(_best_layout(members, varying, width_of(out)), indent=2)
+        out.table(_best_layout(members, varying, width_of(out), entry), indent=2)
 
 
 def _labels_by_axis(cells: Sequence[CellResult]) -> dict[str, list[str]]:
@@ -41,17 +44,19 @@ def _label(cell: CellResult, axis: str) -> str:
     return cell.axes.get(axis, _NO_LABEL)
 
 
-def _best_layout(cells: Sequence[CellResult], varying: dict[str, list[str]], width: int) -> _Rows:
+def _best_layout(
+    cells: Sequence[CellResult], varying: dict[str, list[str]], width: int, entry: _Entry
+) -> _Rows:
     """Return the first layout that fits: an axis across, a row for each cell, or a list of ids."""
     for across in [*reversed(varying), None]:
-        rows = _layout(cells, varying, across)
+        rows = _layout(cells, varying, across, entry)
         if rows and _width(rows) <= width:
             return rows
-    return [[status_with_notes(cell), cell.id] for cell in cells]
+    return [[entry(cell), cell.id] for cell in cells]
 
 
 def _layout(
-    cells: Sequence[CellResult], varying: dict[str, list[str]], across: str | None
+    cells: Sequence[CellResult], varying: dict[str, list[str]], across: str | None, entry: _Entry
 ) -> _Rows | None:
     """Return the grid with this axis across, or None unless each place holds exactly one cell."""
     down = [name for name in varying if name != across]
@@ -74,7 +79,7 @@ def _layout(
         column_titles = [f"{across} {column}" for column in columns] if across else [""]
         rows.append([(title, "dim") for title in [*down, *column_titles]])
     for row_labels, row in grid.items():
-        entries = [status_with_notes(row[column]) for column in columns]
+        entries = [entry(row[column]) for column in columns]
         rows.append([*row_labels, *entries])
     return rows
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import sysconfig
 import pytest
 from support.backend import publish_sdist, write_source_tree
 from support.project import Project
+from support.watching import Watching
 
 from compatmatrix.cli.main import COMMANDS, main
 
@@ -126,7 +128,7 @@ def test_every_example_works_as_pasted(examples, project, index, bash, need_pyth
     shutil.copy(project.root / "nightly.zip", project.root / "tuesday.zip")
 
     # One cell is red. What records a run, or hides that failure, comes after what reads it.
-    late = ["merge", "run", "bugs", "lock", "cache"]
+    late = ["merge", "watch", "run", "bugs", "lock", "cache"]
     del examples["check"]  # These need real runtimes, and are run by its own tests.
     lines = dict.fromkeys(line for found in examples.values() for line in found)
     steps = [(line.split()[1], line) for line in lines]
@@ -146,6 +148,10 @@ def test_every_example_works_as_pasted(examples, project, index, bash, need_pyth
             folder.tests()
         if name == "downstream":
             folder = project_with_dependents(tmp_path / f"new-{number}", project.env, index)
+        if name == "watch":
+            with Watching(folder, *shlex.split(line)[2:]) as watch:
+                assert "\nconversion" in watch.until(), line
+            continue
         done = bash(folder, line)
         may_be_red = name in ("merge", "run", "repro") or "audit" in line
         assert done.returncode in ((0, 1) if may_be_red else (0,)), (line, done.stdout, done.stderr)

@@ -69,8 +69,8 @@ def test_each_document_fits_its_schema(project, index):
         if name in ("results", "show"):
             jsonschema.validate(document, read(RELEASED))
     published = {path.name.split(".")[0] for path in SCHEMAS.iterdir()}
-    # `check` needs real runtimes, so its own tests hold it against its schema.
-    assert published == {name for name, _ in COMMANDS} | {"matrix", "known-bugs", "check"}
+    # `check` needs real runtimes, and `watch` a signal, so their own tests use their schemas.
+    assert published == {name for name, _ in COMMANDS} | {"matrix", "known-bugs", "check", "watch"}
     assert documents["merge one.zip"]["job"] == "merge"
     for command in ("bugs list", "bugs suggest", "bugs check freeze.txt"):
         assert documents[command]["bugs"][0].keys() >= {"id", "url", "stage", "workaround"}

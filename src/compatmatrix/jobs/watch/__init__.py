@@ -1,0 +1,1 @@
+"""The `watch` job: run the tests, and again after each edit. Start reading at `loop.py`."""
