@@ -1,6 +1,7 @@
 """Times compatmatrix against tox, nox and bare pytest. Run it on an idle machine:
 
 python benchmarks/compare.py light --rounds 5
+python benchmarks/compare.py ml --situations edited watch --peers nox --rounds 1
 """
 
 import argparse
@@ -13,11 +14,27 @@ from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
-from runners import BIN, Bare, Nox, Ours, Tox, call
+from runners import BIN, Bare, Nox, Ours, Peer, Tox, call
 
-NEW, COLD = "New environments, caches warm", "Only the download cache warm"
-EDITED, SAME = "Environments kept, a test edited", "Nothing changed"
-HELP, LIST = "`--help`", "`list`"
+SITUATIONS = {
+    "new": "New environments, caches warm",
+    "downloads": "Only the download cache warm",
+    "edited": "Environments kept, a test edited",
+    "watch": "The same under `watch`, from the save to the last verdict",
+    "same": "Nothing changed",
+    "start": "`--help` and `list`",
+}
+PEERS = {"tox": Tox, "nox": Nox, "pytest": Bare}
+# A peer keeps nothing but downloads and environments, so it has only two situations.
+OF_PEERS = {
+    "new": "new",
+    "downloads": "new",
+    "edited": "edited",
+    "watch": "edited",
+    "same": "edited",
+}
+REPEATS = 3
+"""Of the quick situations, in each round."""
 
 
 class Times:
@@ -27,71 +44,115 @@ class Times:
     def take(self, situation: str, runner: str, work: Callable[[], None]) -> None:
         started = time.perf_counter()
         work()
-        self.seconds[situation, runner].append(time.perf_counter() - started)
-        print(
-            f"{situation}: {runner}: {self.seconds[situation, runner][-1]:.2f} s", file=sys.stderr
-        )
-
-    def median(self, situation: str, runner: str) -> float:
-        return statistics.median(self.seconds[situation, runner])
+        seconds = time.perf_counter() - started
+        self.seconds[situation, runner].append(seconds)
+        print(f"{situation}: {runner}: {seconds:.2f} s", file=sys.stderr)
 
     def shown(self, situation: str, runner: str) -> str:
+        """Return the median and the range, or nothing for what was not timed."""
         taken = self.seconds[situation, runner]
+        if not taken:
+            return ""
         digits = 2 if max(taken) < 2 else 1
         figures = (statistics.median(taken), min(taken), max(taken))
         return "{} ({}-{})".format(*(f"{figure:.{digits}f}" for figure in figures))
 
+    def share(self, situation: str, theirs: str, peers: list[str]) -> str:
+        """Return our median as a share of the lowest median among the peers that were timed."""
+        timed = [taken for peer in peers if (taken := self.seconds[theirs, peer])]
+        if not timed:
+            return ""
+        ours = statistics.median(self.seconds[situation, Ours.name])
+        return f"{ours / min(map(statistics.median, timed)):.2f}"
 
-def one_round(times: Times, ours: Ours, peers: list[Tox | Nox], bare: Bare) -> None:
-    ours.command("cache", "clean")
-    times.take(COLD, ours.name, ours.run)
+
+def warm_up(chosen: list[str], ours: Ours, peers: list[Peer]) -> None:
+    """Make the environments and bytecode that the first round would otherwise pay for."""
+    if "downloads" not in chosen and chosen != ["start"]:
+        ours.run()
+    of_peers = {OF_PEERS.get(situation) for situation in chosen}
     for peer in peers:
-        peer.remove_environments()
-        times.take(NEW, peer.name, peer.run)
-    ours.command("cache", "clean", "--envs")
-    times.take(NEW, ours.name, functools.partial(ours.run, "--no-cache"))
-    for runner in (bare, *peers, ours):
-        runner.edit_a_test()
-        times.take(EDITED, runner.name, runner.run)
-    for _ in range(3):
-        times.take(SAME, ours.name, ours.run)
-        times.take(HELP, ours.name, functools.partial(ours.command, "--help"))
-        times.take(LIST, "tox", lambda: call([BIN / "tox", "list"], peers[0].folder))
-        times.take(LIST, ours.name, functools.partial(ours.command, "list"))
+        if isinstance(peer, Bare) or ("edited" in of_peers and "new" not in of_peers):
+            peer.run()
 
 
-def table(times: Times) -> str:
-    """A peer keeps nothing but downloads and environments, so two of its situations are one."""
-    lines = ["| Situation | compatmatrix | tox | nox | Of the faster peer | Of bare pytest |"]
-    lines.append("|---|---|---|---|---|---|")
-    for situation, theirs in ((NEW, NEW), (COLD, NEW), (EDITED, EDITED), (SAME, EDITED)):
-        ours = times.median(situation, "compatmatrix")
-        fastest = min(times.median(theirs, peer) for peer in ("tox", "nox"))
-        cells = [situation, times.shown(situation, "compatmatrix")]
-        cells += [times.shown(theirs, "tox"), times.shown(theirs, "nox"), f"{ours / fastest:.2f}"]
-        lines.append(f"| {' | '.join(cells)} | {ours / times.median(EDITED, 'pytest'):.2f} |")
-    for situation in (HELP, LIST):
-        share = times.median(situation, "compatmatrix") / times.median(LIST, "tox")
-        shown = f"{times.shown(situation, 'compatmatrix')} | {times.shown(LIST, 'tox')}"
-        lines.append(f"| {situation}, against `tox list` | {shown} | | {share:.2f} | |")
-    return "\n".join([*lines, "", f"Bare pytest: {times.shown(EDITED, 'pytest')} s."])
+def one_round(times: Times, chosen: list[str], ours: Ours, peers: list[Peer]) -> None:
+    of_peers = {OF_PEERS.get(situation) for situation in chosen}
+    if "downloads" in chosen:
+        ours.command("cache", "clean")
+        times.take("downloads", ours.name, ours.run)
+    for peer in peers:
+        if "new" in of_peers and not isinstance(peer, Bare):
+            peer.remove_environments()
+            times.take("new", peer.name, peer.run)
+    if "new" in chosen:
+        ours.command("cache", "clean", "--envs")
+        times.take("new", ours.name, functools.partial(ours.run, "--no-cache"))
+    for peer in peers:
+        if "edited" in of_peers or isinstance(peer, Bare):
+            peer.edit_a_test()
+            times.take("edited", peer.name, peer.run)
+    if "edited" in chosen:
+        ours.edit_a_test()
+        times.take("edited", ours.name, ours.run)
+    if "watch" in chosen:
+        with ours.watching() as save_and_wait:
+            for _ in range(REPEATS):
+                times.take("watch", ours.name, save_and_wait)
+    for _ in range(REPEATS):
+        if "same" in chosen:
+            times.take("same", ours.name, ours.run)
+        if "start" in chosen:
+            time_starts(times, ours, peers)
+
+
+def time_starts(times: Times, ours: Ours, peers: list[Peer]) -> None:
+    times.take("--help", ours.name, functools.partial(ours.command, "--help"))
+    for peer in peers:
+        if isinstance(peer, Tox):
+            times.take("list", "tox", functools.partial(call, [BIN / "tox", "list"], peer.folder))
+    times.take("list", ours.name, functools.partial(ours.command, "list"))
+
+
+def table(times: Times, chosen: list[str]) -> str:
+    rows = [["Situation", "compatmatrix", "tox", "nox", "Of the faster peer", "Of bare pytest"]]
+    for situation, theirs in OF_PEERS.items():
+        if situation in chosen:
+            row = [SITUATIONS[situation], times.shown(situation, Ours.name)]
+            row += [times.shown(theirs, "tox"), times.shown(theirs, "nox")]
+            row.append(times.share(situation, theirs, ["tox", "nox"]))
+            rows.append([*row, times.share(situation, "edited", ["pytest"])])
+    for command in ("--help", "list") if "start" in chosen else ():
+        row = [f"`{command}`, against `tox list`", times.shown(command, Ours.name)]
+        rows.append(
+            [*row, times.shown("list", "tox"), "", times.share(command, "list", ["tox"]), ""]
+        )
+    lines = [f"| {' | '.join(row)} |" for row in rows]
+    lines.insert(1, "|---" * len(rows[0]) + "|")
+    if bare := times.shown("edited", "pytest"):
+        lines += ["", f"Bare pytest: {bare} s."]
+    return "\n".join(lines)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("workload", choices=["light", "ml"])
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--situations", nargs="+", choices=SITUATIONS, default=list(SITUATIONS))
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
     arguments = parser.parse_args()
-    workload, times = Path(__file__).parent / arguments.workload, Times()
+    workload = Path(__file__).parent / arguments.workload
+    times = Times()
     with tempfile.TemporaryDirectory(prefix="benchmark-") as name:
         ours = Ours(workload, Path(name))
         cells = ours.cells()
-        peers = [Tox(workload, Path(name), cells), Nox(workload, Path(name), cells)]
-        bare = Bare(workload, Path(name), cells)
-        bare.run()  # Fills the download cache, the page cache and its own bytecode.
+        peers = [PEERS[peer](workload, Path(name), cells) for peer in arguments.peers]
+        warm_up(arguments.situations, ours, peers)
         for _ in range(arguments.rounds):
-            one_round(times, ours, peers, bare)
-    print(table(times))
+            one_round(times, arguments.situations, ours, peers)
+    print(table(times, arguments.situations))
 
 
 if __name__ == "__main__":

@@ -1,9 +1,12 @@
 """compatmatrix and its peers, each set up in its own folder to run the same cells and pins."""
 
+import contextlib
 import os
 import shutil
+import signal
 import subprocess
 import sys
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,13 +28,29 @@ class Cell:
     env: dict[str, str]
 
 
+def variables() -> dict[str, str]:
+    """Bytecode writing is on for every runner."""
+    env = {n: v for n, v in os.environ.items() if n != "PYTHONDONTWRITEBYTECODE"}
+    return env | {"PATH": f"{BIN}{os.pathsep}{env['PATH']}"}
+
+
 def call(argv: list[str | Path], folder: Path, **extra: str) -> None:
-    """Bytecode writing is on for every runner, and every test must pass."""
-    env = {n: v for n, v in os.environ.items() if n != "PYTHONDONTWRITEBYTECODE"} | extra
-    env["PATH"] = f"{BIN}{os.pathsep}{env['PATH']}"
+    """Every test must pass."""
+    env = variables() | extra
     done = subprocess.run(argv, cwd=folder, env=env, capture_output=True, text=True)
     if done.returncode:
         sys.exit(f"{argv} failed in {folder}:\n{done.stdout[-3000:]}{done.stderr[-3000:]}")
+
+
+def wait_for_a_pass(lines: Iterator[str]) -> None:
+    """Read what `watch` prints for one run. Every cell must have run, and passed."""
+    text = ""
+    for line in lines:
+        text += line
+        if line.startswith("waiting for an edit"):
+            break
+    if "\npassed: " not in text or "cached" in text:
+        sys.exit(f"watch did not run and pass every cell:\n{text[-3000:]}")
 
 
 class Runner:
@@ -64,6 +83,26 @@ class Ours(Runner):
 
     def run(self, *options: str) -> None:
         self.command("run", "--locked", "-j", str(JOBS), *options)
+
+    @contextlib.contextmanager
+    def watching(self) -> Iterator[Callable[[], None]]:
+        """Start `watch`, and yield a function that edits a test and waits for the verdict."""
+        self.edit_a_test()  # A cached first run would start no warm process.
+        argv = [BIN / "compatmatrix", "watch", "-j", str(JOBS)]
+        pipe = subprocess.PIPE
+        with subprocess.Popen(
+            argv, cwd=self.folder, env=variables(), stdout=pipe, text=True
+        ) as job:
+
+            def save_and_wait() -> None:
+                self.edit_a_test()
+                wait_for_a_pass(job.stdout)
+
+            try:
+                wait_for_a_pass(job.stdout)
+                yield save_and_wait
+            finally:
+                job.send_signal(signal.SIGINT)
 
     def cells(self) -> list[Cell]:
         config, tools = load_config(self.folder / "compatmatrix.toml"), Engine(self.folder)
