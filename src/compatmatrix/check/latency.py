@@ -30,12 +30,22 @@ def with_slower_marked(
     """Return the releases, and the suspects among them for which there was no time."""
     deadline = time.monotonic() + _SECONDS
     timed = {release.cell: release for release in releases}
+    figures: dict[str, list[float]] = {}
     left_out = []
+
+    def time_and_note(release: Release) -> float:
+        milliseconds = time_alone(release)
+        figures.setdefault(release.cell, []).append(milliseconds)
+        return milliseconds
+
     for fastest, suspects in _suspicions(releases):
         if time.monotonic() > deadline:
             left_out += suspects
-        else:
-            timed |= {release.cell: release for release in _compared(fastest, suspects, time_alone)}
+            continue
+        for release in _borne_out(fastest, suspects, time_and_note):
+            timed[release.cell] = replace(release, slower_than=fastest.version)
+    for cell, taken in figures.items():
+        timed[cell] = replace(timed[cell], latency_ms=min(taken))
     return list(timed.values()), left_out
 
 
@@ -49,18 +59,13 @@ def _suspicions(releases: Sequence[Release]) -> Iterator[tuple[Release, list[Rel
             yield working[-1], suspects[start : start + _AT_ONCE]
 
 
-def _compared(fastest: Release, suspects: list[Release], time_alone: Timer) -> list[Release]:
-    """Return the releases that were timed again, with their new figures."""
-    timed_again: dict[str, Release] = {}
+def _borne_out(fastest: Release, suspects: list[Release], time_alone: Timer) -> list[Release]:
+    """Return the suspects that are slower than the fastest in every round."""
     for _ in range(_ROUNDS):
-        if not suspects:
-            break
-        base = time_alone(fastest)
-        suspects = [replace(release, latency_ms=time_alone(release)) for release in suspects]
-        timed_again |= {r.cell: r for r in (replace(fastest, latency_ms=base), *suspects)}
-        suspects = [r for r in suspects if _is_slower(_latency(r), base, _SLOWER)]
-    timed_again |= {r.cell: replace(r, slower_than=fastest.version) for r in suspects}
-    return list(timed_again.values())
+        if suspects:
+            base = time_alone(fastest)
+            suspects = [r for r in suspects if _is_slower(time_alone(r), base, _SLOWER)]
+    return suspects
 
 
 def _is_slower(milliseconds: float, base: float, factor: float) -> bool:

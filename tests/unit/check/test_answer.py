@@ -14,6 +14,7 @@ from compatmatrix.check.latency import with_slower_marked
 from compatmatrix.check.verdicts import release_of, with_other_releases
 from compatmatrix.check.view import print_check, ranges
 from compatmatrix.config.load import load_config
+from compatmatrix.modelcheck.timing import milliseconds
 from compatmatrix.reports.text import Printer
 from compatmatrix.results.record import CellResult, Failure, TestResult
 from compatmatrix.shipped_files import shipped_folder
@@ -126,6 +127,22 @@ def test_slower_only_if_every_run_alone_agrees():
     assert slower({"1.0": [10, 10, 10], "1.1": [20, 19, 11]}) == {}
     assert slower({"1.0": [10], "1.1": [10]}) == {}
     assert slower({}, first=(0.01, 0.5)) == {}
+
+
+def test_a_release_that_is_called_slower_never_has_the_lower_figure():
+    bases = iter([10, 10, 10, 50])
+    releases = [release("1.0", latency_ms=5), *(release(f"2.{n}", latency_ms=9) for n in range(4))]
+    marked, _ = with_slower_marked(releases, lambda r: next(bases) if r.version == "1.0" else 20)
+    assert [found.latency_ms for found in marked] == [10, 20, 20, 20, 20]
+
+
+@pytest.mark.parametrize(("processor", "figure"), [(0.004, 2), (0.1, 20), (0, 20)])
+def test_time_spent_waiting_for_a_core_is_no_latency(monkeypatch, processor, figure):
+    monkeypatch.setattr("time.perf_counter", iter([0, 0.02, 1, 1.03]).__next__)
+    monkeypatch.setattr("time.process_time", iter([0, processor]).__next__)
+    found = milliseconds(lambda: None, seconds=0.03, at_least=1)
+    monkeypatch.undo()
+    assert found == figure
 
 
 def test_second_timings_start_with_the_slowest_and_end_when_time_is_up(monkeypatch):
