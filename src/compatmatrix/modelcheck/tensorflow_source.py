@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from compatmatrix.testing import cell
 
-from .errors import BadInputError
+from .errors import BadInputError, shortened
 from .settings import Settings
 from .source import Arrays, Source, Tensor
 from .tensorflow_models import (
@@ -26,6 +26,7 @@ _CUSTOM = re.compile(
     r"(?:Unknown [a-z_ ]+:|Could not locate \w+|Could not interpret [a-z ]+:"
     r"|Op type not registered) '?([\w>]+)"
 )
+_NOT_WHOLE = (tf.errors.DataLossError, tf.errors.OutOfRangeError, FileNotFoundError)
 
 
 class TensorFlowSource(Source):
@@ -115,6 +116,12 @@ class SavedModelSource(TensorFlowSource):
             loaded = tf.saved_model.load(settings.model)
         except Exception as error:
             _refuse_custom_code(error)
+            if isinstance(error, _NOT_WHOLE):
+                raise BadInputError(
+                    "not a whole SavedModel; a file of it may be truncated or missing ({})".format(
+                        shortened(error)
+                    )
+                ) from None
             raise
         signature = serving_signature(loaded)
         _, inputs = signature.structured_input_signature
