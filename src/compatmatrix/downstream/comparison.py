@@ -160,6 +160,10 @@ def _difference(release: _Results, tree: _Results) -> Difference:
         is_new = before is None and _function(test_id) not in red_functions
         if is_new or (before and before.outcome == "skipped"):
             difference.worse[test_id] = short_headline(test)
+
+    # A plugin can fail a session in which every test has passed.
+    if tree.cell.is_red and not (tree.red or difference.worse or release.cell.is_red):
+        difference.worse["<exit>"] = tree.cell.message
     return difference
 
 

@@ -61,6 +61,8 @@ def test_sides_that_agree_run_once():
         ({"conftest.py": "failed: E"}, {A: "E", B: "E"}),
         ({"<start-up>": "failed: E"}, {A: "E", B: "E"}),
         (BOTH_PASS | {"<exit>": "crashed: E"}, {"<exit>": "E"}),
+        (cell(BOTH_PASS, "failed", "E"), {"<exit>": "E"}),
+        (cell(BOTH_PASS, "error", "E"), {"<exit>": "E"}),
         (BOTH_PASS | {"src/module.py": "failed: E"}, {"src/module.py": "E"}),
         (
             {A: "passed", "tests/test_b.py": "skipped: could not import 'b'"},
@@ -78,6 +80,11 @@ def test_a_test_that_stops_passing_twice_is_a_regression(tree, expected):
 def test_a_test_that_is_skipped_or_gone_is_only_reported(tree):
     comparison = compared([BOTH_PASS], [tree])
     assert (comparison.regressions, comparison.no_longer_run) == ({}, [B])
+
+
+def test_a_session_that_fails_on_both_sides_is_no_regression():
+    too_little_coverage = cell(BOTH_PASS, "failed", "pytest exited with code 1")
+    assert compared([too_little_coverage], [too_little_coverage]).regressions == {}
 
 
 def test_a_skipped_test_that_now_fails_is_a_regression():
