@@ -60,7 +60,10 @@ def translate(source: Source, name: str) -> list[tuple[ToxEnv, Findings]]:
             return cells
     elif roles.isdisjoint(_DECIDE_A_RESULT):
         if Role.COVERAGE in roles:
-            raise LeftOutError("it only reports on the coverage of other environments")
+            raise LeftOutError(
+                "it only reports on the coverage of other environments, "
+                "as `compatmatrix coverage` does for cells"
+            )
         raise LeftOutError("it has no command that tests or checks anything")
     cell = _Cell(source, name, folders)
     main_decides = any(role in _DECIDE_A_RESULT for role, _ in main)
