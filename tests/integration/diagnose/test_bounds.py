@@ -166,3 +166,23 @@ def test_a_suite_that_is_a_command(project, index):
     project.write("compatmatrix.toml", f'[matrix.m]\nproject = "."\ncommands = [{command}]')
     result = project.cli("bounds", "--json", code=1)
     assert findings(result.json) == {"lib>=1": ("false", "1", "2.0")}
+
+
+@pytest.mark.slow
+def test_pins_of_the_tests_hide_no_false_bound(project, index):
+    """One floor crashes the suite, and that of an extra keeps it from loading."""
+    releases(index, "lib", 2)
+    releases(index, "fast", 2)
+    pyproject = declare(project, ["lib>=1"], {"speed": ["fast >=1,<9"]})
+    groups = '[dependency-groups]\ntest = ["lib>=1", "lib==2.0"]\n'
+    pyproject.write_text(pyproject.read_text() + groups)
+    project.write("constraints.txt", "fast==2.0\n")
+    project.matrix('project = ".[speed]"\ndeps = ["-c constraints.txt"]\ngroups = ["test"]')
+    project.tests("""
+        import os, fast, lib
+        assert fast.n > 1
+        def test_it(): lib.n > 1 or os.abort()
+    """)
+    project.cli("bounds", "--write", code=1)
+    written = 'dependencies = ["lib>=2.0"]\noptional-dependencies.speed = ["fast >=2.0,<9"]\n'
+    assert pyproject.read_text().endswith(written + groups)
