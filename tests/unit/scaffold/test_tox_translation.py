@@ -131,6 +131,7 @@ def test_paths_and_modules_survive_a_change_of_folder(root, folder, command, tes
     ("line", "expected"),
     [
         (ARCHIVE, f"lib @ {ARCHIVE}"),
+        ("git+https://example.org/a/speed-up", "speedup @ git+https://example.org/a/speed-up"),
         ("git+https://example.org/a/lib.git@main", "lib @ git+https://example.org/a/lib.git@main"),
         ("git+https://example.org/a/b#egg=other", "other @ git+https://example.org/a/b"),
         ("-e git+https://example.org/a/lib", "lib @ git+https://example.org/a/lib"),

@@ -20,7 +20,7 @@ class AddressNames:
 
     def __init__(self, indexes: Indexes) -> None:
         self._indexes = indexes
-        self._answers: dict[str, str] = {}
+        self._answers: dict[str, str | UsageError] = {}
 
     def with_name(self, line: str, known: Collection[str]) -> str:
         """Return a bare address as `name @ address`, and any other line as it is.
@@ -40,8 +40,14 @@ class AddressNames:
 
     def _name_from_uv(self, address: str) -> str:
         if address not in self._answers:
-            self._answers[address] = _ask_uv(address, self._indexes.uv())
-        return self._answers[address]
+            try:
+                self._answers[address] = _ask_uv(address, self._indexes.uv())
+            except UsageError as error:  # Each further try would wait out uv's retries again.
+                self._answers[address] = error
+        answer = self._answers[address]
+        if isinstance(answer, UsageError):
+            raise answer
+        return answer
 
 
 def _stated_name(address: str, fragment: str, known: Collection[str]) -> str | None:
@@ -59,8 +65,9 @@ def _stated_name(address: str, fragment: str, known: Collection[str]) -> str | N
         stem = forge[1]
     else:
         stem = parts[-1].rpartition("-")[0]
-    # The repository of jinja2 is jinja.
-    matches = [name for name in known if name.rstrip("0123456789") == normalise(stem)]
+    # The repository of jinja2 is jinja, and that of djangorestframework is django-rest-framework.
+    letters = normalise(stem).replace("-", "")
+    matches = [name for name in known if name.replace("-", "").rstrip("0123456789") == letters]
     if normalise(stem) in known:
         return normalise(stem)
     return matches[0] if len(matches) == 1 else None
