@@ -165,7 +165,7 @@ def test_what_tests_write_is_no_edit_but_an_edit_beside_it_is(project):
 def test_the_api_tells_of_edits_and_runs_until_it_is_stopped(project, monkeypatch):
     monkeypatch.setattr(os, "environ", project.env)
     monkeypatch.chdir(project.root)
-    project.matrix()
+    project.matrix('preload = ["decimal"]')
     project.tests(PASSES)
     stop = threading.Event()
     heard = []
@@ -175,12 +175,13 @@ def test_the_api_tells_of_edits_and_runs_until_it_is_stopped(project, monkeypatc
             heard.append(event.paths)
         elif isinstance(event, RunFinished):
             heard.append(event.run.status)
+            assert not event.run.cells[0].warm
             if len(heard) == 1:
                 project.tests(FAILS, "new/test_more.py")
             else:
                 stop.set()
 
-    watched = Project.load().watch(stop=stop, on_event=on_event)
+    watched = Project.load().watch(cold=True, stop=stop, on_event=on_event)
     assert heard == ["passed", ("tests/new/test_more.py",), "failed"]
     assert (watched.runs, watched.last.status, watched.outdated) == (2, "failed", False)
 

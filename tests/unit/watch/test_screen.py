@@ -5,7 +5,7 @@ import re
 import pytest
 
 from compatmatrix.reports.watch_screen import WatchScreen
-from compatmatrix.results.record import CellResult, Run, TestResult, planned
+from compatmatrix.results.record import CellResult, Planned, Run, TestResult, planned
 
 
 def cell(number, status="passed"):
@@ -43,3 +43,16 @@ def test_a_grid_that_is_too_tall_leaves_room_for_a_failure_in_its_hidden_part(he
     assert "1 failed" in lines[0]
     assert height == 1 or any("ValueError: no" in line or "more lines" in line for line in lines)
     assert height < 16 or any("in m-60" in line for line in lines)
+
+
+def test_pairs_that_are_waiting_have_their_places_in_the_grid():
+    screen = WatchScreen()
+    pairs = [
+        Planned(f"{made}-{lib}", "serve", {"lib": lib}, made, {"export.lib": made})
+        for made in "12"
+        for lib in "12"
+    ]
+    screen.started(pairs)
+    screen.progress("2-1", "installing")
+    rows = [re.sub(r"\x1b\[[\d;]*m", "", line).split() for line in screen.lines(24)[-2:]]
+    assert rows == [["1", "waiting", "installing"], ["2", "waiting", "waiting"]]

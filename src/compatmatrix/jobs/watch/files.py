@@ -38,6 +38,7 @@ _EDITORS_FOLDERS = {".idea", ".vscode", ".ipynb_checkpoints"}
 class Files:
     def __init__(self, root: Path, note: Callable[[str], None]) -> None:
         self._places = {root}
+        self._editors_folders = _EDITORS_FOLDERS - set(root.parts)
         self._included: set[tuple[Path, ...]] = set()
         self._left_out = [cache_folder()]
         if uv_cache := os.environ.get("UV_CACHE_DIR"):
@@ -77,7 +78,12 @@ class Files:
         before = self._stamps
         self._stamps = now = self._scan().stamps
         paths = {path for path in before.keys() | now.keys() if before.get(path) != now.get(path)}
-        return set(filter(_may_be_an_edit, paths))
+        return set(filter(self._may_be_an_edit, paths))
+
+    def _may_be_an_edit(self, path: str) -> bool:
+        *folders, name = path.split(os.sep)
+        is_editors = not self._editors_folders.isdisjoint(folders)
+        return not (is_editors or _NO_EDITS.fullmatch(name) or _is_our_output(path))
 
     def _scan(self) -> sources.Sources:
         started = time.monotonic()
@@ -111,12 +117,6 @@ def _scan(place: Path, left_out: list[Path]) -> sources.Sources:
             raise UsageError(f"{error}, too many to watch") from None
         except (FileNotFoundError, NotADirectoryError):
             continue  # A folder went away under the scan.
-
-
-def _may_be_an_edit(path: str) -> bool:
-    *folders, name = path.split(os.sep)
-    is_editors = not _EDITORS_FOLDERS.isdisjoint(folders)
-    return not (is_editors or _NO_EDITS.fullmatch(name) or _is_our_output(path))
 
 
 def _is_our_output(path: str) -> bool:
