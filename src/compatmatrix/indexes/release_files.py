@@ -1,6 +1,7 @@
 """A release, and the files that an index has of it."""
 
 import datetime
+import functools
 
 import msgspec
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -25,17 +26,19 @@ class File(msgspec.Struct, frozen=True):
 
     def suits(self, python: str, platform: str | None = None) -> bool:
         """Say whether the file can be installed under that Python, by default on this machine."""
-        if not self._admits(parse_python(python).version):
+        if not _admits(self.requires_python or "", parse_python(python).version):
             return False
         return not self.name.endswith(".whl") or fits_python(self.name, python, platform)
 
-    def _admits(self, python: str) -> bool:
-        try:
-            required = SpecifierSet(self.requires_python or "")
-        except InvalidSpecifier:
-            return True
-        # A bare "3.11" may turn out to be any patch release.
-        return required.contains(python) or required.contains(f"{python}.99")
+
+@functools.cache
+def _admits(requires_python: str, python: str) -> bool:
+    try:
+        required = SpecifierSet(requires_python)
+    except InvalidSpecifier:
+        return True
+    # A bare "3.11" may turn out to be any patch release.
+    return required.contains(python) or required.contains(f"{python}.99")
 
 
 class Release(msgspec.Struct, frozen=True):

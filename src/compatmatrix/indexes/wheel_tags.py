@@ -18,7 +18,7 @@ _MACOS = "13.0"
 
 def fits_python(wheel_name: str, python: str, platform: str | None = None) -> bool:
     """`platform` is by default this machine's."""
-    *_, wheel_tags = parse_wheel_filename(wheel_name)
+    wheel_tags = _tags_of(wheel_name)
     version = minor_version(python)
     kind = parse_python(python).kind
     platforms = _platform_tags(other_platform(platform), os.environ.get(_MACOS_VARIABLE, ""))
@@ -28,6 +28,12 @@ def fits_python(wheel_name: str, python: str, platform: str | None = None) -> bo
         if any(tag.interpreter == interpreter and tag.platform in platforms for tag in wheel_tags):
             return True
     return not _supported(version, kind, platforms).isdisjoint(wheel_tags)
+
+
+@functools.cache
+def _tags_of(wheel_name: str) -> frozenset[tags.Tag]:
+    """`python = "auto"` asks about each wheel once for every Python."""
+    return parse_wheel_filename(wheel_name)[-1]
 
 
 @functools.cache
