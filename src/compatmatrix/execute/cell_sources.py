@@ -31,6 +31,10 @@ class CellSources:
 
     def of(self, job: CellJob) -> sources.Sources:
         """Return the matrix file's folder, the tests, `inputs`, and pytest's settings above."""
+        key = ("of", job.cell.tests, job.inputs, job.env.get("PYTHONPATH"))
+        return self._once.get(key, lambda: self._scan(job))
+
+    def _scan(self, job: CellJob) -> sources.Sources:
         root = self.scanner.root
         named = [TestId.parse(test).path for test in job.cell.tests]
         named += job.inputs

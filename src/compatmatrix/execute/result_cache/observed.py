@@ -175,7 +175,7 @@ class Observer:
         size = now.partition(" ")[0]
         if size.isdigit() and self._hashed_bytes + int(size) <= _HASHED_BYTES:
             self._hashed_bytes += int(size)
-            content = _content(path)
+            content = _content(path, now)
         return PathState(now, _link(path), content if stamp(path) == now else "")
 
     def _shown(self, path: str) -> str:
@@ -187,7 +187,10 @@ class _Lister:
 
     def __init__(self, not_sources: Iterable[Path]) -> None:
         paths = list(map(str, not_sources))
-        self._ours = {*paths, *_parents(paths)}
+        self._ours: dict[str, set[str]] = defaultdict(set)
+        """Names, by their folder."""
+        for folder, name in map(os.path.split, {*paths, *_parents(paths)}):
+            self._ours[folder].add(name)
 
     def filtered(self, folder: str, names: Iterable[str], view: View) -> set[str]:
         kept = set(names) - {"", "__pycache__", STATE_FOLDER}
@@ -195,7 +198,7 @@ class _Lister:
             kept = {name for name in kept if name.endswith("-info")}
         elif view == "modules":
             kept = {name for name in kept if name.endswith(_MODULE_SUFFIXES) or "." not in name}
-        return {name for name in kept if os.path.join(folder, name) not in self._ours}
+        return kept - self._ours[folder]
 
     def names(self, folder: str, view: View) -> set[str]:
         try:
@@ -236,7 +239,7 @@ def _holds(name: bytes, state: PathState) -> bool:
     now = stamp(path)
     has_same_size = now.partition(" ")[0] == state.stamp.partition(" ")[0]
     if now != state.stamp and has_same_size and state.content:
-        return _content(path) == state.content
+        return _content(path, now) == state.content
     return now == state.stamp
 
 
@@ -244,7 +247,9 @@ def _link(path: str) -> bytes:
     return os.fsencode(os.readlink(path)) if os.path.islink(path) else b""
 
 
-def _content(path: str) -> str:
+@functools.lru_cache(maxsize=4096)
+def _content(path: str, its_stamp: str) -> str:
+    """Every cell loads the same large libraries, so a file is hashed once for each stamp."""
     try:
         with open(path, "rb") as file:
             mode = os.fstat(file.fileno()).st_mode

@@ -44,6 +44,8 @@ class Watch:
         self.arguments = _paths_in([*job.cell.pytest_args, *job.pytest_args], launch.root)
         named = self.arguments | _paths_in(list(job.env.values()), launch.root)
         self._named = [Record("name", path, stamp(path)) for path in named if os.path.isfile(path)]
+        self._parsed: tuple[str, list[Record] | None] = "", None
+        """The log's stamp when it was last read, and its records. It only ever grows."""
         begin_log(self._path, self.private)
         launch.env["COMPATMATRIX_READS"] = str(self._path)
         launch.env["COMPATMATRIX_READS_SESSION"] = "1"
@@ -52,7 +54,11 @@ class Watch:
 
     def records(self) -> list[Record] | None:
         """Return the records so far, oldest first, or None if a process could not write one."""
-        records = parse_log(self._path)
+        now = stamp(str(self._path))
+        then, records = self._parsed
+        if now != then:
+            records = parse_log(self._path)
+            self._parsed = now, records
         if records is None:
             return None
         own = self._own_modules
