@@ -105,6 +105,7 @@ def print_growth(root: Path) -> None:
 
 def responses(tab: Page, path: Path) -> dict[str, str]:
     """Return how long the page's main thread works on each step."""
+    tab.set_default_timeout(0)  # A busy machine makes it wait, and changes no figure much.
     session = tab.context.new_cdp_session(tab)
     session.send("Performance.enable", {"timeDomain": "threadTicks"})
 
@@ -138,7 +139,8 @@ def print_responses(root: Path) -> None:
     }
     columns = []
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        chromium = shutil.which("chromium")
+        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
         for run in runs.values():
             path = root / "report.html"
             path.write_text(written("html", run, root), encoding="utf-8")
