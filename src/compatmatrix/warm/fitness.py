@@ -26,7 +26,8 @@ def check(own_modules: List[str], files_before: Set[str]) -> None:
         raise UnfitError("an import started a process, which the cells would share")
     for name in open_files() - files_before - _SHAREABLE:
         raise UnfitError("an import left {} open, which the cells would share".format(name))
-    _check_threads()
+    if has_threads():
+        raise UnfitError("an import started a thread, which a forked process would lack")
 
 
 def open_files() -> Set[str]:
@@ -47,8 +48,8 @@ def _check_modules(own_modules: List[str]) -> None:
             )
 
 
-def _check_threads() -> None:
-    """A child has none of its parent's threads, and would wait for them for ever.
+def has_threads() -> bool:
+    """Return whether there are other threads. A child would lack them, and wait for them for ever.
 
     Some libraries, such as OpenBLAS, end their threads for a fork and start them again when they
     are needed. So the threads are counted after a fork.
@@ -60,5 +61,6 @@ def _check_threads() -> None:
     deadline = time.monotonic() + _THREAD_PATIENCE
     while len(os.listdir("/proc/self/task")) > 1:
         if time.monotonic() > deadline:
-            raise UnfitError("an import started a thread, which a forked process would lack")
+            return True
         time.sleep(0.005)
+    return False

@@ -87,19 +87,13 @@ def reproduce(found):
     ("symptom", "fault", "patience"),
     [
         (Symptom("failed", "ValueError: no kernel"), "raise ValueError('no kernel')", 60),
-        # These two start a new worker after each trial that shows the fault.
-        pytest.param(Symptom("crashed"), "os._exit(9)", 60, marks=pytest.mark.slow),
+        (Symptom("crashed"), "os._exit(9)", 60),
         pytest.param(Symptom("hung"), "time.sleep(600)", 5, marks=pytest.mark.slow),
     ],
 )
 def test_both_nodes_of_a_fault_are_kept(blame, symptom, fault, patience):
     found = blame(symptom, fault, patience=patience)["blame"]
     assert (found["operators"], found["node"]) == (["Pad", "MaxPool"], "pool")
-
-
-def test_a_crash_is_told_from_a_pass_and_the_next_trial_gets_a_new_worker(blame):
-    found = blame(Symptom("crashed"), "os._exit(9)", trials_class=trials_up_to(3))["blame"]
-    assert "MaxPool" in found["operators"]
 
 
 def test_a_reproducer_stands_alone_and_passes_where_the_fault_is_not(blame, monkeypatch):

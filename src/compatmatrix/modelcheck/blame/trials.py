@@ -1,12 +1,13 @@
-"""Trial runs in the release that fails. One worker does them all, unless it crashes or hangs."""
+"""Trial runs in the release that fails. One worker does them all, unless it hangs."""
 
+import contextlib
 import json
 import subprocess
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
-from typing import Any, Dict, Optional
+from typing import Any, Dict, List, Optional
 
 import psutil
 
@@ -75,7 +76,7 @@ class Trials:
     def _ask(self, order: Dict[str, Any]) -> Optional[Symptom]:
         if self._worker is None:
             self._worker = psutil.Popen(
-                [self._python, "-m", worker.__name__],
+                [self._python, "-m", worker.__name__, self.runtime],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
@@ -90,7 +91,7 @@ class Trials:
             if time.monotonic() > hangs_at:
                 self._end_worker()
                 return Symptom("hung")
-            if self._worker.memory_info().rss > self._memory:
+            if self._memory_used() > self._memory:
                 self._end_worker()
                 return Symptom("crashed")
         if not reply.result():
@@ -99,8 +100,18 @@ class Trials:
         answer = json.loads(reply.result())
         return Symptom(**answer) if answer else None
 
+    def _memory_used(self) -> int:
+        with contextlib.suppress(psutil.Error):
+            return int(max(process.memory_info().rss for process in self._processes()))
+        return 0
+
+    def _processes(self) -> List[Any]:
+        return [self._worker, *self._worker.children()]
+
     def _end_worker(self) -> None:
         if self._worker is not None:
             with self._worker:
-                self._worker.kill()
+                for process in self._processes():
+                    with contextlib.suppress(psutil.Error):
+                        process.kill()
             self._worker = None

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
         PYTHON: str
         READS: Tuple[str, ...]
         """The formats that it takes, the best first."""
+        PRELOAD: Tuple[str, ...]
+        """Modules that trial runs import once, so that a crash does not cost another import."""
         WITHOUT_OPTIMISATIONS: str
         """How a user turns them off. It is empty if `load` cannot."""
         BOILERPLATE: str

@@ -10,6 +10,7 @@ OLDEST = "2.13"
 PYTHON = "3.11"
 """Keras installs anywhere, and this is the one Python that all these TensorFlows have."""
 READS: Tuple[str, ...] = ("keras", "h5", "saved_model")
+PRELOAD: Tuple[str, ...] = ()
 WITHOUT_OPTIMISATIONS = ""
 BOILERPLATE = r"(?s)^.*Exception encountered: | Full object config: .*"
 

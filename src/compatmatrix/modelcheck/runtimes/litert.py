@@ -6,6 +6,7 @@ DIST = "ai-edge-litert"
 OLDEST = "1.0"
 PYTHON = "auto"
 READS: Tuple[str, ...] = ("tflite",)
+PRELOAD: Tuple[str, ...] = ()
 WITHOUT_OPTIMISATIONS = "experimental_op_resolver_type=OpResolverType.BUILTIN_REF"
 BOILERPLATE = r"\S+\.cc:\d+ "
 

@@ -6,6 +6,7 @@ DIST = "onnxruntime"
 OLDEST = "1.12"
 PYTHON = "auto"
 READS: Tuple[str, ...] = ("onnx",)
+PRELOAD: Tuple[str, ...] = ("onnxruntime",)
 WITHOUT_OPTIMISATIONS = "SessionOptions.graph_optimization_level = ORT_DISABLE_ALL"
 BOILERPLATE = (
     r"^\w+: \[ONNXRuntimeError\] : \d+ : \w+ : (Load model from .*? failed:)?"

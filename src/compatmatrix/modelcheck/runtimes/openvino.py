@@ -6,6 +6,7 @@ DIST = "openvino"
 OLDEST = "2024.0"
 PYTHON = "auto"
 READS: Tuple[str, ...] = ("onnx", "tflite")
+PRELOAD: Tuple[str, ...] = ()
 WITHOUT_OPTIMISATIONS = ""
 BOILERPLATE = (
     r"(?m)^(\w+: )?(Exception from|Check '.*' failed at) \S+:\d+:\s*"

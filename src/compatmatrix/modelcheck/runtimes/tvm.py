@@ -6,6 +6,7 @@ DIST = "apache-tvm"
 OLDEST = "0.25"
 PYTHON = "auto"
 READS: Tuple[str, ...] = ("onnx", "tflite")
+PRELOAD: Tuple[str, ...] = ("tvm.relax.frontend.onnx",)
 WITHOUT_OPTIMISATIONS = ""
 BOILERPLATE = r"\n# Metadata omitted\. .* to show it\."
 
