@@ -162,6 +162,7 @@ def test_what_tests_write_is_no_edit_but_an_edit_beside_it_is(project):
         assert watch.stays_quiet()
 
 
+@pytest.mark.slow
 def test_the_api_tells_of_edits_and_runs_until_it_is_stopped(project, monkeypatch):
     monkeypatch.setattr(os, "environ", project.env)
     monkeypatch.chdir(project.root)
