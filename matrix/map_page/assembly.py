@@ -7,7 +7,7 @@ from packaging.version import Version
 from compatmatrix.modelcheck.runtimes import RUNTIMES
 
 from .data import Cause, Map, Model, Route, Span, Tool
-from .findings import CONVERTERS, Finding
+from .findings import CONVERTERS, UNOPTIMISED, Finding
 
 SUITES = ("layers", "applications", "nodes", "chains")
 _ROUTES = [name for name, _ in CONVERTERS.values()]
@@ -29,9 +29,9 @@ def assemble(findings, bugs, operators, scripts, last_run):
         for place in own:
             found = findings.by_place[place]
             spans = {
-                tool: _spans(found[tool], tools[tool].releases, errors)
+                tool: _spans(found.get(tool, {}), tools[tool].releases, errors)
                 for tool in tools
-                if tool in found
+                if tool in found or _could_serve(tool, place, findings)
             }
             note = findings.notes.get(place, "")
             routes.append(Route(place.route, operators.get(place, []), note, spans))
@@ -62,6 +62,14 @@ def _rank(name, order):
 
 def _reading_order(place):
     return _rank(place.suite, SUITES), place.model.lower(), place.model, _rank(place.route, _ROUTES)
+
+
+def _could_serve(tool, place, findings):
+    """Return whether a runtime reads a model's format, so that a lack of results must be shown."""
+    artifact = findings.artifacts.get(place)
+    if tool not in RUNTIMES or not artifact or place.route.endswith(UNOPTIMISED):
+        return False
+    return artifact.name.endswith(RUNTIMES[tool].READS)
 
 
 def _spans(by_release, releases, errors):

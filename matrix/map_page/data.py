@@ -81,6 +81,10 @@ class Map(Struct):
     errors: list[str]
     models: list[Model]
 
+    def count_unexplained(self):
+        """Return the number of faults that no entry of the registry explains."""
+        return sum(span.verdict in FAULTS and not span.cause for _, span in self.results())
+
     def results(self):
         """Yield each result's place, as (suite, model, route, tool, release), and its span."""
         for model in self.models:

@@ -31,6 +31,9 @@ class Place(NamedTuple):
     model: str
     route: str
 
+    def unoptimised(self):
+        return self._replace(route=f"{self.route} {UNOPTIMISED}".strip())
+
 
 class Finding(NamedTuple):
     verdict: str
@@ -102,6 +105,8 @@ def _read_producer(cell, config, findings):
         else:
             tool = package = "onnx"
             place = Place(suite, case, "")
+        if test.outcome != "not-run" and kept.keys().isdisjoint(test.produced):
+            _forget(findings, place)
         findings.by_place.setdefault(place, {})
         findings.notes[place] = _why_not_served(test)
         is_converted = tool != "onnx" and test.outcome != "skipped"
@@ -111,6 +116,13 @@ def _read_producer(cell, config, findings):
             places[name] = place
             findings.artifacts[place] = kept[name]
     return places
+
+
+def _forget(findings, place):
+    """Drop what earlier runs found of a model that is no longer made."""
+    for one in (place, place.unoptimised()):
+        findings.by_place.pop(one, None)
+        findings.artifacts.pop(one, None)
 
 
 def _why_not_served(test):
@@ -130,9 +142,8 @@ def _read_pair(cell, places, config, findings):
         if test.artifact in places and not test.lacks_artifact:
             place = places[test.artifact]
             if "::test_unoptimised[" in test.id:
-                artifact = findings.artifacts[place]
-                place = place._replace(route=f"{place.route} {UNOPTIMISED}".strip())
-                findings.artifacts[place] = artifact
+                findings.artifacts[place.unoptimised()] = findings.artifacts[place]
+                place = place.unoptimised()
             _add(findings, place, runtime, release, cell, _judged(test, judge), config.bugs)
 
 
@@ -157,7 +168,8 @@ def _add(findings, place, tool, release, cell, test, bugs):
     # A test that did not run says less than one that did.
     if earlier and (verdict == "untested" or (was_spared(test) and earlier.cause == cause)):
         return
-    by_release[release] = Finding(verdict, cause, error_of(test, tool), cell.id, test.id)
+    error = error_of(test, tool, bugs[cause].error if cause else None)
+    by_release[release] = Finding(verdict, cause, error, cell.id, test.id)
 
 
 def _note_gap(cell, findings):

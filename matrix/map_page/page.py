@@ -31,6 +31,7 @@ def page(the_map):
     return environment.from_string(_own("map.html")).render(
         map=the_map,
         words=WORDS,
+        unexplained=the_map.count_unexplained(),
         style=Markup(style),
         script=Markup(script),
         style_hash=policy_hash(style),

@@ -28,7 +28,7 @@ def summary(the_map):
 def _coverage(the_map, results):
     faults = [span for _, span in results if span.verdict in FAULTS]
     causes = {span.cause for span in faults} - {""}
-    unexplained = sum(not span.cause for span in faults)
+    unexplained = the_map.count_unexplained()
     text = (
         f"{counted(len(results), 'result')}, recorded on {the_map.date} on {the_map.platform}. "
         f"{len(faults):,} are faults, with {counted(len(causes), 'cause')} in the registry."

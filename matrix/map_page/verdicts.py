@@ -2,14 +2,22 @@
 
 import re
 
+import regex
+
 from compatmatrix.modelcheck.runtimes import RUNTIMES
 from compatmatrix.reports.text import clipped
 from compatmatrix.results.causes import headline
 from compatmatrix.results.record import PASSING_OUTCOMES
 
 LONGEST_ERROR = 320
+_LEAD_IN = 60
 _ADDRESS = re.compile(r"\b\w+://\S+")
-_FOLDERS = re.compile(r"(?<![\w.])(?:[A-Za-z]:|\.{1,3})?(?:[/\\][\w.+@~-]+)+[/\\](?=[\w.+@~-])")
+_FOLDERS = re.compile(
+    r"""(?x)
+    # The slashes within a node's name are no folders, but a path may be glued to a word.
+    (?: (?<!\w) (?:[A-Za-z]:)? | (?=/(?:home|root|tmp|usr|Users)/) )
+    (?:[/\\][\w.+@~-]+)+ [/\\] (?=[\w.+@~-])"""
+)
 _POINTER = re.compile(r"\b0x[0-9a-f]{6,}")
 _CLOCK = re.compile(r"\[\d\d:\d\d:\d\d\] ")
 
@@ -32,7 +40,7 @@ def was_spared(test):
     return test.outcome == "known-bug" and not test.failures
 
 
-def error_of(test, tool):
+def error_of(test, tool, pattern):
     """Return a test's error as one short line, which is the same on any machine."""
     if test.outcome in PASSING_OUTCOMES:
         return ""
@@ -41,7 +49,19 @@ def error_of(test, tool):
     text = test.failures[0].error if test.failures else headline(test)
     if tool in RUNTIMES:
         text = re.sub(RUNTIMES[tool].BOILERPLATE, "", text) or text
-    return clipped(portable(text), LONGEST_ERROR)
+    return _excerpt(portable(text), pattern)
+
+
+def _excerpt(text, pattern):
+    """Shorten an error. What its entry's pattern matches is kept, wherever in the text that is."""
+    found = pattern and len(text) > LONGEST_ERROR and regex.search(pattern, text)
+    if not found:
+        return clipped(text, LONGEST_ERROR)
+    start = max(0, found.start() - _LEAD_IN)
+    end = max(found.end(), start + LONGEST_ERROR // 2)
+    before = "[...] " if start else ""
+    after = " [...]" if end < len(text) else ""
+    return clipped(before + text[start:end] + after, LONGEST_ERROR)
 
 
 def portable(text):

@@ -50,6 +50,7 @@ def test_the_kinds_of_fault_are_kept_apart(show):
     }
     colours = {colour(tab.locator(f".range.{verdict}")) for verdict in [*expected, "works"]}
     assert len(colours) == 5
+    assert "No entry of the registry explains 1 of the faults" in tab.inner_text("header")
     for verdict, (model, label) in expected.items():
         tab.click(f"[data-verdict={verdict}]")
         assert words(tab, MODELS) == [model]

@@ -82,6 +82,8 @@ def test_a_range_never_passes_over_a_release_with_no_result(stack):
         ("OSError: /tmp/pytest-of-me/a0/model.onnx is bad", "OSError: model.onnx is bad"),
         (r"OSError: C:\Users\me\model.onnx is bad", "OSError: model.onnx is bad"),
         ("OSError: see https://index.example/simple/x\n  now", "OSError: see ... now"),
+        ("Error: no FlatBuffer./srv/env/a.py:7", "Error: no FlatBuffer.a.py:7"),
+        ("Error: in graph/root/.cache/env/a.py", "Error: in grapha.py"),
         ("TypeError: <Var at 0x7f3a9c001230>", "TypeError: <Var at 0x...>"),
         ("KeyError: model/gelu/Erfc, 1/2", "KeyError: model/gelu/Erfc, 1/2"),
     ],
@@ -89,6 +91,27 @@ def test_a_range_never_passes_over_a_release_with_no_result(stack):
 def test_an_error_holds_nothing_of_the_machine(stack, error, shown):
     stack.publish(stack_cells(["1.9.0"], lambda *_: failed(error, "load")))
     assert shown in stack.map().errors
+
+
+def test_a_long_error_keeps_the_part_that_names_its_cause(stack):
+    error = f"Fail: {'dump ' * 200}No Op registered for Erfc{' dump' * 200}"
+    stack.publish(stack_cells(["1.9.0"], lambda *_: failed(error, "load")))
+    assert any("dump No Op registered for Erfc dump" in one for one in stack.map().errors)
+
+
+def test_a_runtime_that_was_not_given_a_suite_has_no_result_for_it(stack):
+    stack.publish([cell for cell in stack_cells() if cell.id != "map-tvm0.27.0-from-models-chains"])
+    assert spans(stack.map(), "Abs.empty", "", "tvm") == [(0, 0, "untested", "")]
+
+
+def test_a_model_that_a_later_run_leaves_out_loses_its_results(stack):
+    cells = stack_cells()
+    skipped = [replace(test, outcome="skipped", message="disputed") for test in cells[1].tests]
+    stack.publish(cells, [replace(cells[1], tests=tuple(skipped), artifacts=())])
+    routes = [
+        one for model in stack.map().models if model.suite == "chains" for one in model.routes
+    ]
+    assert [(route.note, route.spans) for route in routes] == [("Left out: disputed", {})] * 3
 
 
 def test_the_summary_is_counted_and_replaces_only_the_generated_part(stack):
