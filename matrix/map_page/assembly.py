@@ -1,5 +1,6 @@
 """Making a `Map` of findings: releases become ranges, and entries of the registry become causes."""
 
+import shlex
 from itertools import groupby
 
 from packaging.version import Version
@@ -104,6 +105,12 @@ def _cause(bug, example, script):
         pattern=bug.error or "",
         workaround=bug.workaround or "",
         url=bug.url,
-        command=example.command if example else "",
+        command=_command(bug, example) if example else "",
         script=script,
     )
+
+
+def _command(bug, example):
+    if bug.action == "skip":  # Only an audit runs such a test.
+        return shlex.join(["compatmatrix", "bugs", "audit", "--locked", example.cell])
+    return shlex.join(["compatmatrix", "run", "--locked", example.cell, "--", example.test])

@@ -64,7 +64,7 @@ class Cause(Struct):
     workaround: str
     url: Optional[str]
     command: str
-    """It runs one test that shows the fault. It is empty if no model of the map does."""
+    """It runs a test that shows the fault. It is empty if no model of the map does."""
     script: str
     """A program that shows the fault without compatmatrix, if there is one."""
 

@@ -1,6 +1,5 @@
 """Reading recorded runs: which tool did what with which model."""
 
-import shlex
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -41,10 +40,6 @@ class Finding(NamedTuple):
     error: str
     cell: str
     test: str
-
-    @property
-    def command(self):
-        return shlex.join(["compatmatrix", "run", "--locked", self.cell, "--", self.test])
 
 
 class Findings(Struct):

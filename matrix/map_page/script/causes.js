@@ -50,7 +50,7 @@ function causeView(cause) {
   const facts = element(
     "dl",
     {},
-    term("Seen in", whereSeen(cause) ?? "Another matrix: no model of this map shows it"),
+    term("Seen in", whereSeen(cause) ?? "No model of this map"),
     term("Boundary", boundary(cause)),
     term("Workaround", cause.workaround || muted("None is known")),
     term("Upstream", upstreamLink(cause.url)),

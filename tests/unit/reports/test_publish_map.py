@@ -40,6 +40,8 @@ def test_releases_become_ranges_with_a_verdict_and_a_cause(stack):
     ]
     assert spans(made, "Abs.empty", "", "tvm") == [(0, 0, "crash", "tvm-abort")]
     assert spans(made, "Pooling", "TFLite converter", "TFLite converter") == [(0, 0, "error", "")]
+    audit = "compatmatrix bugs audit --locked map-tvm0.27.0-from-models-chains"
+    assert made.causes["tvm-abort"].command == audit
     assert made.causes["pad-fusion"].command == (
         "compatmatrix run --locked map-onnxruntime1.11.0-from-models-chains"
         " -- 'test_runtime.py::test_optimised[Pad-MaxPool.negative.onnx]'"
