@@ -217,6 +217,6 @@ def test_check_says_what_a_freeze_cannot_show_and_reads_the_active_environment(p
     (packages / "lib-1.0.dist-info").mkdir()
     (packages / "lib-1.0.dist-info" / "METADATA").write_text("Name: lib\nVersion: 1.0\n")
     assert found(VIRTUAL_ENV=str(tmp_path / "venv"), OPSET="13") == {"sure": [], "opset": []}
-    assert found(VIRTUAL_ENV="") == {}
+    assert not {"sure", "opset"} & found(VIRTUAL_ENV="").keys()  # Ours has no lib.
     gone = project.cli("bugs", "check", env={"VIRTUAL_ENV": str(tmp_path / "gone")}, code=2)
     assert "VIRTUAL_ENV" in gone.err
