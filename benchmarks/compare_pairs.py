@@ -112,7 +112,8 @@ def add_a_runtime(ours: Ours, times: Times) -> int:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
-    rounds = parser.parse_args().rounds
+    parser.add_argument("--quick", action="store_true", help="leave out tox's environment a pair")
+    arguments = parser.parse_args()
     times = Times()
     with tempfile.TemporaryDirectory(prefix="benchmark-") as name:
         ours = Ours(WORKLOAD, Path(name))
@@ -122,19 +123,22 @@ def main() -> None:
         pairs = [joined(exporter, runtime) for exporter in exporters for runtime in runtimes]
         each_pair = EachPairAlone(WORKLOAD, Path(name), [pair for pair in pairs if pair])
         handed_over = HandedOver(WORKLOAD, Path(name), environments)
-        fill_download_cache(each_pair)
         ours.run()  # Fills the download cache and the bytecode store.
-        for _ in range(rounds):
+        for _ in range(arguments.rounds):
             handed_over.remove_environments()
             times.take(NEW, handed_over.name, handed_over.run)
             ours.command("cache", "clean", "--envs")
             times.take(NEW, ours.name, functools.partial(ours.run, "--no-cache"))
         producers_run = add_a_runtime(ours, times)
-        times.take(NEW, each_pair.name, each_pair.run)  # Once only: it takes twenty minutes.
+        runners = [ours, handed_over]
+        if not arguments.quick:
+            fill_download_cache(each_pair)
+            times.take(NEW, each_pair.name, each_pair.run)  # Once only, since it is so slow.
+            runners.append(each_pair)
+            print(f"tox can install {len(each_pair.cells)} of the {len(pairs)} pairs alone.")
     print(f"{len(exporters)} exporters by {len(runtimes)} runtimes.")
-    print(f"tox can install {len(each_pair.cells)} of the {len(pairs)} pairs in one environment.")
     print("| Runner | Seconds | compatmatrix's share |\n|---|---|---|")
-    for runner in (ours, handed_over, each_pair):
+    for runner in runners:
         share = times.median(NEW, ours.name) / times.median(NEW, runner.name)
         print(f"| {runner.name} | {times.shown(NEW, runner.name)} | {share:.2f} |")
     print(f"{NEWER_RUNTIME}: {times.shown(NEWER_RUNTIME, ours.name)} s, {producers_run} producers.")
