@@ -25,9 +25,14 @@ class Draft(msgspec.Struct):
     """What the user must do before the first run."""
 
 
-def matrix_text(matrix: Mapping[str, Any], comments: Mapping[str, str], ending: str = "") -> str:
-    """Return a file of one matrix, without the empty keys, and with each comment above its key."""
-    return "\n".join([*_HEADING, *_matrix_lines(MATRIX_NAME, matrix, comments), ending])
+def matrix_text(
+    matrix: Mapping[str, Any], comments: Mapping[str, str], ending: str = "", suggested: str = ""
+) -> str:
+    """Return a file of one matrix, without the empty keys, and with each comment above its key.
+
+    `suggested` is a line of the matrix that is written as a comment.
+    """
+    return "\n".join([*_HEADING, *_matrix_lines(MATRIX_NAME, matrix, comments, suggested), ending])
 
 
 def matrices_text(
@@ -42,7 +47,9 @@ def matrices_text(
     return "\n".join([*lines, ending])
 
 
-def _matrix_lines(name: str, matrix: Mapping[str, Any], comments: Mapping[str, str]) -> list[str]:
+def _matrix_lines(
+    name: str, matrix: Mapping[str, Any], comments: Mapping[str, str], suggested: str = ""
+) -> list[str]:
     def entries(table: Mapping[str, Any]) -> list[str]:
         lines = []
         for key, value in table.items():
@@ -52,6 +59,8 @@ def _matrix_lines(name: str, matrix: Mapping[str, Any], comments: Mapping[str, s
         return lines
 
     lines = ["", f"[matrix.{name}]", *entries(matrix)]
+    if suggested:
+        lines.append(f"# {suggested}")
     if name == MATRIX_NAME:
         lines.append('# as-of = "2025-06-01"  # ignore what was uploaded after this day')
     if matrix.get("axes"):

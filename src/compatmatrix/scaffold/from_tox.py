@@ -11,8 +11,10 @@ from compatmatrix.errors import UsageError
 from compatmatrix.execute.engine import Engine
 from compatmatrix.reports.text import Printer
 from compatmatrix.scaffold import layout
+from compatmatrix.scaffold.dependencies import requirement_lines
 from compatmatrix.scaffold.draft import Draft, list_as_comment, matrices_text
 from compatmatrix.scaffold.plain import NO_TESTS
+from compatmatrix.scaffold.slow_imports import preload_line
 from compatmatrix.scaffold.tox_config import ToxConfig, ask_tox
 from compatmatrix.scaffold.tox_import.environment import translate
 from compatmatrix.scaffold.tox_import.findings import LeftOutError, fit_to_show
@@ -80,10 +82,14 @@ def draft_of(source: Source, interpreters: Interpreters) -> Draft:
     if has_own_paths and not any(has_own_paths) and not layout.find_tests(source.root):
         to_do.append(NO_TESTS)
     ending = list_as_comment(f"Not carried over from {tox.file}:", not_carried)
+    notes = _notes(tox, matrices, envs, interpreters)
+    deps = {line for env in envs if env.has_pytest for line in env.deps}
+    if preload := preload_line(requirement_lines(deps, source.root)):
+        notes.append(f"For quicker runs, add `{preload}` to each matrix that imports them.")
     return Draft(
         matrices_text(matrices, default, ending),
         files=source.locked.files(),
-        notes=_notes(tox, matrices, envs, interpreters),
+        notes=notes,
         not_carried=not_carried,
         to_do=to_do,
     )

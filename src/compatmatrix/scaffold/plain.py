@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from compatmatrix.config.requirements import Local, read_deps
+from compatmatrix.config.requirements import Local, project, read_deps
 from compatmatrix.config.uv_sources import ProjectSources
 from compatmatrix.errors import NoVerdictError, UsageError
 from compatmatrix.execute.engine import Engine
@@ -15,7 +15,9 @@ from compatmatrix.redaction import without_credentials
 from compatmatrix.scaffold import dependencies, first_axes, layout
 from compatmatrix.scaffold.draft import Draft, list_as_comment, matrix_text
 from compatmatrix.scaffold.find_suite import find_suite
+from compatmatrix.scaffold.slow_imports import preload_line
 from compatmatrix.scaffold.suite_packages import packages_of
+from compatmatrix.shared.conditions import normalise
 
 NO_TESTS = (
     "There are no tests yet. Add tests/test_smoke.py, or put your own folder under `tests`:\n"
@@ -96,12 +98,28 @@ def draft_for_project(root: Path) -> Draft:
         comments["python"] += f"\nThe project also admits {', '.join(others)}."
     summary = "; ".join(f"{name} {', '.join(values)}" for name, values in axes.items())
     ending = _MORE_AXES + list_as_comment("Not carried over:", found.not_carried)
+    notes = [f"Axes: {summary}", *found.notes, *left_out]
+    if preload := preload_line(_requirements(found, root)):
+        notes.append(f"For quicker runs, uncomment `{preload}`.")
+        preload += "  # import these once for each environment"
     return Draft(
-        matrix_text(matrix | {"axes": axes}, comments, ending),
-        notes=[f"Axes: {summary}", *found.notes, *left_out],
+        matrix_text(matrix | {"axes": axes}, comments, ending, preload),
+        notes=notes,
         not_carried=found.not_carried,
         to_do=[] if found.has_tests else [NO_TESTS],
     )
+
+
+def _requirements(found: FoundMatrix, root: Path) -> list[str]:
+    """Return what the matrix asks for by name, in the project, its extras, groups and `deps`."""
+    matrix = found.keys
+    lines = dependencies.requirement_lines(matrix["deps"], root)
+    if matrix["project"]:
+        lines += found.declared.requirements
+        for extra in project(matrix["project"], root).extras:
+            lines += found.declared.extras.get(normalise(extra), [])
+    groups = dependencies.groups_of(layout.read_pyproject(root))
+    return lines + [line for group in matrix["groups"] for line in groups.get(normalise(group), [])]
 
 
 def usable_deps(lines: list[str], root: Path, complaints: list[str]) -> list[str]:

@@ -346,3 +346,8 @@ def test_an_environment_that_cannot_be_a_cell_is_named(root, keys, reason):
     assert reason in line
     with pytest.raises(UsageError, match=reason):
         imported(root, keys)
+
+
+def test_preload_is_suggested_only_for_what_is_slow_to_import(root):
+    assert 'preload = ["torch"]' in imported(root, {"deps": ["torch>=2", "lib"]}).notes[-1]
+    assert not any("preload" in note for note in imported(root, {"deps": ["lib"]}).notes)
