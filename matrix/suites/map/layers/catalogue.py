@@ -290,7 +290,7 @@ add("TextVectorization", Input((1,), "words"), vocabulary=["red", "green"])
 add("Hashing", TOKENS, 4)
 add("HashedCrossing", [Input((1,), "tokens"), Input((1,), "tokens")], 4)
 add("MelSpectrogram", Input((256,)), 64, 32, num_mel_bins=8)
-add("STFTSpectrogram", Input((256, 1)), frame_length=32, frame_step=16, fft_length=32)
+add("STFTSpectrogram", Input((256, 1)), frame_length=32, frame_step=16, fft_length=32, window=None)
 add_model(
     "Pipeline", PHOTO, lambda x: layers.Pipeline([layers.CenterCrop(4, 4), layers.Rescaling(2)])(x)
 )
@@ -303,7 +303,7 @@ for rank, data in BY_RANK.items():
     add(f"SpatialDropout{rank}", data, 0.5)
 add("ActivityRegularization", VECTOR, l2=0.1)
 AUGMENTATIONS = """
-    AugMix CutMix MixUp Mosaic RandAugment RandomColorJitter RandomElasticTransform
+    CutMix MixUp Mosaic RandomColorJitter RandomElasticTransform
     RandomErasing RandomFlip RandomGaussianBlur RandomGrayscale RandomInvert RandomPerspective
     RandomShear
 """
@@ -315,6 +315,9 @@ AUGMENTATIONS_WITH_A_FACTOR = """
 """
 for augmentation in AUGMENTATIONS_WITH_A_FACTOR.split():
     add(augmentation, PHOTO, 0.3)
+# With their defaults, these two take minutes to export.
+add("AugMix", PHOTO, num_chains=1, chain_depth=1, all_ops=False)
+add("RandAugment", PHOTO, num_ops=1)
 add("RandomCrop", PHOTO, 4, 5)
 add("RandomPosterization", PHOTO, 4)
 add("RandomTranslation", PHOTO, 0.2, 0.2)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import keras
 import onnx
 import tensorflow as tf
-from cases import operators_of, produce_case
+from cases import FLOAT32, operators_of, produce_case
 from onnx import numpy_helper
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 from tf2onnx import convert
@@ -16,6 +16,8 @@ from compatmatrix.modelcheck.arrays import as_array
 from compatmatrix.testing import measure, produce, stage
 
 ROUTES = ["tf2onnx", "export", "tflite"]
+# TensorFlow rounds each position to 1/1024 of a pixel, and ONNX does not. The values reach 255.
+OWN_RULES = {"Resizing-bicubic": FLOAT32._replace(atol=0.25)}
 
 
 class Sample(NamedTuple):
@@ -61,6 +63,9 @@ def produce_by(route, name, sample, folder):
     artifact = f"{name}.{route}.onnx"
     with _converting(artifact):
         model = _to_onnx(route, sample, folder)
+        _refuse_unknown_operators(model)
+        extra = [value.name for value in model.graph.input[len(sample.inputs) :]]
+        assert not extra, f"the converted model has inputs of its own: {extra}"
     fingerprint = _fingerprint(model)
     if route == "tf2onnx":
         _tf2onnx_graphs[name] = fingerprint
@@ -68,7 +73,9 @@ def produce_by(route, name, sample, folder):
         measure("same_as_tf2onnx", 1)
         return
     inputs = dict(zip([x.name for x in model.graph.input], sample.inputs))
-    produce_case(artifact, model.SerializeToString(), operators_of(model), inputs, sample.expected)
+    model_bytes = model.SerializeToString()
+    rules = OWN_RULES.get(name, FLOAT32)
+    produce_case(artifact, model_bytes, operators_of(model), inputs, sample.expected, rules)
 
 
 @contextmanager
@@ -91,10 +98,23 @@ def _to_onnx(route, sample, folder):
     return onnx.load(path)
 
 
+def _refuse_unknown_operators(model):
+    """tf2onnx copies an operator that it cannot convert into the model, which nothing can load."""
+    try:
+        onnx.checker.check_model(model)
+    except onnx.checker.ValidationError as error:
+        # The checker also refuses what runtimes accept, such as an output of unknown rank.
+        if "No Op registered" in str(error):
+            raise
+
+
 def _to_tflite(sample):
     """Convert a frozen graph, which keeps the order of its inputs and outputs."""
     traced = tf.function(sample.call).get_concrete_function(*sample.signature)
-    frozen = convert_variables_to_constants_v2(traced, lower_control_flow=False)
+    try:
+        frozen = convert_variables_to_constants_v2(traced, lower_control_flow=False)
+    except ValueError:  # The graph writes to a variable, such as a random generator's state.
+        return tf.lite.TFLiteConverter.from_concrete_functions([traced], sample.model).convert()
     if len(frozen.inputs) > len(sample.inputs):  # A lookup table cannot be frozen.
         return tf.lite.TFLiteConverter.from_keras_model(sample.model).convert()
     return tf.lite.TFLiteConverter.from_concrete_functions([frozen]).convert()

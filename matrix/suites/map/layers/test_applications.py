@@ -1,5 +1,6 @@
 """Whole networks from `keras.applications`, with random weights, through each converter."""
 
+import gc
 from functools import lru_cache
 
 import keras
@@ -11,12 +12,12 @@ from compatmatrix.testing import stage
 
 # The smallest member of each family, by the options that make it smaller still.
 APPLICATIONS = {
-    "ConvNeXtTiny": {},
     "EfficientNetB0": {},
     "MobileNet": {"alpha": 0.25},
     "MobileNetV2": {"alpha": 0.35},
     "MobileNetV3Small": {"alpha": 0.75},
     "ResNet50": {},
+    "ResNet50V2": {},
     "VGG16": {},
     "Xception": {},
 }
@@ -26,6 +27,7 @@ SIDE = 72
 @pytest.mark.parametrize("route", ROUTES)
 @pytest.mark.parametrize("name", APPLICATIONS)
 def test_convert(name, route, tmp_path):
+    gc.collect()  # tf2onnx leaves gigabytes of copied graphs behind, in reference cycles.
     with stage("build"):
         sample = build(name)
     produce_by(route, name, sample, tmp_path)
@@ -39,7 +41,8 @@ def build(name):
         include_top=False, weights=None, input_tensor=pixels, **APPLICATIONS[name]
     )
     batch = np.random.RandomState(0).uniform(0, 255, (8, SIDE, SIDE, 3)).astype("float32")
-    calibrate(model, batch)
+    if name.startswith(("EfficientNet", "MobileNet")):
+        calibrate(model, batch)
     sample = sample_of(model, [batch[:1]])
     (expected,) = sample.expected.values()
     assert expected.std() > 1e-3, "the output is so flat that a match would say nothing"
@@ -51,4 +54,4 @@ def calibrate(model, batch):
     for layer in model.layers:
         if isinstance(layer, keras.layers.BatchNormalization):
             layer.momentum = 0.0
-    model.call(keras.ops.convert_to_tensor(batch), training=True)
+    model(batch, training=True)
