@@ -111,10 +111,7 @@ def _refuse_unknown_operators(model):
 def _to_tflite(sample):
     """Convert a frozen graph, which keeps the order of its inputs and outputs."""
     traced = tf.function(sample.call).get_concrete_function(*sample.signature)
-    try:
-        frozen = convert_variables_to_constants_v2(traced, lower_control_flow=False)
-    except ValueError:  # The graph writes to a variable, such as a random generator's state.
-        return tf.lite.TFLiteConverter.from_concrete_functions([traced], sample.model).convert()
+    frozen = convert_variables_to_constants_v2(traced, lower_control_flow=False)
     if len(frozen.inputs) > len(sample.inputs):  # A lookup table cannot be frozen.
         return tf.lite.TFLiteConverter.from_keras_model(sample.model).convert()
     return tf.lite.TFLiteConverter.from_concrete_functions([frozen]).convert()

@@ -1,0 +1,26 @@
+# /// script
+# requires-python = "==3.11.*"
+# dependencies = ["onnx", "onnxruntime==1.31.1"]
+# ///
+"""onnxruntime 1.20 to 1.31 folds a Pad of zeros into MaxPool, and loses the zeros."""
+
+import numpy as np
+import onnx.parser
+import onnxruntime
+
+model = onnx.parser.parse_model("""
+    <ir_version: 8, opset_import: ["": 17]>
+    case (float[1,1,2] x) => (float[1,1,3] y) {
+        pads = Constant <value = int64[6] {0, 0, 1, 0, 0, 1}> ()
+        padded = Pad (x, pads)
+        y = MaxPool <kernel_shape = [2]> (padded)
+    }
+""")
+inputs = {"x": np.float32([[[-1, -2]]])}
+expected = np.float32([[[0, -1, 0]]])
+
+session = onnxruntime.InferenceSession(model.SerializeToString())
+actual = session.run(None, inputs)[0]
+print("expected", repr(expected), "actual", repr(actual), sep="\n")
+assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+assert np.allclose(actual, expected, rtol=1e-4, atol=1e-5, equal_nan=True)

@@ -1,0 +1,26 @@
+# /// script
+# requires-python = "==3.11.*"
+# dependencies = ["onnx", "openvino==2024.6.0"]
+# ///
+"""OpenVINO before 2025.3 ignores the dilations of AveragePool."""
+
+import numpy as np
+import onnx.parser
+import openvino
+
+model = onnx.parser.parse_model("""
+    <ir_version: 9, opset_import: ["": 19]>
+    case (float[1,1,3] x) => (float[1,1,1] y) {
+        y = AveragePool <kernel_shape = [2], dilations = [2]> (x)
+    }
+""")
+inputs = {"x": np.float32([[[1, 9, 3]]])}
+expected = np.float32([[[2]]])
+
+core = openvino.Core()
+settings = {"INFERENCE_PRECISION_HINT": "f32"}
+compiled = core.compile_model(core.read_model(model.SerializeToString()), "CPU", settings)
+actual = compiled(inputs)[0]
+print("expected", repr(expected), "actual", repr(actual), sep="\n")
+assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+assert np.allclose(actual, expected, rtol=1e-4, atol=1e-5, equal_nan=True)

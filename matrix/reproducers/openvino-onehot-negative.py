@@ -1,0 +1,28 @@
+# /// script
+# requires-python = "==3.11.*"
+# dependencies = ["onnx", "openvino==2024.6.0"]
+# ///
+"""OpenVINO before 2025.4 ignores negative indices of OneHot."""
+
+import numpy as np
+import onnx.parser
+import openvino
+
+model = onnx.parser.parse_model("""
+    <ir_version: 8, opset_import: ["": 17]>
+    case (int64[1] x) => (float[1,3] y) {
+        depth = Constant <value = int64 {3}> ()
+        values = Constant <value = float[2] {0, 1}> ()
+        y = OneHot (x, depth, values)
+    }
+""")
+inputs = {"x": np.int64([-1])}
+expected = np.float32([[0, 0, 1]])
+
+core = openvino.Core()
+settings = {"INFERENCE_PRECISION_HINT": "f32"}
+compiled = core.compile_model(core.read_model(model.SerializeToString()), "CPU", settings)
+actual = compiled(inputs)[0]
+print("expected", repr(expected), "actual", repr(actual), sep="\n")
+assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+assert np.allclose(actual, expected, rtol=1e-4, atol=1e-5, equal_nan=True)

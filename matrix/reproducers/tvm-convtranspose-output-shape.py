@@ -1,0 +1,27 @@
+# /// script
+# requires-python = "==3.11.*"
+# dependencies = ["onnx", "apache-tvm==0.27.0.post1"]
+# ///
+"""TVM ignores the output_shape of ConvTranspose."""
+
+import numpy as np
+import onnx.parser
+import tvm
+from tvm import relax
+from tvm.relax.frontend.onnx import from_onnx
+
+model = onnx.parser.parse_model("""
+    <ir_version: 8, opset_import: ["": 17]>
+    case (float[1,1,1,2] x, float[1,1,1,1] w) => (float[1,1,1,4] y) {
+        y = ConvTranspose <strides = [1, 2], output_shape = [1, 4]> (x, w)
+    }
+""")
+inputs = {"x": np.float32([[[[1, 2]]]]), "w": np.float32([[[[1]]]])}
+expected = np.float32([[[[1, 0, 2, 0]]]])
+
+module = relax.transform.DecomposeOpsForInference()(from_onnx(model))
+machine = relax.VirtualMachine(tvm.compile(module, target="llvm"), tvm.cpu())
+actual = machine["main"](*map(tvm.runtime.tensor, inputs.values())).numpy()
+print("expected", repr(expected), "actual", repr(actual), sep="\n")
+assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+assert np.allclose(actual, expected, rtol=1e-4, atol=1e-5, equal_nan=True)

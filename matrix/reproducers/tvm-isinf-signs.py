@@ -1,0 +1,27 @@
+# /// script
+# requires-python = "==3.11.*"
+# dependencies = ["onnx", "apache-tvm==0.27.0.post1"]
+# ///
+"""TVM ignores which sign of infinity IsInf is to detect."""
+
+import numpy as np
+import onnx.parser
+import tvm
+from tvm import relax
+from tvm.relax.frontend.onnx import from_onnx
+
+model = onnx.parser.parse_model("""
+    <ir_version: 8, opset_import: ["": 17]>
+    case (float[2] x) => (bool[2] y) {
+        y = IsInf <detect_negative = 0> (x)
+    }
+""")
+inputs = {"x": np.float32([np.inf, -np.inf])}
+expected = np.array([True, False])
+
+module = relax.transform.DecomposeOpsForInference()(from_onnx(model))
+machine = relax.VirtualMachine(tvm.compile(module, target="llvm"), tvm.cpu())
+actual = machine["main"](*map(tvm.runtime.tensor, inputs.values())).numpy()
+print("expected", repr(expected), "actual", repr(actual), sep="\n")
+assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+assert np.array_equal(actual, expected)
