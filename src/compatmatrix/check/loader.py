@@ -42,7 +42,11 @@ def loader_cell(given: dict[str, Requirement], saved_by: str, to_onnx: bool) -> 
         wanted["tensorflow"] = Requirement(f"tensorflow>={_FIRST_WITH_KERAS_3}")
     else:
         cell = {"python": "auto", "tensorflow": str(tensorflow) or "latest"}
-        is_old = max(tensorflow.filter(_TENSORFLOWS), default=Version("1")) < _FIRST_WITH_KERAS_3
+        newest = max(tensorflow.filter(_TENSORFLOWS), default=Version("1"))
+        is_old = newest < _FIRST_WITH_KERAS_3
+        if not is_old and newest.release[:2] <= (2, 21):
+            # A later Python gets numpy 2.6, which TensorFlow 2.21 accepts and cannot import with.
+            cell["python"] = "3.11"
         if is_old and not wanted.keys() & {"tf2onnx", "onnx"}:
             # It accepts later releases of numpy and protobuf, and does not work with them.
             cell["as-of"] = "release"

@@ -87,3 +87,10 @@ NEW = ["tf2onnx>=1.16", "onnx!=1.19.0"]
 def test_the_loader(given, saved_by, tensorflow, as_of, deps):
     cell = loader_cell(parse_loaders(given), saved_by, to_onnx=True)
     assert (cell.get("tensorflow"), cell.get("as-of"), cell["deps"]) == (tensorflow, as_of, deps)
+
+
+@pytest.mark.parametrize(
+    ("release", "python"), [("2.9.1", "auto"), ("2.21.0", "3.11"), ("2.22.1", "auto")]
+)
+def test_a_tensorflow_is_kept_from_a_numpy_that_breaks_it(release, python):
+    assert loader_cell({}, f"tensorflow=={release}", to_onnx=False)["python"] == python
