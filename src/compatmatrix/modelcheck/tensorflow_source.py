@@ -26,7 +26,7 @@ _CUSTOM = re.compile(
     r"(?:Unknown [a-z_ ]+:|Could not locate \w+|Could not interpret [a-z ]+:"
     r"|Op type not registered) '?([\w>]+)"
 )
-_NOT_WHOLE = (tf.errors.DataLossError, tf.errors.OutOfRangeError, FileNotFoundError)
+_NOT_WHOLE = (IndexError, tf.errors.DataLossError, tf.errors.OutOfRangeError, FileNotFoundError)
 
 
 class TensorFlowSource(Source):
