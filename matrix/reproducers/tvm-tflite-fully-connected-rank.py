@@ -1,6 +1,6 @@
 # /// script
 # requires-python = "==3.11.*"
-# dependencies = ["tensorflow==2.13.1", "apache-tvm==0.27.0.post1", "tflite"]
+# dependencies = ["tensorflow==2.13.1", "apache-tvm==0.26.0", "tflite"]
 # ///
 """TVM adds an axis to the output of attention that TensorFlow 2.13 converted to TFLite."""
 
