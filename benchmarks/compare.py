@@ -48,6 +48,9 @@ class Times:
         self.seconds[situation, runner].append(seconds)
         print(f"{situation}: {runner}: {seconds:.2f} s", file=sys.stderr)
 
+    def median(self, situation: str, runner: str) -> float:
+        return statistics.median(self.seconds[situation, runner])
+
     def shown(self, situation: str, runner: str) -> str:
         """Return the median and the range, or nothing for what was not timed."""
         taken = self.seconds[situation, runner]
@@ -59,11 +62,10 @@ class Times:
 
     def share(self, situation: str, theirs: str, peers: list[str]) -> str:
         """Return our median as a share of the lowest median among the peers that were timed."""
-        timed = [taken for peer in peers if (taken := self.seconds[theirs, peer])]
+        timed = [self.median(theirs, peer) for peer in peers if self.seconds[theirs, peer]]
         if not timed:
             return ""
-        ours = statistics.median(self.seconds[situation, Ours.name])
-        return f"{ours / min(map(statistics.median, timed)):.2f}"
+        return f"{self.median(situation, Ours.name) / min(timed):.2f}"
 
 
 def warm_up(chosen: list[str], ours: Ours, peers: list[Peer]) -> None:

@@ -11,7 +11,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from compare import NEW, SAME, Times
+from compare import SITUATIONS, Times
 from runners import BIN, JOBS, call
 
 from compatmatrix.execute.engine import Engine
@@ -19,6 +19,8 @@ from compatmatrix.shared.pythons import without_patch
 
 LOOP = Path(__file__).parent / "check"
 RELEASES = "onnxruntime>=1.15,<1.27"
+NEW = SITUATIONS["new"]
+SAME = SITUATIONS["same"]
 KEPT = "Environments kept, `--no-cache`"
 
 

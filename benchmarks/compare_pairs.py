@@ -11,11 +11,12 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from compare import NEW, Times
+from compare import SITUATIONS, Times
 from runners import BIN, Cell, Ours, Tox, call
 
 WORKLOAD = Path(__file__).parent / "pairs"
 AS_OF = "2026-12-20"
+NEW = SITUATIONS["new"]
 NEWER_RUNTIME = "One more onnxruntime release"
 
 

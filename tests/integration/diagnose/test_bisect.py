@@ -126,6 +126,7 @@ def test_a_fix_on_an_axis_with_a_short_name_reports_what_moved(project, index):
     assert 'when = ["short<=1.1"]' in result.json["draft"]
 
 
+@pytest.mark.slow
 def test_what_is_neither_good_nor_bad_blurs_the_answer(project, index):
     index.add("app", "1.0", requires=["lib!=1.1"])
     index.add("lib", "1.0")

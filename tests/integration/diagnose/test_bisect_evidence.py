@@ -92,6 +92,7 @@ def breaks_in_runs(log, runs):
     )
 
 
+@pytest.mark.slow
 def test_a_release_that_fails_once_by_chance_is_not_blamed(project, index, tmp_path):
     releases(project, index, "", "", breaks_in_runs(tmp_path / "log", "run == 1"), "", BROKEN)
     answer = bisect(project, "--good", "1")
@@ -121,6 +122,7 @@ def test_a_release_that_fails_every_other_time_gets_no_answer(project, index, tm
     assert (answer["culprits"], answer["draft"]) == ([], "")
 
 
+@pytest.mark.slow
 def test_a_reworded_error_is_the_same_fault(project, index):
     endings = ["", ". It was removed; use 'y'.", ".\nIt was removed; use 'y'."]
     messages = [f"no setting 'x'{ending}" for ending in endings]
@@ -133,6 +135,7 @@ def test_a_reworded_error_is_the_same_fault(project, index):
     assert list(statuses.values()) == ["passed", "known-bug", "known-bug", "known-bug"]
 
 
+@pytest.mark.slow
 def test_the_range_of_a_draft_holds_no_release_that_may_be_good(project, index):
     releases(project, index, "", BROKEN, BROKEN, BROKEN, BROKEN, "", "")
     (alone,) = drafts(bisect(project, "--bad", "3", "--find-fix")["draft"])
@@ -208,6 +211,7 @@ def draft_by(project, command):
 
 
 @pytest.mark.parametrize("command", ["bisect", "suggest"])
+@pytest.mark.slow
 def test_a_hook_that_raises_is_a_failure_like_any_other(project, index, command):
     releases(project, index, "order = list", "", "")
     hook = "import lib\ndef pytest_collection_modifyitems(items): lib.order(items)\n"
@@ -220,6 +224,7 @@ def test_a_hook_that_raises_is_a_failure_like_any_other(project, index, command)
 
 
 @pytest.mark.parametrize("command", ["bisect", "suggest"])
+@pytest.mark.slow
 def test_each_leaf_of_an_exception_group_is_read(project, index, command):
     two = "errors = [KeyError('k'), ValueError('no setting')]"
     releases(project, index, "errors = []", two, f"{two}[::-1]")

@@ -50,6 +50,7 @@ def test_one_list_is_held_against_the_lock_of_a_cell(lib, cell, flag, pins):
     assert boundaries(result) == {"lib": ("2", "3")}
 
 
+@pytest.mark.slow
 def test_a_package_that_only_the_bad_list_has(lib, index):
     index.add("intruder", "1")
     lib.tests("""

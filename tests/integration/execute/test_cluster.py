@@ -231,6 +231,7 @@ def test_a_killed_worker_loses_no_cell_and_leaves_no_process(project, cluster, s
     assert not project.run("--scheduler", cluster.address, "--no-cache", code=0).cell["cached"]
 
 
+@pytest.mark.slow
 def test_an_artifact_outlives_its_worker_and_reaches_another_and_the_client(
     project, cluster, signals, tmp_path
 ):

@@ -92,6 +92,7 @@ def test_find_links_of_the_matrix_and_of_uv_add_up(uv_project):
     assert versions(uv_project, env={"UV_FIND_LINKS": "c"}) == ["2.0", "3.0", "4.0"]
 
 
+@pytest.mark.slow
 def test_a_relative_cache_folder_is_where_uv_would_put_it(project, index, tmp_path):
     project.matrix('deps = ["lib"]')
     env = {"UV_CACHE_DIR": "my cache", "TMPDIR": str(project.write("../t m p/x", "").parent)}

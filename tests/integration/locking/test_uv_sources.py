@@ -35,6 +35,7 @@ def lock_text(project):
     return path.read_text()
 
 
+@pytest.mark.slow
 def test_a_path_source_is_built_tested_and_watched(project, index):
     write_project(project, ".", "app", ["six"], PATH_SOURCE)
     write_project(project, "libs/six", "six")

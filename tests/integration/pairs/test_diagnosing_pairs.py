@@ -107,6 +107,7 @@ def test_a_search_of_the_consumer_produces_once_and_changes_python_for_wheels(
     assert runs.read_text() == "1"
 
 
+@pytest.mark.slow
 def test_drift_finds_a_culprit_in_the_producer_and_a_red_producer_is_untestable(pair, index):
     index.add("writer", "2", "FORMAT = 1", uploaded="2021-01-01")
     index.add("writer", "3", "raise RuntimeError('cannot export')", uploaded="2021-01-01")

@@ -69,6 +69,7 @@ def statuses_in_cells(project):
     return {cell.removeprefix("tests-"): status for cell, status in statuses.items()}
 
 
+@pytest.mark.slow
 def test_the_interpreters_options_and_every_place_of_tests_are_kept(app):
     app.write(
         "tox.ini",
@@ -113,6 +114,7 @@ def test_the_interpreters_options_and_every_place_of_tests_are_kept(app):
     assert app.said["not_carried"] == []
 
 
+@pytest.mark.slow
 def test_the_lock_runner_gives_its_groups_at_the_versions_in_uv_lock(app, index):
     app.write(
         "tox.ini",
