@@ -54,7 +54,8 @@ class _Packages(msgspec.Struct, frozen=True):
 def check_bugs(invocation: Invocation, freeze: Path | None) -> BugCheck:
     """Hold the project's registry, and the shipped one, against a freeze or this environment."""
     configs = [invocation.config()] if invocation.has_matrix_file() else []
-    configs.append(load_config(shipped_folder() / "compatmatrix.toml"))
+    shipped = load_config(shipped_folder() / "compatmatrix.toml")
+    configs.append(shipped)
     packages = _frozen(freeze) if freeze else _active_environment()
     # An environment does not say where its files were made.
     unknown = packages.unknown.union(*map(producer_names, configs))
@@ -70,7 +71,9 @@ def check_bugs(invocation: Invocation, freeze: Path | None) -> BugCheck:
             if (bug_id, bug) in checked:  # A project may have started from the shipped registry.
                 continue
             checked.append((bug_id, bug))
-            if found := match(bug, facts, unknown | set(variables), config.aliases):
+            found = match(bug, facts, unknown | set(variables), config.aliases)
+            # A shipped entry that names none of these packages would be listed for everybody.
+            if found and (found.versions or config is not shipped):
                 applicable.append(ApplicableBug(**asdict(bug), **asdict(found), id=bug_id))
     return BugCheck(
         source=packages.source,
