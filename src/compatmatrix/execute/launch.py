@@ -121,6 +121,12 @@ class Launch:
         }
 
     @functools.cached_property
+    def own_modules(self) -> set[str]:
+        """The top-level modules of the user's own packages."""
+        modules = self.environment.contents.modules
+        return {name for wheel in self.recipe.wheels for name in modules(wheel.name)}
+
+    @functools.cached_property
     def under_test(self) -> UnderTest:
         return modules_under_test(self.root, self.job.cell, self.recipe, self.environment)
 

@@ -54,7 +54,7 @@ class _Suite:
         self._trouble: Trouble | None = None
         self._use_checkout = launch.under_test.tests_are_in_the_project
         self._measures_coverage = False
-        self._warm = WarmStarts(launch, launch.parents) if launch.job.preload else None
+        self._warm = WarmStarts(launch) if launch.job.preload else None
 
     def run(self) -> CellResult:
         # A recorded id with a secret taken out of it stands for every case of its function.

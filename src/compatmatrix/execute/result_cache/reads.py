@@ -33,8 +33,6 @@ class Watch:
     def __init__(self, launch: Launch) -> None:
         self.launch = launch
         self._path = launch.temp / "reads"
-        contents = launch.environment.contents
-        self._own_modules = {n for w in launch.recipe.wheels for n in contents.modules(w.name)}
         startup = startup_folder(launch)
         temp = Path(launch.env["COMPATMATRIX_CELL_TMP"])
         folders = (*private_folders(launch), launch.temp, temp, launch.folder)
@@ -61,7 +59,7 @@ class Watch:
             self._parsed = now, records
         if records is None:
             return None
-        own = self._own_modules
+        own = self.launch.own_modules
         logged = [r._replace(author="") if r.author in own else r for r in records]
         return [*self._named, *logged]
 

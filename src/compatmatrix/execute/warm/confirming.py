@@ -4,6 +4,7 @@ import re
 from collections.abc import Container, Hashable, Iterable, Sequence
 
 from compatmatrix.results.record import CellResult, TestResult
+from compatmatrix.shared.test_ids import TestId
 from compatmatrix.words import abbreviate
 
 _VARYING = re.compile(r"0x[0-9a-f]+|/cm-\w+\S*|\d+")
@@ -45,7 +46,7 @@ def fault_of(cell_id: str, test: TestResult) -> Hashable:
     message = _VARYING.sub("", test.message)
     if test.outcome == "crashed":
         place = _INNERMOST_FILE.search(test.output)
-        return cell_id, message, place[1] if place else test.id.partition("::")[0]
+        return cell_id, message, place[1] if place else TestId.parse(test.id).path
     return cell_id, message, test.id, test.outcome
 
 

@@ -68,13 +68,11 @@ class Parent:
         } | {name: value for name, value in launch.job.env.items() if is_bookkeeping(name)}
 
     def _command(self, launch: Launch) -> list[str]:
-        contents = launch.environment.contents
-        own = [name for wheel in launch.recipe.wheels for name in contents.modules(wheel.name)]
         orders = {
             "modules": launch.job.preload,
-            "own_modules": own,
+            "own_modules": sorted(launch.own_modules),
             "folder": str(self._folder),
-            "argv": [f"{contents.site}/pytest/__main__.py"],
+            "argv": [f"{launch.environment.contents.site}/pytest/__main__.py"],
         }
         (self._folder / "orders").write_text(json.dumps(orders))
         python = [str(launch.environment.python), *launch.job.cell.python_args]

@@ -10,17 +10,15 @@ from compatmatrix.execute.launch import Launch
 from compatmatrix.execute.result_cache.reads import add_to_log, startup_folder
 from compatmatrix.execute.warm.confirming import PlainStartNeededError
 from compatmatrix.execute.warm.parent import Parent
-from compatmatrix.execute.warm.parents import Parents
 from compatmatrix.processes.forked import ForkError, Sink
 from compatmatrix.processes.tree import Tree
 
 
 class WarmStarts:
-    def __init__(self, launch: Launch, parents: Parents) -> None:
+    def __init__(self, launch: Launch) -> None:
         self._launch = launch
-        self._parents = parents
         self._used: set[Parent] = set()
-        self.confirmed = parents.confirmed
+        self.confirmed = launch.parents.confirmed
         self.refusal = _why_impossible(launch)
         """Why the cell's processes start plainly after all."""
 
@@ -35,7 +33,7 @@ class WarmStarts:
         """Start pytest as `Tree` does, but by a fork where that is safe."""
         if not self.refusal:
             env = self._with_startup(env)
-            with self._parents.parent_for(self._launch, env) as parent:
+            with self._launch.parents.parent_for(self._launch, env) as parent:
                 self.refusal = parent.refusal
                 if not self.refusal:
                     with self._fork(parent, argv, cwd, env, sink) as tree:
