@@ -8,6 +8,7 @@ whole files are ever linked, so concurrent runs need no lock.
 
 import base64
 import contextlib
+import functools
 import hashlib
 import os
 import struct
@@ -70,21 +71,30 @@ class Bytecode:
             content = head[: self._stamp_at] + _stamp(file) + original.read()
         write_whole(Path(compiled), content)
 
-    def mend(self) -> None:
-        """Remove the environment's bytecode that a full disk may have cut short."""
-        for _, compiled in self._sources():
-            drop_if_cut_short(compiled)
+    def harvest(self, mark: Path) -> None:
+        """Store the bytecode that the environment has gained, and remove any that was cut short.
 
-    def harvest(self) -> None:
-        """Store the bytecode that the environment has gained. It must be otherwise unchanged."""
-        os.makedirs(self._store, exist_ok=True)
-        os.utime(self._store)  # Pruning goes by last use.
+        The environment must be otherwise unchanged. The time of the file `mark` is when the last
+        harvest began, so only the folders that Python has written in since are looked into.
+        """
+        since = max(0, _modified(mark))
+        began = mark.with_name(f"{mark.name}-{os.urandom(4).hex()}")
+        with contextlib.suppress(OSError):  # The disk may still be full.
+            began.touch()
+            os.makedirs(self._store, exist_ok=True)
+            os.utime(self._store)  # Pruning goes by last use.
+        modified = functools.cache(_modified)
         for file, compiled in self._sources():
-            stored = f"{self._store}/{file.sha256}"
-            if os.access(compiled, os.F_OK) and not os.access(stored, os.F_OK):
-                with contextlib.suppress(OSError):
-                    if not drop_if_cut_short(compiled) and self._is_of(compiled, file):
-                        os.link(compiled, stored)
+            if modified(compiled.rpartition("/")[0]) >= since and not drop_if_cut_short(compiled):
+                self._keep(compiled, file)
+        with contextlib.suppress(OSError):
+            began.replace(mark)
+
+    def _keep(self, compiled: str, file: InstalledFile) -> None:
+        stored = f"{self._store}/{file.sha256}"
+        with contextlib.suppress(OSError):
+            if not os.access(stored, os.F_OK) and self._is_of(compiled, file):
+                os.link(compiled, stored)
 
     def _is_of(self, compiled: str, file: InstalledFile) -> bool:
         """Say whether the bytecode was compiled from the very source that the RECORD lists.
@@ -106,6 +116,14 @@ class Bytecode:
                 if file.path.endswith(".py") and file.sha256 and "/" not in file.sha256:
                     folder, _, name = f"{self._contents.site}/{file.path}".rpartition("/")
                     yield file, f"{folder}/__pycache__/{name[:-3]}{self._suffix}"
+
+
+def _modified(path: str | Path) -> int:
+    """Return a path's time of modification, or -1 if it is absent."""
+    try:
+        return os.stat(path).st_mtime_ns
+    except OSError:
+        return -1
 
 
 def _stamp(file: InstalledFile) -> bytes:

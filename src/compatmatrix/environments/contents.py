@@ -79,11 +79,12 @@ def _code_in(record: Path, site: Path) -> Iterator[InstalledFile]:
     for path, checksum, *_ in rows:
         if not path.endswith(_CODE) or path.startswith(".."):
             continue
-        whole = f"{site}/{path}"
-        if os.path.exists(whole):
-            status = os.stat(whole)
-            sha256 = checksum.removeprefix("sha256=") if checksum.startswith("sha256=") else ""
-            yield InstalledFile(path, sha256, status.st_size, status.st_mtime_ns, status.st_ino)
+        try:
+            status = os.stat(f"{site}/{path}")
+        except OSError:
+            continue
+        sha256 = checksum.removeprefix("sha256=") if checksum.startswith("sha256=") else ""
+        yield InstalledFile(path, sha256, status.st_size, status.st_mtime_ns, status.st_ino)
 
 
 def _entries(site: str) -> list[str]:

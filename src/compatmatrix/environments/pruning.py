@@ -24,10 +24,11 @@ KINDS = {
     "resolutions": "resolver answers for pairwise plans",
     "plugin": "copies of the pytest plugin",
     "interpreters": "notes on interpreters",
+    "libraries": "notes on preloaded libraries",
 }
 """Only these are ever removed, since the cache folder may hold other things too."""
 
-_READ_WHOLE = ("results", "probes", "resolutions", "interpreters")
+_READ_WHOLE = ("results", "probes", "resolutions", "interpreters", "libraries")
 
 
 class Entry(msgspec.Struct, frozen=True):

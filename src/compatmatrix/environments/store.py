@@ -3,6 +3,7 @@
     envs/KEY.lock              held to build, choose or remove a copy
     envs/KEY/COPY/venv/
     envs/KEY/COPY/ready        written last; a copy without it is rubble, or spoilt by a test
+    envs/KEY/COPY/harvested    its time is when new bytecode was last looked for
     envs/KEY/COPY/leases/*     one held by each cell that is using the copy
 
 A key has a second copy only while the first is in use and no longer fit.
@@ -95,7 +96,7 @@ class EnvironmentStore:
         if environment.private:  # Nothing of it is kept, and nothing that is shared has suffered.
             return None if is_intact else changed
         if is_intact:
-            Bytecode(self._cache.path, recipe.python, contents).harvest()
+            self._bytecode(recipe, contents).harvest(environment.folder / "harvested")
             return None
         _retire(recipe, environment.folder, contents)
         return changed
@@ -106,7 +107,7 @@ class EnvironmentStore:
         for copy, ready in fit:
             if ready.locals == recipe.locals:
                 if _count_visits(copy) < 3:  # Others may have compiled since it was built.
-                    Bytecode(self._cache.path, recipe.python, ready.contents).seed()
+                    self._bytecode(recipe, ready.contents).seed()
                 return copy, ready
         for copy, _ in fit:
             if not in_use(copy):
@@ -122,7 +123,8 @@ class EnvironmentStore:
             if ready and (ready.contents.touched() or ready.contents.changed()):
                 _retire(recipe, copy, ready.contents)
             elif ready and ready.contents.site.startswith(str(copy)):  # A cache can be moved.
-                Bytecode(self._cache.path, recipe.python, ready.contents).mend()
+                # The runner that used it last may have died of a full disk.
+                self._bytecode(recipe, ready.contents).harvest(copy / "harvested")
                 fit.append((copy, ready))
                 continue
             if not in_use(copy):
@@ -150,10 +152,13 @@ class EnvironmentStore:
         warnings = list(self._make_editable(recipe, copy / "venv"))
         contents = take_stock(install.site_packages(copy / "venv"))
         ready = _Ready(recipe.locals, contents, warnings)
-        Bytecode(self._cache.path, recipe.python, ready.contents).seed(link=not private)
+        self._bytecode(recipe, contents).seed(link=not private)
         if not private:
             write_whole(copy / "ready", msgspec.msgpack.encode(ready))
         return ready
+
+    def _bytecode(self, recipe: Recipe, contents: Contents) -> Bytecode:
+        return Bytecode(self._cache.path, recipe.python, contents)
 
     def _make_editable(self, recipe: Recipe, venv: Path) -> Iterator[str]:
         """Yield a warning for each package that should be editable and cannot."""

@@ -27,7 +27,6 @@ from compatmatrix.execute.report_files import (
 )
 from compatmatrix.execute.result_cache.entries import CacheEntry, ResultCache
 from compatmatrix.execute.result_cache.reads import Watch
-from compatmatrix.execute.result_cache.writes import Writes
 from compatmatrix.execute.temp_folder import temp_folder
 from compatmatrix.execute.warm.confirming import PlainStartNeededError
 from compatmatrix.execute.warm.parents import Parents
@@ -78,7 +77,7 @@ class CellRunner:
         self.artifacts = ArtifactStore(cache)
         self._results = ResultCache(cache.path, files, self.artifacts)
         self._reports = ReportCopier(files.scanner)
-        self.writes = Writes()
+        self.writes = self._results.writes
 
     def prepare(
         self, job: CellJob, folder: Path, progress: Progress, use_cache: bool
@@ -196,8 +195,6 @@ class CellRunner:
             if not cell.job.cell.commands:  # They may read a report where pytest was to write it.
                 redirect_reports(launch)
             watch = stack.enter_context(cell.entry.watching(launch)) if cell.entry else None
-            if watch:
-                stack.enter_context(self.writes.following(watch))
             result = _warned(_set_up_and_test(cell, launch), tuple(launch.environment.warnings))
             changed = None
             if result.status != "cancelled":

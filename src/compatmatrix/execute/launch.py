@@ -20,6 +20,7 @@ from compatmatrix.execute.under_test import UnderTest, modules_under_test
 from compatmatrix.execute.warm.parents import Parents
 from compatmatrix.files import digest
 from compatmatrix.history.artifacts import ArtifactStore
+from compatmatrix.processes.memory import default_cap
 from compatmatrix.redaction import Redactor
 from compatmatrix.shared.protocol import SETTINGS_VARIABLE
 from compatmatrix.shared.pythons import minor_version
@@ -119,6 +120,10 @@ class Launch:
             "COMPATMATRIX_BUILT": f"{self.environment.contents.site}\n{names}",
             "PYTHONPATH": f"{self.shim / _FOR_CHECKOUT}{os.pathsep}{self.env['PYTHONPATH']}",
         }
+
+    @functools.cached_property
+    def memory_cap(self) -> int:
+        return self.job.memory or default_cap()
 
     @functools.cached_property
     def own_modules(self) -> set[str]:

@@ -9,7 +9,7 @@ from compatmatrix.execute.command_run.commands import run_commands
 from compatmatrix.execute.job import CellJob, Progress
 from compatmatrix.execute.launch import Launch
 from compatmatrix.execute.output import HeadAndTail
-from compatmatrix.execute.pytest_run.suite import run_pytest
+from compatmatrix.execute.pytest_run.workload import run_pytest
 from compatmatrix.results.record import CellResult
 
 Workload = Callable[[Launch, HeadAndTail, Progress], CellResult]

@@ -143,7 +143,7 @@ class _Log:
         if sep + ".." in path:
             return False
         is_machine = path.startswith(_MACHINE) and not path.startswith("/dev/shm/")
-        return is_machine or path.startswith(self._private)
+        return is_machine or (path + sep).startswith(self._private)
 
     def _author(self) -> str:
         """Return the installed package that is acting, or "" for the user's own code."""

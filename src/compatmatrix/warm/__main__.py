@@ -1,5 +1,6 @@
 """A warm parent. It is started as `python -m compatmatrix.warm`, with a socket for its input."""
 
+import atexit
 import gc
 import json
 import os
@@ -21,6 +22,8 @@ def main() -> None:
         orders = json.load(file)
     sys.argv = orders["argv"]
     effects = Effects(orders["folder"])
+    if sys.version_info >= (3, 7):
+        atexit.register(_thaw)  # Before the imports' own handlers, so that it runs after them.
     try:
         gc.disable()  # Nearly all that an import makes stays alive.
         _import(["pytest"])
@@ -62,6 +65,18 @@ def _preload(orders: Dict[str, Any], effects: Effects) -> Hidden:
     if sys.version_info >= (3, 7):
         gc.freeze()  # Or each child's collections would walk all of it, and so copy every page.
     return hidden
+
+
+def _thaw() -> None:
+    """Let a child's exit destroy the preloaded objects, since a destructor may crash.
+
+    Python collects once before it unloads the modules, while those objects are all still in use.
+    That collection is done here without them, and then turned off. The later ones cannot be.
+    """
+    if gc.isenabled():
+        gc.collect()
+    gc.disable()
+    gc.unfreeze()
 
 
 def _import(modules: List[str]) -> None:

@@ -1,7 +1,5 @@
 """Gives a forked child what a new process of its cell would have of its own."""
 
-import atexit
-import gc
 import importlib
 import os
 import random
@@ -27,8 +25,6 @@ def become_cell(request: Dict[str, Any], output: int, numpy_random: Any) -> None
     if numpy_random:
         numpy_random.seed()
     importlib.invalidate_caches()
-    if sys.version_info >= (3, 7):
-        atexit.register(gc.unfreeze)  # A destructor that crashes at exit must still do so.
 
 
 def _set_variables(changes: Dict[str, Optional[str]]) -> None:

@@ -38,9 +38,11 @@ class Libraries:
 
     def may_read(self, name: str) -> bool:
         if name not in self._answers:
-            is_named = (_holds(path, os.fsencode(name)) for path in self._paths)
-            self._answers[name] = bool(_READ_AT_START.match(name)) or any(is_named)
+            self._answers[name] = bool(_READ_AT_START.match(name)) or self._any_holds(name)
         return self._answers[name]
+
+    def _any_holds(self, name: str) -> bool:
+        return any(_holds(path, os.fsencode(name)) for path in self._paths)
 
 
 def _holds(path: str, name: bytes) -> bool:

@@ -165,3 +165,24 @@ def test_a_crash_in_a_destructor_at_exit_is_seen(project, heavy):
     """)
     project.tests("import heavy\ndef test_it(): pass")
     assert project.run(code=1).outcomes == {"test_it": "passed", "<exit>": "crashed"}
+
+
+def test_an_exit_destroys_what_the_tests_left_as_a_plain_one_does(project, heavy, tmp_path):
+    heavy.write("class Registry: pass")
+    project.tests(f"""
+        import atexit, heavy, os, sys
+
+        FILE = os.open({str(tmp_path / "exits")!r}, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+
+        class Left:
+            def __init__(self, name): self.name, self.itself = name, self
+            def __del__(self, write=os.write, file=FILE, modules=sys.modules):
+                write(file, f"{{self.name}} {{modules.get('os') is not None}},".encode())
+
+        def test_it():
+            heavy.Registry.held = Left("held")
+            atexit.register(Left, "garbage")
+    """)
+    assert project.run(code=0).cell["warm"]
+    project.run("--cold", code=0)
+    assert (tmp_path / "exits").read_text() == "garbage True,held False," * 2

@@ -84,7 +84,7 @@ def play(tmp_path, monkeypatch, tasks):
             recipe=SimpleNamespace(wheels=[]),
             under_test=SimpleNamespace(tests_are_in_the_project=False),
         )
-        result = suite.run_pytest(launch, HeadAndTail(1000), lambda doing: None)
+        result = suite.Suite(launch, HeadAndTail(1000), lambda doing: None).run()
         assert not script, "a process of the script was never started"
         return result
 

@@ -10,7 +10,7 @@ from compatmatrix.execute.command_run.exit_code import result_of
 from compatmatrix.execute.launch import Launch
 from compatmatrix.execute.output import Echo, HeadAndTail, Output
 from compatmatrix.execute.starters import starter_of
-from compatmatrix.processes.memory import default_cap, memory_by_process
+from compatmatrix.processes.memory import memory_by_process
 from compatmatrix.processes.tree import POLL_SECONDS, Tree
 from compatmatrix.results.record import Outcome, TestResult
 
@@ -22,7 +22,7 @@ class Attempt:
     def __init__(self, launch: Launch, log: HeadAndTail, deadline: float) -> None:
         self._launch = launch
         self._deadline = deadline
-        self._cap = launch.job.memory or default_cap()
+        self._cap = launch.memory_cap
         self._echo = Echo(log, launch.redact) if launch.job.foreground else None
         self._log = self._echo or log
         self._started = time.monotonic()

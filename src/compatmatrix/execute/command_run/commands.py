@@ -12,7 +12,7 @@ from compatmatrix.execute.job import Progress, blank_result, selected_commands, 
 from compatmatrix.execute.launch import Launch
 from compatmatrix.execute.output import HeadAndTail
 from compatmatrix.execute.pytest_run.ending import Trouble
-from compatmatrix.execute.pytest_run.suite import run_pytest
+from compatmatrix.execute.pytest_run.workload import run_pytest
 from compatmatrix.plan.commands import Command, commands_by_id, is_command_id, with_temp_folder
 from compatmatrix.results.record import PASSING_OUTCOMES, RED_OUTCOMES, CellResult, TestResult
 from compatmatrix.results.verdicts import Judge

@@ -19,7 +19,7 @@ from compatmatrix.execute.pytest_run.session import Session
 from compatmatrix.execute.pytest_run.step import Step
 from compatmatrix.execute.starters import starter_of
 from compatmatrix.execute.warm.starts import WarmStarts
-from compatmatrix.processes.memory import default_cap, memory_by_process
+from compatmatrix.processes.memory import memory_by_process
 from compatmatrix.processes.tree import POLL_SECONDS, Tree
 from compatmatrix.results.record import Outcome
 from compatmatrix.shared.protocol import ORDERS_VARIABLE
@@ -38,7 +38,7 @@ class Attempt:
     def __init__(self, launch: Launch, number: int, log: HeadAndTail, deadline: float) -> None:
         self._launch = launch
         self._deadline = deadline
-        self._cap = launch.job.memory or default_cap()
+        self._cap = launch.memory_cap
         self._folder = launch.temp / f"attempt-{number}"
         self._captures = self._folder / "captures"
         self._trouble: Trouble | None = None

@@ -22,25 +22,15 @@ from compatmatrix.execute.pytest_run.produced import Produced
 from compatmatrix.execute.pytest_run.published import Publisher
 from compatmatrix.execute.pytest_run.session import Session
 from compatmatrix.execute.pytest_run.tally import Tally
-from compatmatrix.execute.warm.confirming import (
-    PlainStartNeededError,
-    fault_of,
-    not_preloaded,
-    to_confirm,
-)
 from compatmatrix.execute.warm.starts import WarmStarts
 from compatmatrix.history.artifacts import ArtifactStore
 from compatmatrix.redaction import HIDDEN
-from compatmatrix.results.record import PASSING_OUTCOMES, RED_OUTCOMES, CellResult, TestResult
+from compatmatrix.results.record import PASSING_OUTCOMES, RED_OUTCOMES, CellResult
 from compatmatrix.results.verdicts import Judge
 from compatmatrix.shared.pythons import is_instance
 
 
-def run_pytest(launch: Launch, log: HeadAndTail, progress: Progress) -> CellResult:
-    return _Suite(launch, log, progress).run()
-
-
-class _Suite:
+class Suite:
     def __init__(self, launch: Launch, log: HeadAndTail, progress: Progress) -> None:
         self._launch = launch
         self._job = launch.job
@@ -54,7 +44,8 @@ class _Suite:
         self._trouble: Trouble | None = None
         self._use_checkout = launch.under_test.tests_are_in_the_project
         self._measures_coverage = False
-        self._warm = WarmStarts(launch) if launch.job.preload else None
+        self._warm: WarmStarts | None = None
+        """What forks the next process, if it is not to start plainly."""
 
     def run(self) -> CellResult:
         # A recorded id with a secret taken out of it stands for every case of its function.
@@ -66,8 +57,7 @@ class _Suite:
         was_whole = not (tally.waiting() or tally.was_restarted)
         if was_red and not (tally.red() or was_whole or self._trouble):
             tally = self._whole_again(task, tally)
-        if self._warm:
-            self._settle_warm_starts(self._warm, task, tally)
+        self._before_verdict(task, tally)
         trouble = self._trouble or tally.complaint or tally.objection
         if trouble:
             trouble = trouble[0], self._launch.redact(trouble[1])
@@ -117,8 +107,7 @@ class _Suite:
                 return tally
             if tally.reported() == reported:  # Another process would die in the same place.
                 return tally
-            # Now, or a fork that makes every test hang would be waited for in each of them.
-            self._confirm([test for test in tally.red() if test.outcome != "failed"], task, tally)
+            self._before_restart(task, tally)
             tally.was_restarted = True
             task = replace(
                 task,
@@ -128,46 +117,11 @@ class _Suite:
                 append_coverage=self._measures_coverage,
             )
 
-    def _settle_warm_starts(self, warm: WarmStarts, task: Task, tally: Tally) -> None:
-        self._confirm(tally.red(), task, tally)
-        trouble = self._trouble or tally.complaint or tally.objection
-        if warm.has_forked and trouble and trouble[0] != "cancelled":
-            self._log.write(f"\nAfter a warm start: {trouble[1]}\n".encode(errors="replace"))
-            raise PlainStartNeededError(red=tally.red())
-        self._cell = replace(self._cell, warm=warm.has_forked)
-        if warm.refusal:
-            self._warn(self._launch.redact(not_preloaded(warm.refusal)))
+    def _before_restart(self, task: Task, tally: Tally) -> None:
+        """A process has died, and another is about to run the tests that it left."""
 
-    def _confirm(self, red: list[TestResult], task: Task, tally: Tally) -> None:
-        """Run tests that were red after a warm start again, plainly. They must end the same way."""
-        warm = self._warm
-        if warm is None or not warm.has_forked or self._trouble:
-            return
-        cell_id = self._cell.id
-        tests = to_confirm(cell_id, red, warm.confirmed)
-        if not tests:
-            return
-        if any(test.collection for test in tests.values()):  # Those cannot be run alone.
-            raise PlainStartNeededError(red=tally.red())
-        only = tuple(test.id for test in tests.values())
-        again = self._plainly(replace(self._task_for(only, task, tally), keep_junit=True))
-        if self._trouble and self._trouble[0] == "cancelled":
-            return
-        if not tests.keys() <= {fault_of(cell_id, test) for test in again.red()}:
-            raise PlainStartNeededError(red=tally.red())
-        warm.confirmed.update(tests)
-
-    def _plainly(self, task: Task) -> Tally:
-        """Run a task with plain starts, in time that the cell's timeout does not count."""
-        self._log.write(b"\nConfirming what was red, with a plain start.\n")
-        warm = self._warm
-        time_left = self._deadline - time.monotonic()
-        self._warm = None
-        self._deadline = time.monotonic() + self._job.timeout
-        tally = self._to_the_end(task)
-        self._warm = warm
-        self._deadline = time.monotonic() + time_left
-        return tally
+    def _before_verdict(self, task: Task, tally: Tally) -> None:
+        """Every test has its result."""
 
     def _task_for(self, only: tuple[str, ...], task: Task, tally: Tally) -> Task:
         """Return the task of running some of the tests again."""

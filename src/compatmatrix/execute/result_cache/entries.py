@@ -28,8 +28,9 @@ from compatmatrix.execute.report_files import ReportFiles, restore_reports
 from compatmatrix.execute.result_cache.doubts import DoubtError, check_for_doubts
 from compatmatrix.execute.result_cache.misses import Key, why_no_entry
 from compatmatrix.execute.result_cache.observed import Observed, Observer
-from compatmatrix.execute.result_cache.reads import NewSettings, Watch
+from compatmatrix.execute.result_cache.reads import Watch
 from compatmatrix.execute.result_cache.rejudging import under_new_registry
+from compatmatrix.execute.result_cache.writes import Writes
 from compatmatrix.files import digest, relative_path, write_whole
 from compatmatrix.history.artifacts import ArtifactStore
 from compatmatrix.once import Once
@@ -59,7 +60,7 @@ class ResultCache:
         self._folder = folder
         self._artifacts = artifacts
         self._files = files
-        self._new_settings = NewSettings()
+        self.writes = Writes()
         self._digests = Once()
 
     def entry(self, job: CellJob, recipe: Recipe, probe: bool = False) -> "CacheEntry":
@@ -81,7 +82,7 @@ class ResultCache:
             paths,
             watched,
             self._files.scanner,
-            self._new_settings,
+            self.writes,
             self._artifacts,
             probe,
         )
@@ -97,7 +98,7 @@ class ResultCache:
         plain = replace(job, cell=cell, retries=0, audit=False, bugs={}, supply=None)
         plain = replace(plain, counted_if_read=())  # The source files show what was left out.
         parts = {
-            "compatmatrix itself": _own_code(),
+            "compatmatrix itself": self._digests.get("own code", _own_code),
             "its settings, lock or pytest arguments": digest(ascii(plain)),
             "the inherited variables": digest(ascii(sorted(inherited_variables().items()))),
             "the operating system": platform.release(),
@@ -117,7 +118,7 @@ class CacheEntry:
         paths: list[Path],
         watched: sources.Sources,
         scanner: Scanner,
-        new_settings: NewSettings,
+        writes: Writes,
         artifacts: ArtifactStore,
         probe: bool,
     ) -> None:
@@ -127,7 +128,7 @@ class CacheEntry:
         self._paths = paths
         self._sources = watched
         self._scanner = scanner
-        self._new_settings = new_settings
+        self._writes = writes
         self._artifacts = artifacts
         self._probe = probe
 
@@ -182,7 +183,7 @@ class CacheEntry:
     def watching(self, launch: Launch) -> Iterator[Watch]:
         """Log what the launch's processes use. Call `save` inside this block."""
         watch = Watch(launch)
-        with self._new_settings.following(watch):
+        with self._writes.following(watch):
             yield watch
 
     def save(self, result: CellResult, log: str, reports: ReportFiles, watch: Watch) -> CellResult:
@@ -223,9 +224,8 @@ class CacheEntry:
         if records is None:
             raise DoubtError("what it read could not all be recorded")
         check_for_doubts(watch, records)
-        observed = Observer(
-            watch, self._sources, self._new_settings, self._scanner.not_sources
-        ).observe(records)
+        observer = Observer(watch, self._sources, self._writes, self._scanner.not_sources)
+        observed = observer.observe(records)
         mentioned = {record.subject for record in records if record.kind == "bug"}
         return _Stored(result, log, reports, observed, self._job.bugs, mentioned, self._key)
 

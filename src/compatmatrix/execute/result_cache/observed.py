@@ -4,7 +4,7 @@ import functools
 import hashlib
 import os
 from collections import defaultdict
-from collections.abc import Collection, Container, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -13,6 +13,7 @@ import msgspec
 from compatmatrix.builds.sources import Sources
 from compatmatrix.execute.result_cache.doubts import DoubtError
 from compatmatrix.execute.result_cache.reads import WRITES, Record, Watch
+from compatmatrix.execute.result_cache.writes import Writes
 from compatmatrix.files import digest, relative_path
 from compatmatrix.history.store import STATE_FOLDER
 from compatmatrix.testing._reads import ABSENT, FOLDER, SPECIAL, stamp
@@ -58,12 +59,12 @@ class Observer:
         self,
         watch: Watch,
         sources: Sources,
-        new_settings: Container[str],
+        writes: Writes,
         not_sources: Collection[Path],
     ) -> None:
         launch = watch.launch
         self._sources = sources
-        self._new_settings = new_settings
+        self._writes = writes
         self._root = launch.root
         self._arguments = watch.arguments
         self._private = tuple(os.path.join(folder, "") for folder in watch.private)
@@ -161,7 +162,7 @@ class Observer:
         if not all(record.author for record in history):
             return False
         rewrote = history[0].state != ABSENT and any(r.kind in WRITES for r in history)
-        return not rewrote and path in self._new_settings
+        return not rewrote and self._writes.is_new_setting(path)
 
     def _view(self, record: Record) -> View:
         if record.subject in self._sources.folders:

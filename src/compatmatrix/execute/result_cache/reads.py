@@ -1,9 +1,7 @@
 """The log of what a cell's processes use. The other end is `testing._reads`."""
 
-import contextlib
 import os
-import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -73,35 +71,6 @@ class Watch:
             if record.kind in WRITES and record.state == ABSENT and record.author
             if record.subject.startswith(prefixes)
         }
-
-
-class NewSettings:
-    """The files that packages made for themselves during one command, such as Keras's keras.json.
-
-    One cell may find a file absent which another, still running, then creates.
-    """
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._running: list[Watch] = []
-        self._paths: set[str] = set()
-
-    @contextlib.contextmanager
-    def following(self, watch: Watch) -> Iterator[None]:
-        with self._lock:
-            self._running.append(watch)
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._running.remove(watch)
-                self._paths |= watch.new_settings()
-
-    def __contains__(self, path: object) -> bool:
-        with self._lock:
-            if path not in self._paths:
-                self._paths.update(*(watch.new_settings() for watch in self._running))
-            return path in self._paths
 
 
 def private_folders(launch: Launch) -> list[Path]:

@@ -1,4 +1,4 @@
-"""What the cells of one command were seen to write, so that `watch` takes none of it for edits."""
+"""What the cells of one command were seen to write, those that are still running included."""
 
 import contextlib
 import os
@@ -18,6 +18,7 @@ class Writes:
         self._running: list[Watch] = []
         self._written: set[str] = set()
         self._created: set[str] = set()
+        self._new_settings: set[str] = set()
 
     @contextlib.contextmanager
     def following(self, watch: Watch) -> Iterator[None]:
@@ -31,10 +32,12 @@ class Writes:
                 self._take(watch)
 
     def among(self, paths: Iterable[str]) -> set[str]:
-        """Return those of the paths that a cell wrote, or that are in a folder which one made."""
+        """Return those of the paths that a cell wrote, or that are in a folder which one made.
+
+        `watch` takes none of them for an edit.
+        """
         with self._lock:
-            for watch in self._running:
-                self._take(watch)
+            self._catch_up()
             return {
                 path
                 for path in paths
@@ -42,7 +45,22 @@ class Writes:
                 or not self._created.isdisjoint(map(os.fspath, Path(path).parents))
             }
 
+    def is_new_setting(self, path: str) -> bool:
+        """Return whether a package made this file for itself, as Keras does keras.json.
+
+        One cell may find a file absent which another, still running, then creates.
+        """
+        with self._lock:
+            if path not in self._new_settings:
+                self._catch_up()
+            return path in self._new_settings
+
+    def _catch_up(self) -> None:
+        for watch in self._running:
+            self._take(watch)
+
     def _take(self, watch: Watch) -> None:
+        self._new_settings |= watch.new_settings()
         records = watch.records() or []
         read = {record.subject for record in records if record.kind == "read"}
         for record in records:

@@ -19,12 +19,12 @@ from compatmatrix.execute.output import PIECE_BYTES, HeadAndTail
 from compatmatrix.execute.result_cache.doubts import describes_the_machine
 from compatmatrix.execute.result_cache.reads import Record, begin_log, parse_log, private_folders
 from compatmatrix.execute.temp_folder import temp_folder
+from compatmatrix.execute.warm.libraries import RememberedLibraries
 from compatmatrix.processes.forked import ForkedTree, ParentTree, Sink
 from compatmatrix.processes.members import OUT_OF_REACH
-from compatmatrix.processes.memory import default_cap
 from compatmatrix.processes.tree import POLL_SECONDS
 from compatmatrix.warm.files import changed_files, state_of
-from compatmatrix.warm.variables import Libraries, differing, is_bookkeeping
+from compatmatrix.warm.variables import differing, is_bookkeeping
 
 
 class _Report(msgspec.Struct, frozen=True):
@@ -87,13 +87,13 @@ class Parent:
                 answers = select.poll()
                 answers.register(self._tree.socket, select.POLLIN)
                 if answers.poll(POLL_SECONDS * 1000):
-                    self._take_report()
+                    self._take_report(launch.cache.path)
                 elif time.monotonic() - self._started > launch.job.test_timeout:
                     self.refusal = "the imports went over the test-timeout"
-                elif self.memory() > (launch.job.memory or default_cap()):
+                elif self.memory() > launch.memory_cap:
                     self.refusal = "the imports went over the memory cap"
 
-    def _take_report(self) -> None:
+    def _take_report(self, cache: Path) -> None:
         with self._tree.socket.makefile("rb") as file:
             line = file.readline()
         if not line:
@@ -108,7 +108,7 @@ class Parent:
         self._files = {record.subject: state_of(record.subject) for record in used}
         self._own_files = self._list_own_files()
         self._report = msgspec.json.decode(line, type=_Report)
-        self._libraries = Libraries(self._report.libraries)
+        self._libraries = RememberedLibraries(self._report.libraries, cache)
 
     def objections(self, env: Mapping[str, str]) -> list[str]:
         """Return the variables of a cell that differ from the parent's, and could have mattered."""
