@@ -57,7 +57,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        name: [incidents, breaks, recurrent, serve, limits-serve]
+        name: [incidents, breaks, recurrent, quick-serve, serve, limits-serve]
     env:
       MATRIX: ${{ matrix.name }}
     steps:

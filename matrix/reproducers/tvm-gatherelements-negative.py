@@ -19,7 +19,7 @@ model = onnx.parser.parse_model("""
 inputs = {"x": np.float32([5, 6, 7]), "indices": np.int64([-1])}
 expected = np.float32([7])
 
-module = relax.transform.DecomposeOpsForInference()(from_onnx(model))
+module = from_onnx(model)
 machine = relax.VirtualMachine(tvm.compile(module, target="llvm"), tvm.cpu())
 actual = machine["main"](*map(tvm.runtime.tensor, inputs.values())).numpy()
 print("expected", repr(expected), "actual", repr(actual), sep="\n")

@@ -20,7 +20,7 @@ model = onnx.parser.parse_model("""
 inputs = {"x": np.float32([[1, 3]]), "scale": np.float32([1, 1]), "bias": np.float32([0, 0])}
 expected = np.float32([[2]])
 
-module = relax.transform.DecomposeOpsForInference()(from_onnx(model))
+module = from_onnx(model)
 machine = relax.VirtualMachine(tvm.compile(module, target="llvm"), tvm.cpu())
 actual = machine["main"](*map(tvm.runtime.tensor, inputs.values()))[1].numpy()
 print("expected", repr(expected), "actual", repr(actual), sep="\n")

@@ -23,7 +23,7 @@ inputs = {
 }
 expected = np.int64([[0, 0, 0]])
 
-module = relax.transform.DecomposeOpsForInference()(from_onnx(model))
+module = from_onnx(model)
 machine = relax.VirtualMachine(tvm.compile(module, target="llvm"), tvm.cpu())
 actual = machine["main"](*map(tvm.runtime.tensor, inputs.values())).numpy()
 print("expected", repr(expected), "actual", repr(actual), sep="\n")

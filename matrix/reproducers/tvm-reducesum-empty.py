@@ -22,7 +22,7 @@ model = onnx.parser.parse_model("""
 inputs = {"x": np.zeros((1, 0, 6), np.float32)}
 expected = np.full((1, 1, 6), 3, np.float32)
 
-module = relax.transform.DecomposeOpsForInference()(from_onnx(model))
+module = from_onnx(model)
 machine = relax.VirtualMachine(tvm.compile(module, target="llvm"), tvm.cpu())
 actual = machine["main"](*map(tvm.runtime.tensor, inputs.values())).numpy()
 print("expected", repr(expected), "actual", repr(actual), sep="\n")

@@ -19,7 +19,7 @@ model = onnx.parser.parse_model("""
 inputs = {"x": np.zeros((2, 3), np.float32)}
 expected = np.int64([3])
 
-module = relax.transform.DecomposeOpsForInference()(from_onnx(model))
+module = from_onnx(model)
 machine = relax.VirtualMachine(tvm.compile(module, target="llvm"), tvm.cpu())
 actual = np.array(machine["main"](tvm.runtime.tensor(inputs["x"])))
 print("expected", repr(expected), "actual", repr(actual), sep="\n")

@@ -11,7 +11,6 @@ from compatmatrix.results.record import Blame, CellResult, TestResult
 from compatmatrix.shared.bug_scope import stage_fits
 from compatmatrix.shared.conditions import holds, with_short_names
 
-_SHIPPED_PRODUCER = "export"
 _CONVERTERS = ("tensorflow", "keras", "active-keras", "tf2onnx")
 
 
@@ -22,8 +21,10 @@ def matching_bug(
     # Some entries come from cells that hold the converter and the runtime together.
     of_producer = with_short_names(producer.packages, shipped.aliases)
     facts = {name: of_producer[name] for name in _CONVERTERS if name in of_producer}
+    # The rest name the converter by a shipped matrix that produces, as in `export.keras`.
     for name, value in facts_of(cell, shipped.aliases).items():
-        facts[name.replace(f"{REFERENCE}.", f"{_SHIPPED_PRODUCER}.")] = value
+        for matrix in shipped.matrices:
+            facts[name.replace(f"{REFERENCE}.", f"{matrix}.")] = value
     texts = [failure.error for failure in test.failures]
     if blame:
         texts.append(f"{test.message} (operators: {', '.join(blame.operators)})")

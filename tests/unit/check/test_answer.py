@@ -110,6 +110,17 @@ def test_a_known_bug_needs_its_versions_and_its_error():
     assert named(red("load"), "1.17.3") is None
 
 
+def test_a_known_bug_may_have_a_condition_on_any_shipped_producer():
+    shipped = load_config(shipped_folder() / "compatmatrix.toml")
+    test = red("compare", "y is float32 [2, 4, 5, 3], not float32 [2, 7, 8, 3]")
+
+    def named(keras):
+        pair = replace(cell(test), producer_facts={"reference.keras": keras})
+        return matching_bug(shipped, pair, PRODUCER, test, None)
+
+    assert (named("3.16.0"), named("3.7.0")) == ("keras-randomcrop-inference", None)
+
+
 def test_a_range_claims_no_release_that_was_not_checked():
     versions = ["1.15.1", "1.16.3", "1.17.3", "1.19.2", "1.20.1", "2.21.0"]
     assert ranges(versions) == "1.15.1 to 1.17.3, 1.19.2, 1.20.1, 2.21.0"

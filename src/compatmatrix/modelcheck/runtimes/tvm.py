@@ -27,18 +27,23 @@ def load(path: str, inputs: Dict[str, Any], optimise: bool) -> Callable[[], List
     from tvm import relax
 
     shapes = {name: list(values.shape) for name, values in inputs.items()}
+    trains = False
     if path.lower().endswith(".onnx"):
         import onnx
         from tvm.relax.frontend.onnx import from_onnx
 
-        module = from_onnx(onnx.load(path, format="protobuf"), shapes)
+        model = onnx.load(path, format="protobuf")
+        attributes = [attribute for node in model.graph.node for attribute in node.attribute]
+        trains = any(attribute.name == "training_mode" and attribute.i for attribute in attributes)
+        module = from_onnx(model, shapes)
     else:
         import tflite
         from tvm.relax.frontend.tflite import from_tflite
 
         with open(path, "rb") as file:
             module = from_tflite(tflite.Model.GetRootAsModel(file.read(), 0), shapes)
-    module = relax.transform.DecomposeOpsForInference()(module)
+    if not trains:  # This pass would turn the training mode of a BatchNormalization off.
+        module = relax.transform.DecomposeOpsForInference()(module)
     machine = relax.VirtualMachine(tvm.compile(module, target="llvm"), tvm.cpu())
     arguments = [tvm.runtime.tensor(values) for values in inputs.values()]
 
