@@ -115,7 +115,8 @@ def test_a_known_bug_may_have_a_condition_on_any_shipped_producer():
     test = red("compare", "y is float32 [2, 4, 5, 3], not float32 [2, 7, 8, 3]")
 
     def named(keras):
-        pair = replace(cell(test), producer_facts={"reference.keras": keras})
+        facts = {"reference.keras": keras, "reference.platform": "linux"}
+        pair = replace(cell(test), producer_facts=facts)
         return matching_bug(shipped, pair, PRODUCER, test, None)
 
     assert (named("3.16.0"), named("3.7.0")) == ("keras-randomcrop-inference", None)
