@@ -39,9 +39,10 @@ CASES = {}
 
 def add(name, inputs, *arguments, **options):
     """Add a case of the one layer that its name starts with. Several inputs go to it as a list."""
-    layer_class = getattr(layers, name.partition("-")[0])
 
     def apply(*tensors):
+        # Looked up only now, so that `bisect` can try a Keras which lacks some other layer.
+        layer_class = getattr(layers, name.partition("-")[0])
         layer = layer_class(*arguments, **options)
         return layer(tensors[0] if len(tensors) == 1 else list(tensors))
 
