@@ -17,10 +17,11 @@ from compatmatrix.check.matrix_folder import MATRIX_FILE
 from compatmatrix.check.tools import jobs_by_cell, launched, run_tool
 from compatmatrix.config.load import Config, load_config
 from compatmatrix.config.models import Bug
-from compatmatrix.errors import NoVerdictError
+from compatmatrix.errors import CancelledError, NoVerdictError
 from compatmatrix.execute.engine import Engine
 from compatmatrix.execute.job import CellJob
 from compatmatrix.modelcheck.settings import Settings
+from compatmatrix.processes.interrupts import interruptible
 from compatmatrix.results.record import Run
 from compatmatrix.shipped_files import shipped_folder
 from compatmatrix.words import abbreviate
@@ -63,10 +64,7 @@ class Conclusion:
     def reach(self, model: str, reproducers: Path) -> Checked:
         releases = list(self._releases.values())
         if self._run.status != "cancelled":
-            for served_as in self._examples:
-                self._investigate(served_as, reproducers)
-            releases = [self._with_known_bug(release) for release in self._releases.values()]
-            releases = self._with_slower_marked(releases)
+            releases = self._look_closer(reproducers)
         about = self._about()
         converted = {
             name: str(path)
@@ -83,6 +81,21 @@ class Conclusion:
             notes=[*about.notes, *notes, *self._notes],
             converted=converted,
         )
+
+    def _look_closer(self, reproducers: Path) -> list[Release]:
+        """This can take minutes. Whoever interrupts it still gets each release's verdict."""
+        try:
+            with interruptible(self._engine.cancel):
+                for served_as in self._examples:
+                    self._investigate(served_as, reproducers)
+                return self._with_slower_marked(self._with_known_bugs())
+        except CancelledError:
+            self._run = replace(self._run, status="cancelled")
+            self._notes.append("interrupted after the verdicts, so blame and remedies may be missing")
+            return self._with_known_bugs()
+
+    def _with_known_bugs(self) -> list[Release]:
+        return [self._with_known_bug(release) for release in self._releases.values()]
 
     @cached_property
     def _jobs(self) -> dict[str, CellJob]:

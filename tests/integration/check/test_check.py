@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -66,6 +67,18 @@ def test_a_fault_shows_again_in_its_reproducer_in_repro_and_in_bisect(online_pro
     assert project.cli("repro", "--json", code=1).json["reproduced"]
     found = project.cli("bisect", bad["cell"], "--package", "onnxruntime", code=0)
     assert re.search(r"onnxruntime 1\.20\.\d broke it", found.out)
+
+
+@pytest.mark.slow
+def test_an_interrupted_search_for_the_fault_keeps_the_verdicts(online_project):
+    saved(hidden_pad_and_pool(), online_project.root / "m.onnx")
+    with online_project.start("check", "m.onnx", *AROUND_THE_FUSION, "--json") as check:
+        next(line for line in check.stderr if line.startswith("tracing the fault"))
+        check.send_signal(signal.SIGTERM)
+        document = json.loads(check.communicate()[0])
+    assert (check.returncode, document["status"]) == (130, "cancelled")
+    assert verdicts(document) == {"1.19.2": "works", "1.20.1": "wrong"}
+    assert any(note.startswith("interrupted") for note in document["notes"])
 
 
 def test_a_file_that_is_too_new_gets_a_remedy_through_the_api(online_project, monkeypatch):
