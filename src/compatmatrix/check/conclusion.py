@@ -91,7 +91,7 @@ class Conclusion:
                 return self._with_slower_marked(self._with_known_bugs())
         except CancelledError:
             self._run = replace(self._run, status="cancelled")
-            self._notes.append("interrupted after the verdicts, so blame and remedies may be missing")
+            self._notes.append("interrupted after the verdicts, so blame may be missing")
             return self._with_known_bugs()
 
     def _with_known_bugs(self) -> list[Release]:
